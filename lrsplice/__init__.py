@@ -1,0 +1,5 @@
+"""Isoform discovery from long reads, and splicing analysis on those isoforms."""
+
+from lrsplice.version import VERSION as __version__
+
+__all__ = ["__version__"]

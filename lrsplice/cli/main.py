@@ -1,0 +1,56 @@
+"""The `lrsplice` command. Only the module of the chosen subcommand is imported."""
+
+import importlib
+import os
+from typing import Any
+
+import click
+
+from lrsplice.runtime.errors import LrspliceError
+from lrsplice.version import VERSION
+
+# Each command is the function `command` of the module in lrsplice.cli that has its name.
+SECTIONS = {
+    "Whole analyses": {
+        "demo": "Run on the bundled example.",
+    },
+    "Isoforms": {
+        "discover": "Find and count isoforms in long reads.",
+    },
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in SECTIONS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return importlib.import_module(f"lrsplice.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (LrspliceError, OSError) as error:
+            if ctx.params["debug"] or isinstance(error, BrokenPipeError):
+                raise
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(VERSION, prog_name="lrsplice")
+@click.option("--debug", is_flag=True, help="Show a traceback on errors.")
+@click.pass_context
+def main(ctx: click.Context, debug: bool) -> None:
+    """Find RNA isoforms in long reads, and test splicing on them in short-read and array cohorts."""
+    from lrsplice.cli.console import messages_and_progress
+
+    # Parallelism is ours; threads inside BLAS would only fight the workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    ctx.with_resource(messages_and_progress())

@@ -1,0 +1,1 @@
+"""From aligned long reads to isoforms and their counts."""

@@ -1,0 +1,34 @@
+"""The MErCI problem (Minimum Error Clustering into Isoforms). Sets of segments are bit masks."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Solver = Literal["auto", "cpsat", "cbc"]
+
+RECYCLING_COST = 3
+
+
+class Gap(NamedTuple):
+    """The isoform's segments among `segments` must be between `shortest` and `longest` bases in all."""
+
+    segments: int
+    shortest: int
+    longest: int
+
+
+class Row(NamedTuple):
+    """Reads that look alike."""
+
+    weight: int
+    present: int
+    forbidden: int  # excluded by an exact junction, or lying beyond a poly(A) tail
+    gaps: tuple[Gap, ...] = ()  # inexact junctions: each segment that the isoform has there is a correction
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """One round's choice."""
+
+    rows: tuple[int, ...]
+    segments: int  # the union of the rows' present segments
+    optimal: bool

@@ -1,0 +1,1 @@
+"""Records and coordinates. All coordinates are 0-based and half-open."""

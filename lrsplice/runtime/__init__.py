@@ -1,0 +1,1 @@
+"""Errors, progress, whole-or-nothing output and the executor."""

@@ -1,0 +1,13 @@
+"""Compiles the Cython kernels; everything else is declared in pyproject.toml."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+kernels = [
+    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0"])
+    for source in sorted(Path("lrsplice").rglob("*.pyx"))
+]
+directives = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+setup(ext_modules=cythonize(kernels, compiler_directives=directives, build_dir="build/cython"))
