@@ -1,0 +1,90 @@
+"""The one reader of annotations."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from xopen import xopen
+
+from lrsplice.io.annotation.bed import bed_draft
+from lrsplice.io.annotation.draft import BadRow, Draft, Notes
+from lrsplice.io.annotation.gff import GffRows
+from lrsplice.io.annotation.names import stranded, uniquely_named
+from lrsplice.io.annotation.repair import repaired
+from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+MAX_TITLE_LINES = 20
+_REMEDY = "Give a tab-separated GTF, GFF3 or BED12 file, saved as UTF-8."
+
+
+def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list[Transcript]:
+    """The transcripts of a GTF, GFF3 or BED12 file, compressed or not, sorted by contig name and position.
+
+    Transcript IDs are unique, and each gene lies on one strand of one locus. Where the file names no genes,
+    transcripts with overlapping exons form one. Whatever is skipped, repaired or renamed is counted in a warning.
+    A transcript whose strand is unknown is skipped, or with `keep_unstranded` has the strand ".".
+    """
+    notes: Notes = defaultdict(list)
+    try:
+        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as lines:
+            drafts = _drafts(path, lines, notes)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot open the annotation {path}: {error.strerror}. Check the path.") from error
+    except InputError:
+        raise
+    except Exception as error:  # each of xopen's decompressors has an error class of its own
+        raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from error
+    transcripts = uniquely_named(stranded(list(repaired(drafts, notes)), notes, keep_unstranded), notes)
+    remarks = [_remark(what, names) for what, names in sorted(notes.items())]
+    if not transcripts:
+        raise InputError(f"{path} holds no usable transcript: {'; '.join(remarks) or 'it has no exons'}. {_REMEDY}")
+    for remark in remarks:
+        logger.warning("%s: %s.", path, remark)
+    return transcripts
+
+
+def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> list[Draft]:
+    gff, bed, started = GffRows(notes), [], False
+    titles: list[int] = []
+    for number, line in enumerate(lines, 1):
+        fields = line.split("\t", 8)
+        try:
+            if len(fields) == 9 and fields[2][:1].isalpha() and fields[3].isdigit() and line[0] != "#":
+                gff.add(fields)
+                started = True
+                continue
+            line = line.strip().lstrip("\ufeff")
+            if line.startswith("##FASTA"):
+                break
+            if not line or line.startswith(("#", '"#', "track ", "browser ")):
+                continue
+            fields = [field.strip() for field in line.split("\t")] if "\t" in line else line.split()
+            if len(fields) >= 3 and fields[1].isdigit() and fields[2].isdigit():
+                bed.append(bed_draft(fields))
+            elif len(fields) >= 8 and (started or fields[3].isdigit() or fields[4].isdigit()):
+                gff.add([*fields[:8], " ".join(fields[8:])])
+            elif started:
+                raise BadRow(f"it has {len(fields)} columns, where GTF and GFF3 have 9 and BED12 has 12")
+            else:
+                titles.append(number)
+                if len(titles) > MAX_TITLE_LINES:
+                    break
+                continue
+            started = True
+        except BadRow as error:
+            raise InputError(f"{path}, line {number}: {error}. Correct the row or export the file again.") from None
+    if titles and not started:
+        raise InputError(f"{path} is not an annotation: line {titles[0]} is no GTF, GFF3 or BED12 row. {_REMEDY}")
+    if titles:
+        logger.warning("%s: ignored %d line(s) of text above the first row.", path, len(titles))
+    return [*gff.drafts(), *bed]
+
+
+def _remark(what: str, names: list[str]) -> str:
+    examples = sorted(set(names))
+    shown = ", ".join(examples[:3]) + (", ..." if len(examples) > 3 else "")
+    return f"{len(names):,} transcript(s) {what} ({shown})"

@@ -1,0 +1,83 @@
+"""From drafts to sound transcripts: one locus each, with ordered, separate exons."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from lrsplice.io.annotation.draft import Draft, Notes
+from lrsplice.model.transcript import Interval, Transcript, merge_intervals
+
+
+def repaired(drafts: Iterable[Draft], notes: Notes) -> Iterator[Transcript]:
+    namesakes = defaultdict(list)
+    for draft in drafts:
+        namesakes[draft.id].append(draft)
+    for name, group in namesakes.items():
+        filled = [draft for draft in group if draft.exons or draft.coding or draft.untranslated]
+        if not filled:
+            notes["skipped for having no exons"].append(name)
+        elif _trans_spliced(filled, group):
+            notes["skipped as trans-spliced"].append(name)
+        else:
+            for draft in filled:
+                yield from filter(None, (_transcript(copy, notes) for copy in _copies(draft)))
+
+
+def _trans_spliced(filled: list[Draft], group: list[Draft]) -> bool:
+    """Whether parts in several places belong to one molecule, and are not copies that share a name."""
+    if len({(draft.contig, draft.strand) for draft in filled}) == 1:
+        return False
+    if any(draft.spans for draft in group):
+        return not all(draft.spans for draft in filled)
+    return sum(bool(draft.first_exons) for draft in filled) == 1
+
+
+def _copies(draft: Draft) -> list[Draft]:
+    """Split a name that is reused along one strand, as shown by its transcript rows or its exon numbers."""
+    if len(draft.spans) < 2 and len(draft.first_exons) < 2:
+        return [draft]
+    loci = merge_intervals(draft.spans or draft.first_exons)
+    if draft.spans or loci[0][0] == min(draft.exons)[0]:
+        cuts = [start for start, _ in loci[1:]]
+    else:  # numbered from the right
+        cuts = [end for _, end in loci[:-1]]
+    copies = [replace(draft, exons=[], coding=[], untranslated=[]) for _ in loci]
+    for part in ("exons", "coding", "untranslated"):
+        for row in getattr(draft, part):
+            getattr(copies[bisect_right(cuts, row[0])], part).append(row)
+    return copies
+
+
+def _transcript(draft: Draft, notes: Notes) -> Transcript | None:
+    exons = sorted(set(draft.exons)) or merge_intervals([row[:2] for row in draft.coding] + draft.untranslated)
+    if not exons:
+        notes["skipped for having no exons"].append(draft.id)
+        return None
+    gaps = [right[0] - left[1] for left, right in pairwise(exons)]
+    if gaps and min(gaps) < 2:
+        if min(gaps) < 0:
+            notes["skipped for overlapping exons"].append(draft.id)
+            return None
+        if 1 in gaps:
+            notes["repaired by closing a one-base intron"].append(draft.id)
+        exons = [(start, end - 1) for start, end in merge_intervals((start, end + 1) for start, end in exons)]
+    cds = _coding_span(draft, exons)
+    return Transcript(draft.id, draft.gene_id, draft.contig, draft.strand, tuple(exons), draft.gene_name, cds)
+
+
+def _coding_span(draft: Draft, exons: list[Interval]) -> Interval | None:
+    """The span starts on a whole codon, even where the annotated CDS lacks its 5' end."""
+    if not draft.coding:
+        return None
+    left, right = min(draft.coding), max(draft.coding, key=lambda row: (row[1], -row[0]))
+    low, high = left[0], right[1]
+    parts = [(max(start, low), min(end, high)) for start, end in exons if start < high and end > low]
+    reverse = draft.strand == "-"
+    skip = right[2] if reverse else left[2]
+    for start, end in reversed(parts) if reverse else parts:
+        if skip < end - start:
+            return (parts[0][0], end - skip) if reverse else (start + skip, parts[-1][1])
+        skip -= end - start
+    return None
