@@ -27,8 +27,17 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    """One round's choice."""
+    """Rows that one round chose and that overlap each other, directly or in a chain."""
 
     rows: tuple[int, ...]
     segments: int  # the union of the rows' present segments
+    optimal: bool  # whether the round's choice was proved to be the best
+    round: int = 0  # counted from 0 in each call; one round may give several clusters
+
+
+class Choice(NamedTuple):
+    """A solver's answer to one round."""
+
+    rows: list[int]
     optimal: bool
+    effort: float  # in the solver's own deterministic unit

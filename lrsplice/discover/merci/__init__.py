@@ -1,0 +1,1 @@
+"""MErCI: clustering reads into isoforms, one integer programme per isoform."""
