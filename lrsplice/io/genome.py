@@ -1,5 +1,6 @@
 """Random access to a genome FASTA."""
 
+import logging
 import os
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,8 +8,12 @@ from pathlib import Path
 
 import pysam
 
+from lrsplice.io.contigs import alternate_haplotypes, examples
+from lrsplice.io.fasta_index import indexed_fasta
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Transcript
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,10 @@ class Genome:
 
     path: Path
     index: Path
+    source: Path | None = None  # the user's file, of which `path` may be a link or a copy
+
+    def __str__(self) -> str:
+        return str(self.source or self.path)
 
     @property
     def lengths(self) -> dict[str, int]:
@@ -45,4 +54,14 @@ def _opened(genome: Genome, _pid: int) -> pysam.FastaFile:
 
 def open_genome(path: Path, scratch: Path) -> Genome:
     """Make `path` ready for random access, writing whatever that takes into `scratch`."""
-    return Genome(path, Path(f"{path}.fai"))
+    fasta = indexed_fasta(path, scratch)
+    genome = Genome(fasta, Path(f"{fasta}.fai"), path)
+    _opened.cache_clear()  # the same path may hold another genome by now
+    if alternates := alternate_haplotypes(genome.lengths):
+        log.warning(
+            "%s holds alternate haplotypes (%s). Reads from those regions align equally well twice and lose their "
+            "mapping quality. Prefer the primary assembly.",
+            path,
+            examples(alternates),
+        )
+    return genome
