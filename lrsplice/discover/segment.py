@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrsplice.discover.segment_kernel import MIN_SEGMENT, choose_cuts, rescue_sites, smoothed_peaks
+from lrsplice.discover._segment import MIN_SEGMENT, choose_cuts, rescue_sites, smoothed_peaks
 
 SIGMA = 5
 FIXED_DEVIATIONS = 3

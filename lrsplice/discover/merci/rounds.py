@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Sequence
 
+from lrsplice.discover.merci._search import Search
 from lrsplice.discover.merci.problem import RECYCLING_COST, Choice, Cluster, Row, Solver
 from lrsplice.discover.merci.programme import build_programme, solve_with_cbc, solve_with_cpsat
-from lrsplice.discover.merci.search import Search
 
 MAX_ROUNDS = 1000  # that any one row takes part in
 

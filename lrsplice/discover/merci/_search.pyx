@@ -5,11 +5,13 @@ be chosen. Only contested segments are branched on: those that one such row has 
 """
 
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
+
+DIRECT_WORK = 2000
 
 cdef extern from *:
     """
@@ -74,10 +76,10 @@ cdef class Search:
     """The rows of one locus, packed once for all of its rounds."""
 
     cdef list buffers
-    cdef int words, best_count
+    cdef int words, best_count, visit
     cdef int64_t recycling_cost, best, work
     cdef double budget
-    cdef bint proved
+    cdef bint proved, seeded
     cdef int64_t *lengths
     cdef int64_t *weight
     cdef int64_t *shortest
@@ -85,6 +87,10 @@ cdef class Search:
     cdef int *first_gap
     cdef int *best_rows
     cdef char *forced
+    cdef int *rank  # how many segments the row decides
+    cdef int64_t *seed_bound
+    cdef int *seed_visit  # the round in which that bound was last renewed
+    cdef int *followers
     cdef uint64_t *present
     cdef uint64_t *forbidden
     cdef uint64_t *correctable
@@ -117,6 +123,10 @@ cdef class Search:
         self.first_gap = <int*>self.zeros(count + 1)
         self.best_rows = <int*>self.zeros(count)
         self.forced = <char*>self.zeros(count)
+        self.rank = <int*>self.zeros(count)
+        self.seed_bound = <int64_t*>self.zeros(count)
+        self.seed_visit = <int*>self.zeros(count)
+        self.followers = <int*>self.zeros(count)
         self.present = <uint64_t*>self.zeros(count * words)
         self.forbidden = <uint64_t*>self.zeros(count * words)
         self.correctable = <uint64_t*>self.zeros(count * words)
@@ -147,6 +157,8 @@ cdef class Search:
                 self.add_gap(i, gap)
                 gap += 1
             self.first_gap[i + 1] = gap
+            self.rank[i] = int(row.present | row.forbidden).bit_count()
+            self.seed_bound[i] = INT64_MAX
             for j in range(words):
                 self.correctable[i * words + j] &= ~self.forbidden[i * words + j]
 
@@ -210,21 +222,96 @@ cdef class Search:
         self.cover(members)
         return sum([self.row_saving(row, self.covered) for row in members])
 
-    def solve(self, list members, double budget):
-        """The best rows found, whether they are proved best, and the work done. One descent is always finished."""
+    def solve(self, list members, double budget, double direct_work=DIRECT_WORK):
+        """The best rows found, whether they are proved best, and the work done. One descent is always finished.
+
+        Bounds are remembered, so a row's fellow members must only dwindle from one call to the next.
+        Once a round has needed more than `direct_work` per row, it and later rounds are searched seed by seed.
+        """
         cdef int count = len(members), i, row
+        if not count:
+            return [], True, 0
         cdef int[::1] rows = np.array(members, dtype=np.intc)
         self.best = self.best_count = self.work = 0
-        self.budget = budget
-        self.proved = True
         for i in range(count):  # any row that stands alone is a first incumbent
             row = rows[i]
             if self.recycling_cost * self.weight[row] > self.best:
                 self.try_isoform(&rows[i], 1, self.present + row * self.words)
+        if not self.seeded:
+            self.search_directly(&rows[0], count, min(budget, direct_work * count))
+            self.seeded = not self.proved
+        if self.seeded:
+            self.search_seeds(&rows[0], count, budget)
+            if not self.proved:
+                self.search_directly(&rows[0], count, 0)
+        return self.incumbent(), self.proved, self.work
+
+    cdef list incumbent(self):
+        return [self.best_rows[i] for i in range(self.best_count)]
+
+    cdef int search_directly(self, const int* rows, int count, double budget) except -1:
+        self.budget = budget
+        self.proved = True
         memset(self.trial, 0, 8 * self.words)
-        if count:
-            self.explore(&rows[0], count, self.trial, self.trial)
-        return [self.best_rows[i] for i in range(self.best_count)], self.proved, self.work
+        return self.explore(rows, count, self.trial, self.trial)
+
+    cdef int search_seeds(self, const int* rows, int count, double budget) except -1:
+        """Each row seeds the clusters in which it ranks first. Visit the seeds whose bounds beat the incumbent.
+
+        A bound still holds in later rounds, which spares a deep locus from searching its noise again and again.
+        """
+        cdef int i, seed, followers
+        cdef int64_t best
+        cdef uint64_t* inside
+        cdef uint64_t* outside
+        self.budget = budget
+        self.proved = True
+        self.visit += 1
+        while self.proved:
+            seed = rows[0]
+            for i in range(count):
+                if self.seed_bound[rows[i]] > self.seed_bound[seed]:
+                    seed = rows[i]
+            if self.seed_bound[seed] <= self.best:
+                break
+            if self.work > budget:
+                self.proved = False
+                break
+            inside, outside = self.present + seed * self.words, self.forbidden + seed * self.words
+            followers = self.list_followers(rows, count, seed)
+            self.forced[seed] = True
+            if self.seed_visit[seed] != self.visit:
+                self.seed_visit[seed] = self.visit
+                followers = self.narrow(self.followers, followers, inside, outside)
+                self.seed_bound[seed] = min(self.seed_bound[seed], self.appraise(self.followers, followers, inside))
+            else:
+                # Searching below the incumbent gives a bound that lasts for more rounds.
+                best, incumbent = self.best, self.incumbent()
+                self.best = best * 3 // 4
+                self.explore(self.followers, followers, inside, outside)
+                if self.proved:
+                    self.seed_bound[seed] = self.best
+                if self.best <= best:
+                    self.best, self.best_count = best, len(incumbent)
+                    for i in range(self.best_count):
+                        self.best_rows[i] = incumbent[i]
+            self.forced[seed] = False
+        return 0
+
+    cdef int list_followers(self, const int* rows, int count, int seed) noexcept:
+        """The seed, and the rows that rank after it and do not plainly contradict it."""
+        cdef int words = self.words, i, row, found = 0
+        self.work += count
+        for i in range(count):
+            row = rows[i]
+            if row == seed or (
+                (self.rank[row] < self.rank[seed] or (self.rank[row] == self.rank[seed] and row > seed))
+                and not meet(self.present + row * words, self.forbidden + seed * words, words)
+                and not meet(self.forbidden + row * words, self.present + seed * words, words)
+            ):
+                self.followers[found] = row
+                found += 1
+        return found
 
     cdef void cover(self, list members):
         cdef int row

@@ -23,7 +23,7 @@ MIN_SEGMENT = SHORTEST
 
 def smoothed_peaks(const int[::1] boundaries, const int[::1] signal, int sigma):
     """Positions and heights of the smoothed signal's maxima, then the mean and deviation of its positive values."""
-    cdef int radius = 4 * sigma, count = boundaries.shape[0], first = 0, last, i, position, found = 0
+    cdef int radius = 4 * sigma, count, first = 0, last = 0, i, position, found = 0
     cdef double[::1] bell = np.empty(radius + 1)
     cdef double value, previous = 0, total = 0, squares = 0, positive = 0, mean
     cdef bint rising = False
@@ -37,7 +37,6 @@ def smoothed_peaks(const int[::1] boundaries, const int[::1] signal, int sigma):
     cdef double[::1] heights = heights_array
     for i in range(radius + 1):
         bell[i] = exp(-0.5 * i * i / (sigma * sigma))
-    last = 0
     position = sites[0] - radius if count else 0
     while first < count:
         while last < count and sites[last] <= position + radius:
@@ -245,7 +244,7 @@ def rescue_sites(cuts_array, const int[::1] boundaries, const int[::1] signal, i
     sites_array, reads_array = pile_up(boundaries, signal)
     cdef int[::1] sites = sites_array
     cdef int64_t[::1] reads = reads_array
-    cdef int reach = 2 * sigma, i, k
+    cdef int reach = 2 * sigma, i, k, site
     cdef int64_t near, around
     for k in range(cuts.shape[0]):
         for i in range(first_from(sites, cuts[k] - reach), first_from(sites, cuts[k] + reach + 1)):
