@@ -1,13 +1,20 @@
-"""Compiles the Cython kernels; everything else is declared in pyproject.toml."""
+"""Lists the packages and compiles the Cython kernels; everything else is declared in pyproject.toml."""
 
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_namespace_packages, setup
 
 kernels = [
     Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0"])
     for source in sorted(Path("lrsplice").rglob("*.pyx"))
 ]
 directives = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
-setup(ext_modules=cythonize(kernels, compiler_directives=directives, build_dir="build/cython"))
+setup(
+    # No search finds lrsplice.example: it is the top-level data folder.
+    packages=[
+        *find_namespace_packages(include=["lrsplice", "lrsplice.*"], exclude=["*.__pycache__"]),
+        "lrsplice.example",
+    ],
+    ext_modules=cythonize(kernels, compiler_directives=directives, build_dir="build/cython"),
+)

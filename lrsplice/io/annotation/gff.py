@@ -90,8 +90,8 @@ class GffRows:
                 self._notes["skipped for having no exons"].append(name)
                 unversioned[_unversioned(name)] = name
         for draft in self._by_parent.values():
-            if features := self._features.get((draft.contig, draft.id)):
-                self._link(draft, features)
+            if parents := self._features.get((draft.contig, draft.id)):
+                self._link(draft, parents)
             elif other := unversioned.get(_unversioned(draft.id)):
                 self._notes["named with another version by their exons"].append(f"{other} as {draft.id}")
             yield draft
