@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import mappy
 
+from lrsplice.io.aligner_index import REBUILD, check_index_file
 from lrsplice.io.bam import Hit, sam_lines
 from lrsplice.io.contigs import examples
 from lrsplice.io.files import damaged
@@ -20,7 +21,6 @@ log = logging.getLogger(__name__)
 
 PRESET = "splice"  # looks for splice motifs on both strands
 DESCRIPTION = f"mappy {mappy.__version__}, preset {PRESET}"
-SEED_LENGTH, SEED_WINDOW = 15, 5  # the preset's
 CHUNK_BASES = 250_000  # about a second of work
 PROBES, PROBE_BASES = 16, 256  # stretches of each contig that a saved index must share with the genome
 _AS_INDEXED = bytes(base if base in b"ACGT" else ord("T" if base == ord("U") else "N") for base in range(256))
@@ -68,16 +68,16 @@ def loaded_index(genome: Genome, index: Path | None, threads: int) -> Iterator[P
         del _aligners[reference]  # gigabytes that discovery does not need
 
 
-def chunks(reference: Path, sample: str, reads: Iterable[Read]) -> Iterator[Chunk]:
+def batches(reads: Iterable[Read]) -> Iterator[list[Read]]:
     batch, bases = [], 0
     for read in reads:
         batch.append(read)
         bases += len(read.bases)
         if bases >= CHUNK_BASES:
-            yield Chunk(reference, sample, batch)
+            yield batch
             batch, bases = [], 0
     if batch:
-        yield Chunk(reference, sample, batch)
+        yield batch
 
 
 def align_chunk(chunk: Chunk) -> AlignedChunk:
@@ -108,20 +108,6 @@ def _hit(hit: mappy.Alignment) -> Hit:
     )
 
 
-def check_index_file(index: Path) -> None:
-    """What can be told of a saved index without loading it."""
-    with index.open("rb") as file:
-        header = file.read(24)
-    if len(header) < 24 or header[:4] != b"MMI\2":
-        raise InputError(f"{index} is not a minimap2 index. Name a file that does not exist yet, to have one built.")
-    window, length, _, _, flags = memoryview(header[4:]).cast("I")
-    if length > SEED_LENGTH or window > SEED_WINDOW or flags & 3:  # compressed homopolymers, or no bases
-        raise InputError(
-            f"{index} (k={length}, w={window}) was not built for spliced alignment, and would miss short exons. "
-            "Name a file that does not exist yet, to have one built."
-        )
-
-
 def _load_saved(index: Path, genome: Genome) -> mappy.Aligner:
     check_index_file(index)
     aligner, lengths = mappy.Aligner(str(index), PRESET), genome.lengths
@@ -131,10 +117,7 @@ def _load_saved(index: Path, genome: Genome) -> mappy.Aligner:
         contig for contig, length in lengths.items() if not _same_bases(aligner, genome, contig, length)
     ]
     if differing:
-        raise InputError(
-            f"{index} is not a whole index of {genome}: they differ in {examples(differing)}. "
-            "Delete it or name another file, to have one built."
-        )
+        raise InputError(f"{index} is not the index of {genome}: they differ in {examples(differing)}. {REBUILD}")
     return aligner
 
 

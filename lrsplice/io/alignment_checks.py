@@ -3,8 +3,9 @@
 import logging
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
+from math import inf
 from operator import ne
 from pathlib import Path
 
@@ -25,8 +26,11 @@ COMPARED_BASES = 200  # per read
 MOST_MISMATCHES = 0.35  # the noisiest reads stay under 0.15, and unrelated bases give 0.75
 SEARCHED_FOR_INTRONS = 100_000
 ENOUGH_WITHOUT_INTRONS = 1000
-LONG_GAP = 100
+FEW = 5
+# What an aligner that cannot splice leaves at an intron: a long deletion, or a clip longer than tail and adapter.
+_LOST_EXON: dict[int, float] = {pysam.CDEL: 70, pysam.CSOFT_CLIP: 250, pysam.CHARD_CLIP: 250}
 _TRANSCRIPT_NAME = re.compile(r"ENS[A-Z]*T\d{6}|[NX][MR]_\d+|FBtr\d+|AT[1-5CM]G\d+\.\d|PB\.\d+\.\d|(MS|S)TRG\.\d+\.\d")
+_SPLICED_ALIGNER = re.compile(r"(-a?x ?|preset )splice|--preset[ =]ISOSEQ")
 _UNSPLICED_ALIGNER = re.compile(r"minimap2 .*-a?x ?(map-|lr:|asm)|\bbwa |\bngmlr ")
 _REALIGN = "Give the reads as FASTQ or unaligned BAM, and they will be aligned."
 
@@ -102,22 +106,19 @@ def _mismatch_rate(record: pysam.AlignedSegment, contig: str, genome: Genome) ->
     return mismatches / compared if compared else None
 
 
-def check_spliced(path: Path, file: pysam.AlignmentFile, sampled: Sequence[pysam.AlignedSegment]) -> None:
+def check_spliced(path: Path, header: pysam.AlignmentHeader, records: Iterable[pysam.AlignedSegment]) -> None:
     """Refuse a file without introns, unless it may just be a few reads of single-exon genes."""
-    if any("N" in (record.cigarstring or "") for record in sampled):
-        return
-    programs = "\n".join(line for line in str(file.header).splitlines() if line.startswith("@PG"))
-    if re.search(r"(-a?x ?|preset )splice|--preset[ =]ISOSEQ", programs):
-        return
     mapped = broken = 0
-    file.reset()
-    for record in islice(file.fetch(until_eof=True), SEARCHED_FOR_INTRONS):
-        if cigar := record.cigarstring:
-            if "N" in cigar:
+    for record in islice(records, SEARCHED_FOR_INTRONS):
+        if cigar := record.cigartuples:
+            if any(operation == pysam.CREF_SKIP for operation, _ in cigar):
                 return
             mapped += 1
-            broken += record.is_supplementary or any(int(size) >= LONG_GAP for size in re.findall(r"(\d+)D", cigar))
-    if mapped >= ENOUGH_WITHOUT_INTRONS or broken > mapped / 10 or _UNSPLICED_ALIGNER.search(programs):
+            broken += any(length >= _LOST_EXON.get(operation, inf) for operation, length in cigar)
+    programs = "\n".join(line for line in str(header).splitlines() if line.startswith("@PG"))
+    if _SPLICED_ALIGNER.search(programs):
+        return
+    if mapped >= ENOUGH_WITHOUT_INTRONS or broken > max(FEW, mapped / 5) or _UNSPLICED_ALIGNER.search(programs):
         raise InputError(
             f"{path} was aligned without splicing, or to transcripts: none of {mapped:,} alignments has an intron. "
             f"{_REALIGN}"

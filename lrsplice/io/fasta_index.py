@@ -66,7 +66,7 @@ def _link(path: Path, scratch: Path) -> Path:
 
 
 def _rewrite(path: Path, copy: Path) -> None:
-    seen = set()
+    seen: set[str] = set()
     with copy.open("w") as out:
         try:
             with pysam.FastxFile(str(path)) as records:

@@ -6,14 +6,14 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import pysam
 
 from lrsplice.io import alignment_checks
 from lrsplice.io.bam import find_index
-from lrsplice.io.cram import cram_reference
+from lrsplice.io.cram import cram_reference, require_cram_end
 from lrsplice.io.files import damaged, quiet_htslib
 from lrsplice.io.genome import Genome
 from lrsplice.io.reads import NOT_PRIMARY, Read, read_bam, read_fastx, read_of
@@ -46,6 +46,8 @@ class ReadFile:
 
 def inspect_reads(path: Path, genome: Genome, scratch: Path, realign: bool = False) -> ReadFile | None:
     """Check a sample of the file's reads. None if it has none. With `realign`, its alignments are ignored."""
+    if path.samefile(genome.source or genome.path):
+        raise InputError(f"{path} is the genome. Do not give it as reads too, or in a folder of reads.")
     with quiet_htslib():
         try:
             start = _first_bytes(path)
@@ -74,6 +76,8 @@ def _first_bytes(path: Path) -> bytes:
 def _inspect_alignments(path: Path, genome: Genome, scratch: Path, realign: bool) -> ReadFile | None:
     with pysam.AlignmentFile(str(path), check_sq=False) as file:
         header, cram, sam = file.header, file.is_cram, file.is_sam
+    if cram:
+        require_cram_end(path)
     contigs, index, reference = {}, None, None
     if header.nreferences and (cram or not realign):
         contigs = alignment_checks.shared_contigs(path, header, genome)
@@ -100,7 +104,10 @@ def _inspect_alignments(path: Path, genome: Genome, scratch: Path, realign: bool
             aligned = bool(contigs) and not realign and any(not record.is_unmapped for record in records)
             if aligned:
                 alignment_checks.check_bases(path, records, contigs, genome)
-                alignment_checks.check_spliced(path, file, records)
+                if not any("N" in (record.cigarstring or "") for record in records):
+                    if spread:
+                        file.reset()
+                    alignment_checks.check_spliced(path, header, primary if spread else chain(records, primary))
         except OSError as error:
             if cram:
                 raise InputError(

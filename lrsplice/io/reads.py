@@ -16,6 +16,7 @@ KEPT_TAGS = frozenset(
     {"pt", "pa", "dx", "pi", "TS", "BC", "bc", "CB", "CR", "XC", "UB", "UR", "RX", "XM", "MI", "np", "rq", "is"}
 )
 LONGEST_NAME = 254  # BAM's limit
+LONGEST_READ = 5_000_000
 NOT_PRIMARY = 0x900
 
 _TAG = re.compile(r"\w\w:(i:-?\d+|f:-?[\d.]+(e[-+]?\d+)?|A:\S|Z:\S*|B:[cCsSiI](,-?\d+)+)")
@@ -42,6 +43,11 @@ def read_fastx(path: Path) -> Iterator[Read]:
                     raise damaged(path, f"read {number:,}, {name}, has no qualities")
                 if not 0 < len(name) <= LONGEST_NAME:
                     raise InputError(f"{path}: read {number:,} needs a name of 1 to {LONGEST_NAME} characters.")
+                if len(bases) > LONGEST_READ:
+                    raise InputError(
+                        f"{path}: {name} has {len(bases):,} bases, and reads may have {LONGEST_READ:,}. "
+                        "If this is a genome, do not give it as reads."
+                    )
                 if odd := bases.encode().translate(None, _BASES):
                     raise InputError(
                         f"{path}: read {number:,}, {name}, holds {chr(odd[0])!r}, which is no base. "

@@ -66,10 +66,17 @@ def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, lis
         require_file(path)
         return {(*absolute.parts[1:-1], _stem(path)): [Source(path)]}
     groups, left_out = defaultdict(list), Counter[str]()
-    for file in _read_files(path):
+    asked_for_failed = _FAILED.search(f"{absolute.parent.name}/{absolute.name}/")
+    files = _read_files(path)
+    # Beside a sequencer's own folders lie things made from them: merged copies, alignments, our own results.
+    sequenced = {file for file in files if any(map(_OUTCOME_FOLDER.fullmatch, file.relative_to(path).parts))}
+    if sequenced and (others := [file for file in files if file not in sequenced]):
+        log.warning("Left out %s: outside the run's pass folders. Name any that you want.", examples(others))
+        files = sorted(sequenced)
+    for file in files:
         relative = file.relative_to(path)
         place, from_sequencer = _place(absolute, relative)
-        if not failed and _FAILED.search(relative.as_posix()) and not _FAILED.search(f"{absolute.as_posix()}/"):
+        if not failed and _FAILED.search(relative.as_posix()) and not asked_for_failed:
             left_out["failed"] += 1
         elif not unclassified and place[-1] == "unclassified" != absolute.name:
             left_out["unclassified"] += 1
@@ -79,7 +86,13 @@ def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, lis
         log.info("%s: left out %d file(s) of %s reads.", path, count, kind)
     if not groups:
         raise InputError(f"{path} holds no FASTQ, FASTA or BAM file of passed reads. Give basecalled reads.")
-    return {place: _one_copy(sources) for place, sources in groups.items()}
+    samples = {}
+    for place, sources in groups.items():
+        rejected = {source for source in sources if _FAILED.search("/".join(source.path.parts[-3:]))}
+        samples[place] = _one_copy(sorted(set(sources) - rejected)) + _one_copy(sorted(rejected))
+        if len(samples[place]) > 1:
+            log.info("%s: pooled %d files as %s.", path, len(samples[place]), place[-1])
+    return samples
 
 
 def _read_files(folder: Path) -> list[Path]:
@@ -97,7 +110,8 @@ def _place(folder: Path, relative: Path) -> tuple[Place, bool]:
     """The sample of a file in a folder, and whether the file is a sequencer's chunk."""
     folders, stem = (folder / relative).parts[1:-1], _stem(relative)
     place = tuple(name for name in folders if not _OUTCOME_FOLDER.fullmatch(name))
-    chunk = any(map(_OUTCOME_FOLDER.fullmatch, folders[-2:])) or bool(_CHUNK.fullmatch(stem))
+    numbered = stem[-1:].isdigit() and any(map(_OUTCOME_FOLDER.fullmatch, folders[-2:]))
+    chunk = numbered or bool(_CHUNK.fullmatch(stem))
     if place and _BARCODE.fullmatch(place[-1]):
         return place, chunk
     if barcode := _BARCODE.search(stem):

@@ -5,10 +5,11 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 
 from lrsplice.discover import align
+from lrsplice.io.aligner_index import check_index_file
 from lrsplice.io.alignment_checks import check_coverage
 from lrsplice.io.bam import build_index, sort_and_index, write_unsorted
 from lrsplice.io.contigs import examples
@@ -70,7 +71,7 @@ def check_samples(
                 check_coverage(file.path, AlignedFile(file.path, file.index, file.contigs, file.reference), genome)
     _check_copies(samples)
     if index and index.exists():
-        align.check_index_file(index)
+        check_index_file(index)
     return samples
 
 
@@ -128,15 +129,20 @@ def _align(
     samples: CheckedSamples, genome: Genome, folder: Path, scratch: Path, executor: Executor, index: Path | None
 ) -> Iterator[tuple[str, AlignedFile]]:
     lengths, names = genome.lengths, _file_names(samples)
+    # Reading a file costs a hundredth of aligning it, and finds damage at its end before hours are spent.
+    queue = [(name, file) for name, files in samples.items() for file in files]
+    counts = track(executor.map(_count_chunks, [file for _, file in queue]), "Checking reads", len(queue))
+    steps = Counter[str]()
+    for count, (name, _) in zip(counts, queue, strict=True):
+        steps[name] += count
     with tempfile.TemporaryDirectory(prefix="aligning-", dir=scratch) as temporary:
         work = Path(temporary)
         with align.loaded_index(genome, index, executor.threads) as reference, quiet_htslib():
-            tasks = chain.from_iterable(
-                align.chunks(reference, name, chain.from_iterable(file.reads() for file in files))
-                for name, files in samples.items()
+            tasks = (
+                align.Chunk(reference, name, reads) for name, file in queue for reads in align.batches(file.reads())
             )
             for name, results in groupby(executor.map(align.align_chunk, tasks), key=lambda result: result.sample):
-                lines = _reported(name, results, samples[name], genome)
+                lines = _reported(name, track(results, f"Aligning {name}", steps[name]), samples[name], genome)
                 write_unsorted(work / names[name], lengths, lines, align.DESCRIPTION)
         # Only now, with every read aligned and the index freed, does anything appear in `folder`.
         folder.mkdir(parents=True, exist_ok=True)
@@ -147,12 +153,17 @@ def _align(
             yield name, AlignedFile(path, bam_index, {contig: contig for contig in lengths})
 
 
+def _count_chunks(file: ReadFile) -> int:
+    with quiet_htslib():
+        return sum(1 for _ in align.batches(file.reads()))
+
+
 def _reported(
     name: str, results: Iterable[align.AlignedChunk], files: Sequence[ReadFile], genome: Genome
 ) -> Iterator[str]:
-    """The records of one sample, with progress on the way and a verdict at the end."""
+    """The records of one sample, and then a verdict on how many reads aligned."""
     reads = mapped = 0
-    for result in track(results, f"Aligning {name}", detail=lambda _: f"{reads:,} reads"):
+    for result in results:
         reads, mapped = reads + result.reads, mapped + result.mapped
         yield from result.lines
     if not mapped:
