@@ -21,6 +21,7 @@ class Draft:
     gene_id: str = ""
     gene_name: str = ""
     spans: list[Interval] = field(default_factory=list)  # of transcript rows; several if the id is reused
+    has_parent_row: bool = False  # on any strand
     exons: list[Interval] = field(default_factory=list)
     first_exons: list[Interval] = field(default_factory=list)  # those numbered 1
     coding: list[tuple[int, int, int]] = field(default_factory=list)  # start, end, phase

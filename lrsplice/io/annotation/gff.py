@@ -24,9 +24,10 @@ def _attribute(key: str) -> re.Pattern[str]:
 _TRANSCRIPT_ID, _GENE_ID, _GFFREAD_GENE_ID = map(_attribute, ("transcript_id", "gene_id", "geneID"))
 _GENE_NAME = _attribute("gene_name")
 _ID, _PARENT, _NAME, _GENE = (
-    re.compile(rf"{key}(?<![^\s;]{key})=([^;\t\n]*)") for key in ("ID", "Parent", "Name", "gene")
+    re.compile(rf"{key}(?:(?<![^;]{key})|(?<=; {key}))=([^;\t\n]*)") for key in ("ID", "Parent", "Name", "gene")
 )
 _REFSEQ_GENE = re.compile(r'; gene "([^"]*)"')
+_LEADING_NAMES = re.compile(r'gene_id "[^"]*";.*? transcript_id "[^"]*";|transcript_id "[^"]*"; gene_id "[^"]*";')
 _FIRST_EXON = re.compile(r'exon_number[ =]"?1\b')
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
@@ -50,6 +51,8 @@ class GffRows:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._by_transcript_id: dict[tuple[str, str, str, str], Draft] = {}
+        self._latest: Draft | None = None
+        self._latest_names = ""
         self._by_parent: dict[tuple[str, str, str], Draft] = {}
         self._features: defaultdict[tuple[str, str], list[_Feature]] = defaultdict(list)
 
@@ -60,6 +63,8 @@ class GffRows:
             text = text.strip()[1:-1].replace('""', '"')
         if kind not in _PARTS and kind not in _TRANSCRIPTS and "ID=" not in text:
             return
+        if not text.endswith("\n") and '_id "' in text and text.count('"') % 2:
+            raise BadRow("a quote is never closed, as in a truncated file")
         contig, strand, span = contig.strip(), checked_strand(strand), _span(first, last)
         if kind in _PARTS:
             for draft in self._owners(contig, strand, text, kind):
@@ -107,18 +112,22 @@ class GffRows:
             return owners
         if owner := self._gtf_owner(contig, strand, text):
             return [owner]
-        if kind in _EXONS and not _TRANSCRIPT_ID.search(text) and not _value(text, _ID):
+        if kind in _EXONS and 'transcript_id ""' not in text and not _value(text, _ID):
             raise BadRow("the exon names no transcript: it needs a transcript_id or Parent attribute")
         self._notes["skipped for rows that name no transcript"].append(_value(text, _ID, _GENE_ID) or contig)
         return []
 
     def _gtf_owner(self, contig: str, strand: str, text: str) -> Draft | None:
-        if not (name := _value(text, _TRANSCRIPT_ID)):
-            return None
-        gene = _value(text, _GENE_ID)
-        draft = self._by_transcript_id.get((name, gene, contig, strand))
-        if draft is None:
-            draft = self._by_transcript_id[name, gene, contig, strand] = Draft(name, contig, strand, gene)
+        # A transcript's rows mostly follow one another, and then begin with the same identifiers.
+        draft = self._latest
+        if not (draft and text.startswith(self._latest_names) and draft.contig == contig and draft.strand == strand):
+            if not (name := _value(text, _TRANSCRIPT_ID)):
+                return None
+            key = name, _value(text, _GENE_ID), contig, strand
+            if key not in self._by_transcript_id:
+                self._by_transcript_id[key] = Draft(name, contig, strand, key[1])
+            draft, names = self._by_transcript_id[key], _LEADING_NAMES.match(text)
+            self._latest, self._latest_names = (draft, names[0]) if names else (None, "")
         if not draft.gene_name and "gene_name" in text:
             draft.gene_name = _value(text, _GENE_NAME)
         return draft
@@ -127,6 +136,7 @@ class GffRows:
         # A gene may have the same ID as its transcript.
         own = [feature for feature in features if not feature.kind.endswith("gene")] or features
         row = min([feature for feature in own if feature.strand == draft.strand] or own)
+        draft.has_parent_row = True
         draft.spans = [feature.span for feature in own if feature.strand == draft.strand]
         gene_id = row.parent or row.gene_id or draft.gene_id or (draft.id if row.kind.endswith("gene") else "")
         genes = [gene for gene in self._features.get((draft.contig, gene_id), ()) if gene.kind.endswith("gene")]

@@ -29,7 +29,7 @@ def _trans_spliced(filled: list[Draft], group: list[Draft]) -> bool:
     """Whether parts in several places belong to one molecule, and are not copies that share a name."""
     if len({(draft.contig, draft.strand) for draft in filled}) == 1:
         return False
-    if any(draft.spans for draft in group):
+    if any(draft.spans or draft.has_parent_row for draft in group):
         return not all(draft.spans for draft in filled)
     return sum(bool(draft.first_exons) for draft in filled) == 1
 
@@ -55,6 +55,7 @@ def _transcript(draft: Draft, notes: Notes) -> Transcript | None:
     if not exons:
         notes["skipped for having no exons"].append(draft.id)
         return None
+    cds = _coding_span(draft, exons)
     gaps = [right[0] - left[1] for left, right in pairwise(exons)]
     if gaps and min(gaps) < 2:
         if min(gaps) < 0:
@@ -62,8 +63,11 @@ def _transcript(draft: Draft, notes: Notes) -> Transcript | None:
             return None
         if 1 in gaps:
             notes["repaired by closing a one-base intron"].append(draft.id)
+            if cds and any(gap == 1 and cds[0] < end < cds[1] for (_, end), gap in zip(exons, gaps, strict=False)):
+                cds = None  # the added base would shift the frame
         exons = [(start, end - 1) for start, end in merge_intervals((start, end + 1) for start, end in exons)]
-    cds = _coding_span(draft, exons)
+    if draft.exons and draft.spans and (exons[0][0], exons[-1][1]) not in draft.spans:
+        notes["read from exons that do not match their transcript row's start and end"].append(draft.id)
     return Transcript(draft.id, draft.gene_id, draft.contig, draft.strand, tuple(exons), draft.gene_name, cds)
 
 
