@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pysam
 
-from lrsplice.io.files import damaged, quiet_htslib
+from lrsplice.io.files import BGZF_END, damaged, last_bytes, quiet_htslib
 from lrsplice.io.reads import Read
 from lrsplice.model.sample import AlignedFile
 from lrsplice.model.sequence import reverse_complement
@@ -135,5 +135,6 @@ def _index_fits(path: Path, index: Path) -> bool:
     with suppress(OSError, ValueError), pysam.AlignmentFile(str(path), index_filename=str(index)) as file:
         if record := next(file.fetch("*"), None):
             return record.reference_id < 0
-        return file.nocoordinate == 0 and 0 <= path.stat().st_size - (file.tell() >> 16) <= 28  # the EOF block
+        rest = path.stat().st_size - (file.tell() >> 16)  # may be several empty blocks, after `samtools cat`
+        return file.nocoordinate == 0 and 0 <= rest < 1024 and not last_bytes(path, rest).replace(BGZF_END, b"")
     return False

@@ -11,7 +11,7 @@ import pysam
 from lrsplice.io.bam import build_index
 from lrsplice.io.contigs import examples
 from lrsplice.io.fasta_index import renamed_fasta
-from lrsplice.io.files import damaged
+from lrsplice.io.files import damaged, last_bytes
 from lrsplice.io.genome import Genome
 from lrsplice.runtime.errors import InputError
 
@@ -20,10 +20,8 @@ END_CONTAINER_BYTES = 38
 
 
 def require_cram_end(path: Path) -> None:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - END_CONTAINER_BYTES))
-        if b"\xe0EOF" not in file.read():
-            raise damaged(path, "no end-of-file marker")
+    if b"\xe0EOF" not in last_bytes(path, END_CONTAINER_BYTES):
+        raise damaged(path, "no end-of-file marker")
 
 
 def cram_reference(

@@ -11,27 +11,22 @@ from pathlib import Path
 
 import pysam
 
-from lrsplice.io.files import damaged, quiet_htslib, require_file
+from lrsplice.io.files import GZIP, damaged, first_bytes, quiet_htslib
 from lrsplice.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 
 CHECKED_CONTIGS = 16  # of an index that we did not make
 LONGEST_HEADER = 1 << 16
-_UNREADABLE = OSError, ValueError, EOFError, zlib.error, struct.error
 
 
 def indexed_fasta(path: Path, scratch: Path) -> Path:
     """A FASTA with the sequences of `path` and a true index beside it: `path`, or a link or copy in `scratch`."""
-    require_file(path)
+    start = first_bytes(path)
     if _index_fits(path, CHECKED_CONTIGS):
         return path
-    try:
-        start = _reader(path, blocks=False)(0, 4096)
-    except _UNREADABLE as error:
-        raise damaged(path, error) from error
-    if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">"):
-        problem = "is not a FASTA file: it does not start with '>'" if start.strip() else "is empty"
+    if not start.startswith(b">"):
+        problem = "is not a FASTA file: it does not start with '>'" if start else "is empty"
         raise InputError(f"{path} {problem}. Give the genome as FASTA, plain or gzipped.")
     log.info("Indexing %s, which has no up-to-date index.", path)
     link = _link(path, scratch)
@@ -86,7 +81,7 @@ def _index_fits(path: Path, checked: int | None) -> bool:
     """Whether headers and the end of the file lie where the index says. Copying makes file dates meaningless."""
     try:
         rows = Path(f"{path}.fai").read_bytes().splitlines()
-        read = _reader(path, blocks=True)
+        read = _reader(path)
         for number in range(0, len(rows), 1 + len(rows) // checked if checked else 1):
             name, _, offset, *_ = rows[number].split(b"\t")
             previous = _end(rows[number - 1]) if number else 0
@@ -96,7 +91,7 @@ def _index_fits(path: Path, checked: int | None) -> bool:
             if not header.endswith(b"\n") or header.split()[:1] != [b">" + name] or b"\n" in header.strip():
                 return False
         return bool(rows) and len(read(_end(rows[-1]) - 1, LONGEST_HEADER).rstrip()) == 1
-    except (*_UNREADABLE, ZeroDivisionError):
+    except (OSError, ValueError, EOFError, zlib.error, struct.error, ZeroDivisionError):
         return False
 
 
@@ -107,12 +102,12 @@ def _end(row: bytes) -> int:
     return offset + lines * line_bytes + column + 1
 
 
-def _reader(path: Path, blocks: bool) -> Callable[[int, int], bytes]:
-    """A function that reads uncompressed bytes at an offset; with `blocks`, bgzip's index must lead there."""
+def _reader(path: Path) -> Callable[[int, int], bytes]:
+    """A function that reads uncompressed bytes at an offset, through bgzip's index where needed."""
     with path.open("rb") as file:
-        compressed = file.read(2) == b"\x1f\x8b"
+        compressed = file.read(2) == GZIP
     starts = [(0, 0)]
-    if compressed and blocks:
+    if compressed:
         starts += struct.iter_unpack("<QQ", Path(f"{path}.gzi").read_bytes()[8:])
 
     def read(offset: int, size: int) -> bytes:

@@ -1,6 +1,5 @@
 """A quick look at a file of long reads: what it is, and whether it can be used with the genome."""
 
-import gzip
 import logging
 import re
 import zlib
@@ -14,7 +13,7 @@ import pysam
 from lrsplice.io import alignment_checks
 from lrsplice.io.bam import find_index
 from lrsplice.io.cram import cram_reference, require_cram_end
-from lrsplice.io.files import damaged, quiet_htslib
+from lrsplice.io.files import damaged, first_bytes, quiet_htslib
 from lrsplice.io.genome import Genome
 from lrsplice.io.reads import NOT_PRIMARY, Read, read_bam, read_fastx, read_of
 from lrsplice.runtime.errors import InputError
@@ -35,6 +34,7 @@ class ReadFile:
     path: Path
     fastx: bool
     first_read: tuple[str, int]  # its name and a checksum of its bases, to recognise copies by
+    from_sequencer: bool
     aligned: bool = False
     contigs: dict[str, str] = field(default_factory=dict, hash=False)  # genome name -> the file's name
     index: Path | None = None
@@ -44,42 +44,39 @@ class ReadFile:
         return read_fastx(self.path) if self.fastx else read_bam(self.path, self.reference)
 
 
-def inspect_reads(path: Path, genome: Genome, scratch: Path, realign: bool = False) -> ReadFile | None:
-    """Check a sample of the file's reads. None if it has none. With `realign`, its alignments are ignored."""
+def inspect_reads(path: Path, genome: Genome, scratch: Path, from_sequencer: bool = False) -> ReadFile | None:
+    """Check a sample of the file's reads. None if it has none. A sequencer's own alignments are ignored."""
+    start = first_bytes(path)
     if path.samefile(genome.source or genome.path):
         raise InputError(f"{path} is the genome. Do not give it as reads too, or in a folder of reads.")
+    if not start:
+        return None
     with quiet_htslib():
-        try:
-            start = _first_bytes(path)
-            if start.startswith((b"BAM\1", b"CRAM")) or _SAM_START.match(start):
-                return _inspect_alignments(path, genome, scratch, realign)
-        except (OSError, ValueError, EOFError, zlib.error) as error:
-            if isinstance(error, PermissionError):
-                raise InputError(f"{path} cannot be read. Check its permissions.") from error
-            raise damaged(path, error) from error
-        if not (start := start.removeprefix(b"\xef\xbb\xbf").lstrip()):
-            return None
+        if start.startswith((b"BAM\1", b"CRAM")) or _SAM_START.match(start):
+            try:
+                return _inspect_alignments(path, genome, scratch, from_sequencer)
+            except (OSError, ValueError) as error:
+                raise damaged(path, error) from error
         if not start.startswith((b"@", b">")):
             raise InputError(
                 f"{path} is not FASTQ, FASTA, BAM, SAM or CRAM, plain or gzipped. "
                 "Give basecalled reads in one of these formats."
             )
         reads = list(islice(read_fastx(path), SAMPLED_READS))
-    return ReadFile(path, True, _check_reads(path, reads)) if any(read.bases for read in reads) else None
+    if not any(read.bases for read in reads):
+        return None
+    if not from_sequencer:
+        _check_lengths(path, [len(read.bases) for read in reads])
+    return ReadFile(path, True, _check_reads(path, reads), from_sequencer)
 
 
-def _first_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(4096)
-
-
-def _inspect_alignments(path: Path, genome: Genome, scratch: Path, realign: bool) -> ReadFile | None:
+def _inspect_alignments(path: Path, genome: Genome, scratch: Path, from_sequencer: bool) -> ReadFile | None:
     with pysam.AlignmentFile(str(path), check_sq=False) as file:
         header, cram, sam = file.header, file.is_cram, file.is_sam
     if cram:
         require_cram_end(path)
     contigs, index, reference = {}, None, None
-    if header.nreferences and (cram or not realign):
+    if header.nreferences and (cram or not from_sequencer):
         contigs = alignment_checks.shared_contigs(path, header, genome)
         index = None if sam else find_index(path, cram)
         if cram:
@@ -100,8 +97,10 @@ def _inspect_alignments(path: Path, genome: Genome, scratch: Path, realign: bool
                 records += alignment_checks.spread_records(file, SAMPLED_READS)
             if sum(record.is_paired for record in records) > len(records) / 2:
                 raise _short_reads(path, "they are paired")
-            first = _check_reads(path, [read_of(record) for record in records], max(map(_length, records)))
-            aligned = bool(contigs) and not realign and any(not record.is_unmapped for record in records)
+            if not from_sequencer:
+                _check_lengths(path, [record.infer_read_length() or record.query_length for record in records])
+            first = _check_reads(path, [read_of(record) for record in records])
+            aligned = bool(contigs) and not from_sequencer and any(not record.is_unmapped for record in records)
             if aligned:
                 alignment_checks.check_bases(path, records, contigs, genome)
                 if not any("N" in (record.cigarstring or "") for record in records):
@@ -115,17 +114,16 @@ def _inspect_alignments(path: Path, genome: Genome, scratch: Path, realign: bool
                     "if this is it, the file is damaged."
                 ) from error
             raise
-    return ReadFile(path, False, first, aligned, contigs, index, reference)
+    return ReadFile(path, False, first, from_sequencer, aligned, contigs, index, reference)
 
 
-def _length(record: pysam.AlignedSegment) -> int:
-    return record.infer_read_length() or record.query_length
+def _check_lengths(path: Path, lengths: Sequence[int]) -> None:
+    if len(lengths) >= FEWEST_TO_JUDGE and max(lengths) <= LONGEST_SHORT_READ:
+        raise _short_reads(path, f"the longest of {len(lengths)} has {max(lengths)} bases")
 
 
-def _check_reads(path: Path, reads: Sequence[Read], longest: int = 0) -> tuple[str, int]:
-    longest = max(longest, *(len(read.bases) for read in reads))
-    if len(reads) >= FEWEST_TO_JUDGE and longest <= LONGEST_SHORT_READ:
-        raise _short_reads(path, f"the longest of {len(reads)} has {longest} bases")
+def _check_reads(path: Path, reads: Sequence[Read]) -> tuple[str, int]:
+    """Look for lost U and for consensus reads, and return the fingerprint of the first read."""
     # On the reverse strand, a lost U shows as a missing A.
     lost = sum(read.bases.count("N") > len(read.bases) / 10 and not {"A", "T"} <= set(read.bases) for read in reads)
     if lost > len(reads) / 2:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pysam
 
-from lrsplice.io.files import damaged
+from lrsplice.io.files import damaged, last_bytes
 from lrsplice.runtime.errors import InputError
 
 # Tails, duplex and split-read origin, orientation, barcodes, UMIs, and consensus depth. Not the basecaller's
@@ -33,11 +33,11 @@ class Read(NamedTuple):
 
 def read_fastx(path: Path) -> Iterator[Read]:
     """The reads of a FASTQ or FASTA file, gzipped or not, with the SAM tags in their comments."""
-    number, fastq = 0, False
+    number, fastq, bases = 0, False, ""
     try:
         with pysam.FastxFile(str(path)) as records:
             for number, record in enumerate(records, 1):
-                name, bases = record.name or "", (record.sequence or "").translate(_AS_DNA)
+                name, bases = record.name or "", (record.sequence or "").rstrip().translate(_AS_DNA)
                 fastq = fastq or bool(record.quality)
                 if fastq and bases and not record.quality:
                     raise damaged(path, f"read {number:,}, {name}, has no qualities")
@@ -55,9 +55,11 @@ def read_fastx(path: Path) -> Iterator[Read]:
                     )
                 words = (record.comment or "").split()
                 tags = {word[:2]: word for word in words if word[:2] in KEPT_TAGS and _TAG.fullmatch(word)}
-                yield Read(name, bases, record.quality or None, tuple(tags.values()))
+                yield Read(name, bases, (record.quality or "")[: len(bases)] or None, tuple(tags.values()))
     except (ValueError, OSError) as error:
         raise damaged(path, f"after read {number:,}") from error
+    if fastq and not bases and not path.name.endswith("gz") and b"\n+" not in last_bytes(path, 8):
+        raise damaged(path, f"it ends at the name of read {number:,}")
 
 
 def read_of(record: pysam.AlignedSegment) -> Read:

@@ -60,15 +60,21 @@ def check_samples(
     """The cheap half of `prepare_samples`: find each sample's files, and inspect a few reads of each."""
     samples = {}
     for name, sources in group_samples(inputs, failed, unclassified).items():
-        files = {path: inspect_reads(path, genome, scratch, realign) for path, realign in sources}
+        files = {path: inspect_reads(path, genome, scratch, from_sequencer) for path, from_sequencer in sources}
+        if not any(files.values()):
+            # A run has stray barcodes that nobody asked for.
+            if isinstance(inputs, Mapping) or not all(source.from_sequencer for source in sources):
+                raise InputError(f"Sample {name} is empty: there are no reads in {examples(files)}. Leave it out.")
+            log.warning("Left out %s: there are no reads in %s.", name, examples(files))
+            continue
         samples[name] = [file for file in files.values() if file]
-        if not samples[name]:
-            raise InputError(f"Sample {name} is empty: there are no reads in {examples(files)}. Leave it out.")
         if empty := [path for path, file in files.items() if not file]:
             log.warning("Sample %s has %d empty file(s): %s.", name, len(empty), examples(empty))
         for file in samples[name]:
             if file.aligned and file.index:
                 check_coverage(file.path, AlignedFile(file.path, file.index, file.contigs, file.reference), genome)
+    if not samples:
+        raise InputError(f"There are no reads in {examples(inputs)}. Give basecalled reads.")
     _check_copies(samples)
     if index and index.exists():
         check_index_file(index)
@@ -132,7 +138,7 @@ def _align(
     # Reading a file costs a hundredth of aligning it, and finds damage at its end before hours are spent.
     queue = [(name, file) for name, files in samples.items() for file in files]
     counts = track(executor.map(_count_chunks, [file for _, file in queue]), "Checking reads", len(queue))
-    steps = Counter[str]()
+    steps, tallies = Counter[str](), {name: Counter[str]() for name in samples}
     for count, (name, _) in zip(counts, queue, strict=True):
         steps[name] += count
     with tempfile.TemporaryDirectory(prefix="aligning-", dir=scratch) as temporary:
@@ -142,8 +148,11 @@ def _align(
                 align.Chunk(reference, name, reads) for name, file in queue for reads in align.batches(file.reads())
             )
             for name, results in groupby(executor.map(align.align_chunk, tasks), key=lambda result: result.sample):
-                lines = _reported(name, track(results, f"Aligning {name}", steps[name]), samples[name], genome)
+                lines = _tallied(track(results, f"Aligning {name}", steps[name]), tallies[name])
                 write_unsorted(work / names[name], lengths, lines, align.DESCRIPTION)
+                _report(name, tallies[name], samples[name], genome)
+        if not any(tally["mapped"] for tally in tallies.values()):
+            raise _nothing_aligns([file for _, file in queue], genome)
         # Only now, with every read aligned and the index freed, does anything appear in `folder`.
         folder.mkdir(parents=True, exist_ok=True)
         for name in track(samples, "Sorting alignments", len(samples)):
@@ -158,21 +167,25 @@ def _count_chunks(file: ReadFile) -> int:
         return sum(1 for _ in align.batches(file.reads()))
 
 
-def _reported(
-    name: str, results: Iterable[align.AlignedChunk], files: Sequence[ReadFile], genome: Genome
-) -> Iterator[str]:
-    """The records of one sample, and then a verdict on how many reads aligned."""
-    reads = mapped = 0
+def _tallied(results: Iterable[align.AlignedChunk], tally: Counter[str]) -> Iterator[str]:
     for result in results:
-        reads, mapped = reads + result.reads, mapped + result.mapped
+        tally.update(reads=result.reads, mapped=result.mapped)
         yield from result.lines
-    if not mapped:
-        raise InputError(
-            f"None of the {reads:,} reads in {examples(file.path for file in files)} aligns to {genome}. "
-            "Check that the genome is of the right species, or leave the sample out."
-        )
+
+
+def _report(name: str, tally: Counter[str], files: Sequence[ReadFile], genome: Genome) -> None:
+    mapped, reads = tally["mapped"], tally["reads"]
+    if not mapped and not all(file.from_sequencer for file in files):  # one stray barcode must not stop a run
+        raise _nothing_aligns(files, genome)
     level = logging.WARNING if mapped < reads / 2 else logging.INFO
-    log.log(level, "%s: %s of %s reads aligned to %s.", name, f"{mapped:,}", f"{reads:,}", genome)
+    log.log(level, "%s: %s of %s reads aligned to the genome.", name, f"{mapped:,}", f"{reads:,}")
+
+
+def _nothing_aligns(files: Sequence[ReadFile], genome: Genome) -> InputError:
+    return InputError(
+        f"No read in {examples(file.path for file in files)} aligns to {genome}. "
+        "Check that the genome is of the right species, or leave these reads out."
+    )
 
 
 def _file_names(samples: Iterable[str]) -> dict[str, str]:

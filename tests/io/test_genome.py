@@ -77,14 +77,22 @@ def test_ambiguity_codes_stay_and_the_outside_is_n(tmp_path):
         (b">a\nACGT\n>b\n", "b has no bases"),
         (gzip.compress(TEXT.encode())[:-300], "truncated"),
         (gzip.compress((TEXT + "ACGT\n" * 100_000).encode())[:-30], "truncated"),
+        (b">a\rACGT\r", "carriage returns"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_genomes_are_refused(tmp_path, content, message):
     if content is not None:
         (tmp_path / "g.fa").write_bytes(content)
     with pytest.raises(InputError, match=message):
         open_genome(tmp_path / "g.fa", tmp_path / "scratch")
+
+
+def test_bgzip_without_its_last_block_is_refused(tmp_path):
+    path = save(tmp_path, TEXT, "bgzip")
+    path.write_bytes(path.read_bytes()[:-28])
+    with pytest.raises(InputError, match="truncated"):
+        open_genome(path, tmp_path / "scratch")
 
 
 def test_alternate_haplotypes_get_a_warning(tmp_path, caplog):

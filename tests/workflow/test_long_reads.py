@@ -21,6 +21,7 @@ from tiny_reads import (
 
 from lrsplice.discover import align
 from lrsplice.io.bam import build_index, open_aligned
+from lrsplice.io.files import BGZF_END
 from lrsplice.io.genome import open_genome
 from lrsplice.io.reads import Read
 from lrsplice.runtime.errors import InputError
@@ -143,8 +144,12 @@ def test_a_saved_index_is_reused_and_checked(tmp_path, prepare):
             prepare(reads, index=cut(index, size))
 
 
-def test_an_indexed_bam_is_used_as_it_is(tmp_path, prepare):
-    path = write_bam(tmp_path / "s.bam", index=True)
+@pytest.mark.parametrize("unmapped", [0, 1])
+@pytest.mark.parametrize("empty_blocks", [0, 2])
+def test_an_indexed_bam_is_used_as_it_is(tmp_path, prepare, unmapped, empty_blocks):
+    path = write_bam(tmp_path / "s.bam", [record("a")] + [unaligned("b", mrna())] * unmapped)
+    path.write_bytes(path.read_bytes() + BGZF_END * empty_blocks)
+    pysam.index(str(path))
     (file,) = prepare(path)[0].files
     assert (file.path, file.index) == (path, tmp_path / "s.bam.bai")
 
@@ -189,6 +194,18 @@ def test_empty_chunks_are_noted(tmp_path, prepare, caplog):
     assert "1 empty file" in caplog.text
 
 
+def test_stray_barcodes_do_not_stop_a_run(tmp_path, prepare, refused, caplog):
+    folder = tmp_path / "fastq_pass"
+    write(folder / "barcode02/x_0.fq", "")
+    refused(folder, "There are no reads")
+    write(folder / "barcode03/x_0.fq", fastq_text({f"r{n}": random_bases(90, n + 10) for n in range(30)}))
+    refused(folder, "No read in")
+    write_fastq(folder / "barcode01/x_0.fq")
+    assert [sample.name for sample in prepare(folder)] == ["barcode01", "barcode03"]
+    assert "Left out barcode02" in caplog.text
+    assert "barcode03: 0 of 30 reads aligned" in caplog.text
+
+
 def test_copies_are_not_pooled(tmp_path, genome):
     copies = [write_fastq(tmp_path / "a.fq", prefix="r"), write_bam(tmp_path / "b.bam", [record("r.0")])]
     with pytest.raises(InputError, match="would count twice"):
@@ -208,10 +225,12 @@ def test_missing_empty_and_foreign_files(tmp_path, refused):
     refused(write(tmp_path / "a.txt", "sample,reads\n"), "not FASTQ")
     refused(write(tmp_path / "a.fa", ">p\nMEEPQSDPSV\n"), "read 1, p, holds 'E'")
     refused(tmp_path / "genome.fa", "is the genome")
-    refused(write(tmp_path / "junk.fa", f">r\n{random_bases(900, 7)}\n"), "None of the 1 reads")
+    refused(write(tmp_path / "junk.fa", f">r\n{random_bases(900, 7)}\n"), "No read in")
 
 
-@pytest.mark.parametrize(("name", "size"), [("s.fq.gz", 4), ("s.fq.gz", 200), ("s.fq", 100), ("s.fq", 1000)])
+@pytest.mark.parametrize(
+    ("name", "size"), [("s.fq.gz", 4), ("s.fq.gz", 200), ("s.fq", 100), ("s.fq", 1000), ("s.fq", 1608)]
+)
 @pytest.mark.parametrize("count", [3, 600])
 def test_truncated_fastq_is_refused_before_alignment(tmp_path, refused, monkeypatch, name, size, count):
     monkeypatch.delattr(align, "loaded_index")
