@@ -183,6 +183,21 @@ def test_an_exhausted_search_keeps_its_incumbent_and_hands_over_while_effort_las
     assert all(plain_saving(rows, lengths, cluster.rows) is not None for cluster in hurried)
 
 
+def test_an_overdrawn_locus_stops_after_its_heaviest_isoforms(monkeypatch):
+    monkeypatch.setattr(rounds, "SEARCH_WORK_PER_LOCUS", 0)
+    monkeypatch.setattr(rounds, "SEARCH_OVERDRAFT", 0)
+    monkeypatch.setattr(rounds, "MAX_ROUNDS_OVERDRAWN", 2)
+    assert groups([draw("#-##", 2), draw("##-#", 1), draw("####", 5)], "auto") == [(2,), (0,)]
+
+
+def test_in_a_huge_round_light_rows_join_the_isoform_of_the_heaviest_and_nothing_is_called_proved(monkeypatch):
+    monkeypatch.setattr(rounds, "HUGE_ROUND", 3)
+    monkeypatch.setattr(rounds, "HUGE_ROUND_SAMPLE", 2)
+    monkeypatch.setattr(rounds, "SMALL_ROUND", 2)
+    clusters = cluster_rows([draw("  ##"), draw("#-##", 2), draw("####", 5), draw("#?##")], [50] * 4, "auto")
+    assert [(cluster.rows, cluster.optimal) for cluster in clusters] == [((0, 2, 3), False), ((1,), True)]
+
+
 def test_easy_rounds_import_no_solver():
     script = (
         "import sys; from lrsplice.discover.merci.rounds import Row, cluster_rows;"

@@ -76,7 +76,7 @@ cdef class Search:
     """The rows of one locus, packed once for all of its rounds."""
 
     cdef list buffers
-    cdef int words, best_count, visit
+    cdef int row_count, words, best_count, visit
     cdef int64_t recycling_cost, best, work
     cdef double budget
     cdef bint proved, seeded
@@ -114,6 +114,7 @@ cdef class Search:
         cdef int count = len(rows), words = len(lengths) // 64 + 1, segments = 64 * words
         cdef int gaps = sum([len(row.gaps) for row in rows]), i, j, gap = 0
         self.buffers = []
+        self.row_count = count
         self.words = words
         self.recycling_cost = recycling_cost
         self.lengths = <int64_t*>self.zeros(segments)
@@ -228,15 +229,11 @@ cdef class Search:
         Bounds are remembered, so a row's fellow members must only dwindle from one call to the next.
         Once a round has needed more than `direct_work` per row, it and later rounds are searched seed by seed.
         """
-        cdef int count = len(members), i, row
+        cdef int count = len(members)
         if not count:
             return [], True, 0
         cdef int[::1] rows = np.array(members, dtype=np.intc)
-        self.best = self.best_count = self.work = 0
-        for i in range(count):  # any row that stands alone is a first incumbent
-            row = rows[i]
-            if self.recycling_cost * self.weight[row] > self.best:
-                self.try_isoform(&rows[i], 1, self.present + row * self.words)
+        self.start_round(&rows[0], count)
         if not self.seeded:
             self.search_directly(&rows[0], count, min(budget, direct_work * count))
             self.seeded = not self.proved
@@ -245,6 +242,26 @@ cdef class Search:
             if not self.proved:
                 self.search_directly(&rows[0], count, 0)
         return self.incumbent(), self.proved, self.work
+
+    def approximate(self, list members, int sample, double budget):
+        """Like `solve`, for too many rows: the heaviest `sample` choose the isoform, and the others join it."""
+        cdef int count = len(members)
+        everyone = np.array(members, dtype=np.intc)
+        weights = np.asarray(<int64_t[:self.row_count]>self.weight)[everyone]
+        cdef int[::1] rows = everyone[(-weights).argsort(kind="stable")]
+        self.start_round(&rows[0], count)
+        self.search_directly(&rows[0], min(sample, count), budget)
+        self.cover(self.incumbent())
+        self.try_isoform(&rows[0], count, self.covered)
+        return self.incumbent(), False, self.work
+
+    cdef void start_round(self, const int* rows, int count) noexcept:
+        cdef int i, row
+        self.best = self.best_count = self.work = 0
+        for i in range(count):  # any row that stands alone is a first incumbent
+            row = rows[i]
+            if self.recycling_cost * self.weight[row] > self.best:
+                self.try_isoform(&rows[i], 1, self.present + row * self.words)
 
     cdef list incumbent(self):
         return [self.best_rows[i] for i in range(self.best_count)]

@@ -8,12 +8,16 @@ from lrsplice.discover.merci.problem import RECYCLING_COST, Choice, Cluster, Row
 from lrsplice.discover.merci.programme import build_programme, solve_with_cbc, solve_with_cpsat
 
 MAX_ROUNDS = 1000  # that any one row takes part in
+MAX_ROUNDS_OVERDRAWN = 200  # the same, once the locus has spent its overdraft too
 
 # Effort is counted, never timed, so that every machine gives the same clusters.
 SEARCH_WORK_PER_ROUND = 30_000_000  # segments of rows visited
 SEARCH_WORK_PER_LOCUS = 200_000_000
 SEARCH_WORK_PER_ROW = 2000  # granted to each round even when the locus has spent its share
-HANDOVER_MAX_ROWS = 300  # beyond this, CP-SAT spends its allowance before it starts to search
+SEARCH_OVERDRAFT = 400_000_000  # the total of those grants
+SMALL_ROUND = 300  # rows; beyond this, CP-SAT spends its allowance before it starts to search
+HUGE_ROUND = 6000  # rows; bounding every seed is quadratic, so beyond this the heaviest rows choose the isoform
+HUGE_ROUND_SAMPLE = 1500
 HANDOVER_EFFORT_PER_LOCUS = 0.1  # CP-SAT's deterministic time
 CPSAT_EFFORT_PER_ROUND = 2.0
 CBC_NODES_PER_ROUND = 2000
@@ -23,7 +27,7 @@ def cluster_rows(rows: Sequence[Row], lengths: Sequence[int], solver: Solver = "
     """Cluster the rows of one locus into isoforms; `lengths` are those of its segments.
 
     A row is in at most one cluster. It is in none if no remaining rows can fill its gaps at a profit,
-    or if `MAX_ROUNDS` rounds have passed it over.
+    or if several hundred rounds have passed it over.
     """
     search = Search(rows, lengths, RECYCLING_COST)
     chooser = _Chooser(rows, lengths, search, solver)
@@ -44,7 +48,7 @@ def cluster_rows(rows: Sequence[Row], lengths: Sequence[int], solver: Solver = "
         rounds += bool(groups)
         # A choice that fell apart altogether is dropped, or it would be made again.
         done = {member for group in groups for member in group} or set(choice.rows)
-        if depth < MAX_ROUNDS and len(done) < len(members):
+        if depth < (MAX_ROUNDS_OVERDRAWN if chooser.overdrawn else MAX_ROUNDS) and len(done) < len(members):
             recycled = [member for member in members if member not in done]
             pending.extend((component, depth + 1) for component in search.components(recycled))
     return clusters
@@ -72,6 +76,10 @@ class _Chooser:
         self.search_work: float = SEARCH_WORK_PER_LOCUS
         self.handover_effort = HANDOVER_EFFORT_PER_LOCUS
 
+    @property
+    def overdrawn(self) -> bool:
+        return self.search_work < -SEARCH_OVERDRAFT
+
     def choose(self, members: list[int]) -> Choice:
         if self.solver == "auto":
             return self._search_first(members)
@@ -83,12 +91,17 @@ class _Chooser:
         return choice if choice.optimal else self._better(choice, Choice(*self.search.solve(members, 0)))
 
     def _search_first(self, members: list[int]) -> Choice:
-        budget = max(min(SEARCH_WORK_PER_ROUND, self.search_work / 4), SEARCH_WORK_PER_ROW * len(members))
-        incumbent = Choice(*self.search.solve(members, budget))
+        huge = len(members) > HUGE_ROUND
+        granted_rows = min(len(members), SMALL_ROUND) if huge or self.overdrawn else len(members)
+        budget = max(min(SEARCH_WORK_PER_ROUND, self.search_work / 4), SEARCH_WORK_PER_ROW * granted_rows)
+        if huge:
+            incumbent = Choice(*self.search.approximate(members, HUGE_ROUND_SAMPLE, budget))
+        else:
+            incumbent = Choice(*self.search.solve(members, budget))
         self.search_work -= incumbent.effort
         # A round that was merely short of the locus's search allowance is not hard enough to pay for CP-SAT.
         hard = not incumbent.optimal and budget >= SEARCH_WORK_PER_ROUND
-        if not hard or self.handover_effort <= 0 or len(members) > HANDOVER_MAX_ROWS:
+        if not hard or self.handover_effort <= 0 or len(members) > SMALL_ROUND:
             return incumbent
         programme = build_programme(self.rows, self.lengths, members)
         choice = solve_with_cpsat(programme, set(incumbent.rows), self.handover_effort)
