@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,17 +8,16 @@ from pathlib import Path
 
 @contextmanager
 def staged_folder(out: Path) -> Iterator[Path]:
-    """A hidden folder to write into. On success its entries move into `out`; on failure nothing is left."""
+    """A hidden folder to write into. On success its files move into `out`; on failure nothing is left."""
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(prefix=".staging-", dir=out) as staging:
             yield Path(staging)
-            for entry in sorted(Path(staging).iterdir()):
-                target = out / entry.name
-                if target.is_dir():
-                    shutil.rmtree(target)
-                entry.replace(target)
+            for file in sorted(path for path in Path(staging).rglob("*") if path.is_file()):
+                target = out / file.relative_to(staging)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
     except BaseException:
         if created:
             with suppress(OSError):

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+FATES = {
+    "assigned": "assigned to an isoform",
+    "no_isoform": "spliced, but fit no reported isoform",
+    "unresolved_junction": "have a junction that could not be placed",
+    "unspliced": "unspliced, and fit no reported isoform",
+}
+
+
+@click.command(epilog="\b\nExample:\n  lrsplice discover control.fastq.gz treated.fastq.gz --genome hg38.fa -o found")
+@click.argument("reads", nargs=-1, required=True, type=options.PATH)
+@click.option("--genome", type=options.PATH, required=True, metavar="FASTA", help="The reference genome.")
+@options.out_folder
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.5,
+    help="Report isoforms at least this likely to be real. Lower finds more; higher errs less.",
+)
+@click.option("--solver", type=click.Choice(["auto", "cpsat", "cbc"]), default="auto", help="What solves MErCI rounds.")
+@click.option("--index", type=options.PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+@click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
+@click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
+@options.threads
+def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -> None:
+    """Find and count isoforms in nanopore or PacBio reads. No annotation or protocol preset is needed.
+
+    READS are FASTQ, FASTA, BAM or CRAM files, or run folders. Each file or barcode is a sample.
+    """
+    from lrsplice.workflow.discover import discover
+
+    say_summary(discover(reads, genome, out, **settings), out)
+
+
+def say_summary(summary: dict[str, Any], out: Path) -> None:
+    total = summary["total_reads"]
+    say(
+        f"Isoforms: {summary['isoforms']:,} ({summary['mono_exon_isoforms']:,} mono-exon). Genes: {summary['genes']:,}."
+    )
+    say(f"Reads: {total:,}. Samples: {len(summary['samples'])}.")
+    for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
+        say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")
+    say(f"Wrote {out / 'isoforms.gtf'}, with counts and evidence beside it.")

@@ -1,0 +1,141 @@
+"""All of discovery, for one bundle of overlapping reads."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lrsplice.discover.assign import Assignment, assign
+from lrsplice.discover.candidates import propose
+from lrsplice.discover.genes import group_genes
+from lrsplice.discover.locus import Ends, Locus, oriented
+from lrsplice.discover.merci.problem import Solver
+from lrsplice.discover.monoexon import find_monoexons, piles
+from lrsplice.discover.partition import partition, read_strands, shape_strands
+from lrsplice.discover.polish import Splicing, polish
+from lrsplice.discover.profile import Profile
+from lrsplice.discover.reads import Reads
+from lrsplice.discover.select import Candidate, Selector
+from lrsplice.discover.sites import Site, SiteFinder
+from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: Solver = "auto"
+    min_confidence: float = 0.5
+
+
+@dataclass(eq=False)
+class Isoform:
+    """A candidate on the genome. Only those kept have counts and a gene."""
+
+    candidate: Candidate
+    strand: int
+    exons: tuple[Interval, ...]
+    id: str
+    gene_id: str = ""
+    read_through: bool = False
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    unique_reads: int = 0
+    multimapped_reads: int = 0
+
+    def transcript(self, contig: str) -> Transcript:
+        return Transcript(self.id, self.gene_id, contig, "+" if self.strand > 0 else "-", self.exons)
+
+
+class Discovery:
+    """The isoforms of a bundle, the candidates that failed, and what became of each read."""
+
+    def __init__(self, reads: Reads, profile: Profile, settings: Settings) -> None:
+        self.reads, self.profile, self.settings = reads, profile, settings
+        self.kept: list[Isoform] = []
+        self.rejected: list[Isoform] = []
+        self.loci: list[tuple[Locus, list[Candidate], Assignment]] = []
+        self.rounds = self.optimal_rounds = 0
+        self.isoform = np.full(len(reads), -1, np.int32)  # per read, an index into `kept`
+        self.probability = np.zeros(len(reads), np.float32)
+
+        finder = SiteFinder(reads, {})
+        self.sites: dict[Interval, Site] = finder.sites
+        self.error = finder.error
+        self.splicing: Splicing = polish(finder)
+        del finder
+        strands = read_strands(reads, profile.library_strand)
+        for strand, members in partition(self.splicing, shape_strands(reads, self.splicing, strands), strands):
+            self._spliced(Locus(reads, self.splicing, members, strand))
+        self._unspliced(strands)
+        self._name_genes()
+
+    def _spliced(self, locus: Locus) -> None:
+        proposal = propose(locus, self.settings.solver)
+        self.rounds += proposal.rounds
+        self.optimal_rounds += proposal.optimal_rounds
+        confidence = {i: self.sites[oriented((i,), locus.strand)[0]].confidence for i in locus.introns}
+        selector = Selector(locus, self.profile, self.error, self.settings.min_confidence)
+        candidates = selector.select(proposal.chains, confidence)
+        spliced = [bool(pattern.chain) for pattern in locus.patterns]
+        assignment = self._count(candidates, locus.strand, locus.members, locus.ends, locus.pattern, spliced)
+        if assignment:
+            self.loci.append((locus, candidates, assignment))
+
+    def _unspliced(self, strands: np.ndarray) -> None:
+        unspliced = np.array([not (shape.chain or shape.loose) for shape in self.splicing.shapes])[self.splicing.shape]
+        (spare,) = (unspliced & (self.isoform < 0)).nonzero()
+        if len(spare) < 2:
+            return
+        for pile in piles(self.splicing.span, spare):
+            for strand in sorted((1, -1), key=lambda strand: -strand * strands[pile].sum()):
+                members = pile[(strands[pile] != -strand) & (self.isoform[pile] < 0)]
+                if not strands[members].any():
+                    continue
+                ends = Ends.of(self.reads, self.splicing.span, members, strand)
+                hosts = [
+                    oriented(((isoform.exons[0][0], isoform.exons[-1][1]),), strand)[0]
+                    for isoform in self.kept
+                    if isoform.strand == strand
+                ]
+                candidates = find_monoexons(ends, strands[members] != 0, hosts, self.settings.min_confidence)
+                for candidate in candidates:
+                    candidate.patterns = [0]
+                self._count(candidates, strand, members, ends, np.zeros(len(members), np.int64), [False])
+
+    def _count(
+        self,
+        candidates: list[Candidate],
+        strand: int,
+        members: np.ndarray,
+        ends: Ends,
+        pattern: np.ndarray,
+        spliced: list[bool],
+    ) -> Assignment | None:
+        self.rejected += [self._placed(candidate, strand) for candidate in candidates if candidate.rejection]
+        kept = [self._placed(candidate, strand) for candidate in candidates if not candidate.rejection]
+        if not kept:
+            return None
+        assignment = assign([isoform.candidate for isoform in kept], ends, pattern, spliced, self.profile)
+        best = assignment.isoform
+        unique = np.bincount(best[assignment.options == 1], minlength=len(kept)).tolist()
+        multimapped = np.bincount(best + 1, self.reads.multimapped[members], len(kept) + 1).tolist()
+        for i, isoform in enumerate(kept):
+            isoform.counts, isoform.unique_reads = assignment.counts[:, i], unique[i]
+            isoform.multimapped_reads = int(multimapped[i + 1])
+        self.isoform[members] = np.where(best < 0, -1, best + len(self.kept))
+        self.probability[members] = assignment.probability
+        self.kept += kept
+        return assignment
+
+    def _placed(self, candidate: Candidate, strand: int) -> Isoform:
+        exons = oriented(exons_of(candidate.start.position, candidate.chain, candidate.end.position), strand)
+        structure = oriented(candidate.chain, strand) or ((exons[0][0], exons[0][1]), (0, 0))
+        name = structure_id("LRT", self.reads.contig, "+" if strand > 0 else "-", structure)
+        if candidate.alternative_end:
+            name += f"_{exons[-1][1] if strand > 0 else exons[0][0] + 1}"
+        return Isoform(candidate, strand, exons, name)
+
+    def _name_genes(self) -> None:
+        for strand in {isoform.strand for isoform in self.kept}:
+            isoforms = [isoform for isoform in self.kept if isoform.strand == strand]
+            grouping = group_genes([i.exons for i in isoforms], [i.counts.sum() for i in isoforms])
+            for isoform, gene, read_through in zip(isoforms, *grouping, strict=True):
+                isoform.gene_id = "LRG" + isoforms[gene].id.removeprefix("LRT")
+                isoform.read_through = read_through

@@ -1,0 +1,53 @@
+"""Candidate intron chains, from MErCI's clusters."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from lrsplice.discover.locus import Locus, bits
+from lrsplice.discover.merci.problem import Row, Solver
+from lrsplice.discover.merci.rounds import cluster_rows
+from lrsplice.model.transcript import Chain
+
+MAX_ROWS = 1500  # the commonest patterns of a locus; the rest are counted but propose nothing
+
+
+@dataclass
+class Proposal:
+    chains: set[Chain]
+    rounds: int
+    optimal_rounds: int
+
+
+def propose(locus: Locus, solver: Solver) -> Proposal:
+    patterns = [pattern for pattern in locus.patterns if pattern.chain and pattern.present]
+    if len(patterns) > MAX_ROWS:
+        patterns = sorted(patterns, key=lambda p: (-p.reads, not p.exact, -len(p.chain)))[:MAX_ROWS]
+    rows = [
+        Row(p.reads, p.present, p.spliced_out | p.tailed * bits(p.present.bit_length(), len(locus.lengths)), p.gaps)
+        for p in patterns
+    ]
+    reads: Counter[Chain] = Counter()
+    for pattern in patterns:
+        reads[pattern.chain] += pattern.exact * pattern.reads
+    chains = set()
+    clusters = cluster_rows(rows, locus.lengths, solver)
+    for cluster in clusters:
+        consensus = locus.chain_of(cluster.segments)
+        if consensus and locus.introns.issuperset(consensus):
+            chains.add(consensus)
+        # MErCI forgives truncation, so a cluster may hide shorter isoforms, or join reads of two.
+        members = {patterns[row].chain for row in cluster.rows if patterns[row].exact}
+        chains.update(
+            chain
+            for chain in members
+            if reads[chain] > 1 or not any(len(other) > len(chain) and contains(other, chain) for other in members)
+        )
+    proved = {cluster.round: cluster.optimal for cluster in clusters}
+    return Proposal(chains, len(proved), sum(proved.values()))
+
+
+def contains(chain: Chain, part: Chain) -> bool:
+    if part[0] not in chain:
+        return False
+    at = chain.index(part[0])
+    return chain[at : at + len(part)] == part

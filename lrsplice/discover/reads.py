@@ -1,0 +1,158 @@
+"""Bundles of overlapping reads, held as arrays."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lrsplice.discover._describe import describe
+from lrsplice.io.genome import Genome
+from lrsplice.model.alignment import Alignment, Region
+from lrsplice.model.transcript import Interval
+from lrsplice.runtime.errors import InputError
+
+MARGIN = 100
+BATCH_BASES = 4_000_000  # reads are held whole only until this many bases have gathered
+PER_INTRON = "intron", "flank_errors", "inserted", "window", "filled"
+
+
+@dataclass
+class Reads:
+    """Reads that overlap in a chain. Axes of length two are (left, right) along the genome."""
+
+    contig: str
+    origin: int
+    reference: bytes
+    names: list[str]  # one string per batch, a name per line: far smaller than a string per read
+    # Per read
+    sample: np.ndarray
+    orientation: np.ndarray
+    tagged_strand: np.ndarray
+    tagged_tail: np.ndarray
+    multimapped: np.ndarray
+    chimeric: np.ndarray
+    span: np.ndarray
+    error: np.ndarray  # edits per aligned base
+    tail: np.ndarray  # poly(T) before, poly(A) after
+    primed: np.ndarray  # the genome itself is rich in T before, in A after
+    end_window: np.ndarray  # the read's bases around each end, packed
+    end_filled: np.ndarray
+    intron_count: np.ndarray
+    # Per intron of a read
+    intron: np.ndarray
+    flank_errors: np.ndarray
+    inserted: np.ndarray  # read bases near the junction less genome bases
+    window: np.ndarray
+    filled: np.ndarray
+    offsets: np.ndarray = field(init=False)  # a read's introns are offsets[read]:offsets[read + 1]
+    owner: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.offsets = np.zeros(len(self) + 1, np.int64)
+        self.intron_count.cumsum(out=self.offsets[1:])
+        self.owner = np.arange(len(self), dtype=np.int32).repeat(self.intron_count)
+
+    def __len__(self) -> int:
+        return len(self.span)
+
+    def thinned(self, most: int) -> "Reads":
+        """At most this many reads, evenly spread and without their names."""
+        step = -(-len(self) // most)
+        rows = self.owner % step == 0
+        arrays = {name: getattr(self, name)[rows] for name in PER_INTRON}
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner"):
+                arrays[name] = value[::step].copy()
+        return replace(self, names=[], **arrays)
+
+    def bases(self, start: int, end: int) -> bytes:
+        return self.reference[max(0, start - self.origin) : max(0, end - self.origin)]
+
+    def motif(self, intron: Interval) -> bytes:
+        start, end = intron[0] - self.origin, intron[1] - self.origin
+        return self.reference[start : start + 2] + self.reference[end - 2 : end]
+
+
+def bundles(
+    alignments: Iterable[Alignment], region: Region, genome: Genome, excluded: list[Alignment]
+) -> Iterator[Reads]:
+    """The bundles that begin in `region`, from sorted alignments that reach into it or lie after it.
+
+    Their reads that must not be counted go to `excluded`.
+    """
+    builder, reach = None, -1
+    for alignment in alignments:
+        if alignment.start >= reach:
+            if builder:
+                yield builder.finish()
+            if alignment.start >= region.end:
+                return
+            builder = _Builder(region.contig, alignment.start, genome) if alignment.start >= region.start else None
+        elif builder is None and alignment.start >= region.end:
+            return
+        if alignment.end > reach:
+            reach = alignment.end
+        if builder is not None:
+            if alignment.excluded:
+                excluded.append(alignment)
+            else:
+                builder.add(alignment)
+    if builder:
+        yield builder.finish()
+
+
+class _Builder:
+    def __init__(self, contig: str, start: int, genome: Genome) -> None:
+        self.contig, self.origin, self.genome = contig, start - MARGIN, genome
+        self.reference = b""
+        self.waiting: list[Alignment] = []
+        self.waiting_bases = 0
+        self.names: list[str] = []
+        self.batches: list[dict[str, np.ndarray]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.waiting or self.batches)
+
+    def add(self, alignment: Alignment) -> None:
+        self.waiting.append(alignment)
+        self.waiting_bases += len(alignment.bases) + 500
+        if self.waiting_bases > BATCH_BASES:
+            self._reduce()
+
+    def finish(self) -> Reads:
+        if self.waiting:
+            self._reduce()
+        arrays = self.batches[0]
+        if len(self.batches) > 1:
+            arrays = {name: np.concatenate([batch.pop(name) for batch in self.batches]) for name in list(arrays)}
+        return Reads(self.contig, self.origin, self.reference, self.names, **arrays)
+
+    def _reduce(self) -> None:
+        _, ends, sample, names, _, bases, *flags, _ = zip(*self.waiting, strict=True)
+        held = self.origin + len(self.reference)
+        if max(ends) + MARGIN > held:
+            self.reference += self.genome.fetch(self.contig, held, max(ends) + MARGIN)
+        if not all(bases):
+            self.waiting = [a if a.bases else a._replace(bases=self._implied_bases(a)) for a in self.waiting]
+        try:
+            arrays = describe(self.waiting, self.reference, self.origin)
+        except ValueError as error:
+            raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
+        columns = "orientation", "tagged_strand", "tagged_tail", "multimapped", "chimeric"
+        arrays.update(zip(columns, np.array(flags, np.int8), strict=True), sample=np.array(sample, np.int32))
+        self.batches.append(arrays)
+        self.names.append("\n".join(names))
+        self.waiting, self.waiting_bases = [], 0
+
+    def _implied_bases(self, alignment: Alignment) -> str:
+        """Stands in for a sequence that the file left out: the genome, wherever the CIGAR matches it."""
+        parts, position = [], alignment.start - self.origin
+        for digits, operation in re.findall(r"(\d+)(\D)", alignment.cigar):
+            length = int(digits)
+            if operation in "M=":
+                parts.append(self.reference[position : position + length].decode())
+            elif operation in "ISX":
+                parts.append("N" * length)
+            position += length * (operation in "M=XDN")
+        return "".join(parts)

@@ -1,0 +1,68 @@
+"""Finds the introns that an aligner never reports: unusual splice sites and micro-exons.
+
+Aligners pull such junctions to the nearest GT-AG and absorb the difference as an indel, the same in every read.
+"""
+
+import re
+
+import numpy as np
+
+from lrsplice.discover._realign import Realigner
+from lrsplice.discover.reads import Reads
+from lrsplice.model.sequence import MOTIF_STRAND
+from lrsplice.model.transcript import Chain, Interval
+
+WITNESSES = 12
+REACH = 16
+MICRO_EXON = range(3, 46)
+MIN_INTRON = 30
+WINDOW = 64
+# Edits that the witnesses must gain in all, and each. A search finds some gain by chance.
+MIN_GAIN, ODD_MOTIF_GAIN, GAIN_PER_READ = 5, 9, 1.2
+
+
+def repair(reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarray, inserted: int) -> Chain:
+    """A splicing that fits these reads clearly better than `intron` and as well as their errors allow, or none."""
+    rows = rows[reads.error[reads.owner[rows]].argsort(kind="stable")[:WITNESSES]].astype(np.int32)
+    slack = int(reads.error[reads.owner[rows]].mean() > 0.02)
+    start, end = intron
+    paths: list[Chain] = []
+    for extra in range(inserted - slack, inserted + slack + 1):
+        shifts = range(min(0, extra) - REACH, max(0, extra) + REACH + 1)
+        paths += [((start + shift, end + shift - extra),) for shift in shifts if end - start - extra >= MIN_INTRON]
+    paths.sort(key=lambda path: _oddness(reads.motif(path[0])))
+    for length in range(inserted - 2 * slack, inserted + 2 * slack + 1):
+        if length in MICRO_EXON:
+            paths += _micro_exons(reads, intron, length)
+
+    own = int(realigner.distances(rows, 1, (intron,)).sum())
+    ceiling = own - max(MIN_GAIN, GAIN_PER_READ * len(rows))
+    usual = float(WINDOW * reads.error[reads.owner[rows]].sum())
+    ceiling = min(ceiling, 1.5 * usual + 2 * usual**0.5 + 0.5 * len(rows))
+    best: Chain = ()
+    lowest = np.inf
+    for path, edits in zip(paths, realigner.total_edits(rows, paths, int(ceiling)), strict=True):
+        if edits <= ceiling:
+            oddness = _oddness(reads.motif(path[0]))
+            cost = edits + (oddness + len(path) - 1) * (1 + 0.15 * len(rows))
+            plausible = (oddness < 1 and len(path) == 1) or own - edits >= ODD_MOTIF_GAIN
+            if plausible and cost < lowest:
+                best, lowest = path, cost
+    return best
+
+
+def _oddness(motif: bytes) -> float:
+    """0 for GT-AG, less than 1 for the rarer canonical motifs, and more with each base that departs from them."""
+    if motif in MOTIF_STRAND:
+        return 0.0 if motif in (b"GTAG", b"CTAC") else 0.5
+    return 1 + 0.25 * min(sum(a != b for a, b in zip(motif, usual, strict=False)) for usual in (b"GTAG", b"CTAC"))
+
+
+def _micro_exons(reads: Reads, intron: Interval, length: int) -> list[Chain]:
+    start, end = intron
+    flanks = {"+": (b"AG", b"GT"), "-": (b"AC", b"CT")}.get(MOTIF_STRAND.get(reads.motif(intron), ""))
+    if not flanks:
+        return []
+    first = start + MIN_INTRON
+    found = re.finditer(b"%s(?=.{%d}%s)" % (flanks[0], length, flanks[1]), reads.bases(first, end - MIN_INTRON))
+    return [((start, first + match.end()), (first + match.end() + length, end)) for match in found]

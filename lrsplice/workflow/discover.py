@@ -1,0 +1,178 @@
+"""From long reads to a catalog of isoforms with counts."""
+
+import json
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from lrsplice.discover.bundle import Discovery, Settings
+from lrsplice.discover.estimate import Tally, fit_profile
+from lrsplice.discover.merci.problem import Solver
+from lrsplice.discover.profile import Profile
+from lrsplice.discover.reads import bundles
+from lrsplice.io.genome import Genome, open_genome
+from lrsplice.io.long_alignments import open_samples, plan_batches, unplaced_reads
+from lrsplice.io.run_folder import Inputs
+from lrsplice.model.alignment import Alignment, Region
+from lrsplice.model.sample import LongSample
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.progress import track
+from lrsplice.version import VERSION
+from lrsplice.workflow.discovery_tables import HEADERS, TableWriter, Totals
+from lrsplice.workflow.long_reads import prepare_samples
+
+log = logging.getLogger(__name__)
+
+PILOT_BATCHES, PILOT_READS, PILOT_DEPTH = 24, 12_000, 3000
+DEGRADATION_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class _Job:
+    samples: Sequence[LongSample]
+    genome: Genome
+    settings: Settings
+    parts: Path
+
+
+def discover(
+    reads: Inputs,
+    genome: Path,
+    out: Path,
+    *,
+    threads: int = 1,
+    solver: Solver = "auto",
+    min_confidence: float = Settings.min_confidence,
+    index: Path | None = None,
+    failed: bool = False,
+    unclassified: bool = False,
+) -> dict[str, Any]:
+    """Find and count the isoforms in long reads, write them to the folder `out`, and return the summary.
+
+    `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
+    sample names to such lists. `index` is where the aligner's index is kept between runs.
+    """
+    executor, settings = Executor(threads), Settings(solver, min_confidence)
+    with staged_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as temporary:
+        scratch = Path(temporary)
+        opened = open_genome(Path(genome), scratch)
+        samples = prepare_samples(
+            reads, opened, folder, scratch, executor, index=index, failed=failed, unclassified=unclassified
+        )
+        job, batches = _Job(samples, opened, settings, scratch), plan_batches(samples, opened.lengths)
+        profile = _estimate_profile(job, batches, executor)
+        # The last task has no regions: it lists the reads that lie in none.
+        results = executor.map(partial(_run_batch, job, profile), enumerate([*batches, []]))
+        places = [str(batch[0]) for batch in batches] + ["unmapped reads"]
+        totals = Totals()
+        for result in track(results, "Finding isoforms", len(places), places.__getitem__):
+            totals.update(result)
+        _join_parts(job, len(places), folder)
+        summary = _summary(job, profile, totals)
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    return summary
+
+
+def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor) -> Profile:
+    chosen = batches[:: -(-len(batches) // PILOT_BATCHES) or 1]
+    tallies = executor.map(partial(_run_pilot, job, PILOT_READS // max(len(chosen), 1)), chosen)
+    profile = fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
+    best, worst = (
+        job.samples[pick(profile.start_hazard)].name for pick in (lambda x: x.argmin(), lambda x: x.argmax())
+    )
+    if profile.start_hazard.max() > DEGRADATION_RATIO * profile.start_hazard.min():
+        log.warning(
+            "Reads of %s break off %.1f times as often as those of %s. If that follows your conditions, "
+            "use each sample's mean_reach from summary.json as a covariate.",
+            *(worst, profile.start_hazard.max() / profile.start_hazard.min(), best),
+        )
+    return profile
+
+
+def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
+    tally, profile = Tally.empty(len(job.samples)), Profile.initial(len(job.samples))
+    with open_samples(job.samples) as source:
+        for region in regions:
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
+                sampled = reads.thinned(PILOT_DEPTH) if len(reads) > PILOT_DEPTH else reads
+                tally.add(Discovery(sampled, profile, Settings()))
+                budget -= len(sampled)
+                if budget <= 0:
+                    return tally
+    return tally
+
+
+def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
+    number, regions = batch
+    with _open_parts(job, number) as streams, open_samples(job.samples) as source:
+        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome)
+        for region in regions:
+            excluded: list[Alignment] = []
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
+                writer.add(Discovery(reads, profile, job.settings))
+            writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
+        if not regions:
+            for index, sample in enumerate(job.samples):
+                for file in sample.files:
+                    writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
+    return writer.totals
+
+
+@contextmanager
+def _open_parts(job: _Job, number: int) -> Iterator[dict[str, IO[str]]]:
+    with ExitStack() as stack:
+        streams: dict[str, IO[str]] = {}
+        for name, header in HEADERS.items():
+            streams[name] = stack.enter_context(xopen(job.parts / f"{number}.{name}", "wt", threads=0))
+            if header and number == 0:
+                samples = [sample.name for sample in job.samples if name == "counts.tsv"]
+                streams[name].write("\t".join(header + samples) + "\n")
+        yield streams
+
+
+def _join_parts(job: _Job, count: int, folder: Path) -> None:
+    for name in HEADERS:
+        with open(folder / name, "wb") as whole:
+            for number in range(count):
+                with open(job.parts / f"{number}.{name}", "rb") as part:
+                    shutil.copyfileobj(part, whole)
+
+
+def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
+    samples = {
+        sample.name: {
+            "reads": {status: n for (owner, status), n in sorted(totals.reads.items()) if owner == i},
+            "orientation": {1: "sense", -1: "antisense", 0: "mixed"}[int(profile.library_strand[i])],
+            "error_rate": round(float(profile.error_rate[i]), 4),
+            "mean_reach": round(1 / profile.start_hazard[i]),
+            "tail_rate": round(float(profile.tail_rate[i]), 2),
+        }
+        for i, sample in enumerate(job.samples)
+    }
+    reads: dict[str, int] = {}
+    for (_, status), n in sorted(totals.reads.items(), key=lambda item: item[0][1]):
+        reads[status] = reads.get(status, 0) + n
+    found = totals.found
+    return {
+        "version": VERSION,
+        "options": vars(job.settings),
+        **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
+        "total_reads": sum(reads.values()),
+        "reads": reads,
+        "chimeric_reads": found["chimeric_reads"],
+        "merci": {"rounds": found["rounds"], "proved_optimal": found["optimal_rounds"]},
+        "rejected_candidates": dict(sorted(totals.rejected.items())),
+        "artefacts": {
+            kind: {k: float(f"{v:.3g}") for k, v in a._asdict().items()} for kind, a in profile.artefacts.items()
+        },
+        "samples": samples,
+    }
