@@ -1,0 +1,50 @@
+"""Splice graphs, and the events that are views of them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from lrsplice.model.transcript import Transcript
+
+EdgeKind = Literal["segment", "junction", "intron"]
+EventKind = Literal["lsv", "path", "bunch", "classic"]
+
+
+class Edge(NamedTuple):
+    """A stretch of exon between splice sites, a junction, or a retained intron; the last two span the intron."""
+
+    start: int
+    end: int
+    kind: EdgeKind
+
+
+@dataclass(frozen=True, slots=True)
+class SpliceGraph:
+    """One gene. Edges are sorted; those that only short reads show are held by no isoform."""
+
+    gene_id: str
+    contig: str
+    strand: str
+    edges: tuple[Edge, ...]
+    isoforms: tuple[Transcript, ...]
+    holders: tuple[tuple[int, ...], ...]  # the incidence matrix: per edge, the isoforms that hold it
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    """One way through an event. Edges and isoforms are indices into the gene's graph."""
+
+    name: str
+    edges: tuple[int, ...]
+    isoforms: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str  # derives from the structure
+    gene_id: str
+    kind: EventKind
+    type: str
+    start: int
+    end: int
+    alternatives: tuple[Alternative, ...]
+    reference: Alternative | None = None  # edges whose flow is the sum of the alternatives'
