@@ -99,7 +99,7 @@ def test_gffread_accepts_the_gtf_and_agrees_on_the_sequences(inputs, result, tmp
     def sequences(path):
         return {r.split()[0]: "".join(r.splitlines()[1:]) for r in path.read_text().split(">")[1:]}
 
-    command = ["gffread", "-g", inputs[-1], "-w", tmp_path / "t.fa", result / "isoforms.gtf"]
+    command = ["gffread", "-g", str(inputs[-1]), "-w", tmp_path / "t.fa", result / "isoforms.gtf"]
     subprocess.run(command, check=True, capture_output=True)
     assert sequences(tmp_path / "t.fa") == sequences(result / "isoforms.fa")
 
