@@ -1,9 +1,15 @@
 """Outputs that appear whole or not at all."""
 
+import fcntl
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from lrsplice.runtime.errors import LrspliceError
+
+COMMITTED = ".committed"
 
 
 @contextmanager
@@ -30,3 +36,42 @@ def staged_file(out: Path) -> Iterator[Path]:
     """A path to write to, which becomes `out` on success. Files written beside it move with it."""
     with staged_folder(out.parent) as staging:
         yield staging / out.name
+
+
+@contextmanager
+def replaced_together(out: Path) -> Iterator[Path]:
+    """A hidden folder whose entries replace those of `out` as one, for readers that use `current_path`.
+
+    One rename commits them. If the process is killed while they then move into place, readers still find them,
+    and the next writer finishes the move. Only one process at a time may write.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / ".lock").open("w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError) as error:
+            raise LrspliceError(f"Another run is writing to {out}. Wait for it, or choose another folder.") from error
+        _finish_move(out)
+        draft = out / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            draft.rename(out / COMMITTED)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        _finish_move(out)
+
+
+def current_path(out: Path, name: str) -> Path:
+    """The latest committed version of an entry that `replaced_together` wrote."""
+    return committed if (committed := out / COMMITTED / name).exists() else out / name
+
+
+def _finish_move(out: Path) -> None:
+    if (out / COMMITTED).exists():
+        for entry in sorted((out / COMMITTED).iterdir()):
+            if entry.is_dir():
+                shutil.rmtree(out / entry.name, ignore_errors=True)
+            entry.replace(out / entry.name)
+        (out / COMMITTED).rmdir()

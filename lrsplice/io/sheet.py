@@ -1,0 +1,116 @@
+"""The sample sheet: which files belong to which specimen, and what is known about it."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from lrsplice.io.tables import is_missing, read_table, with_decimal_points
+from lrsplice.runtime.errors import InputError
+
+log = logging.getLogger(__name__)
+
+FILE_COLUMNS = ("long_reads", "short_reads", "array", "abundance")
+NAME_COLUMNS = ("sample", "sample_id", "sample_name")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Samples in the order of their first rows."""
+
+    path: Path
+    covariates: pd.DataFrame  # indexed by sample; text, with points for decimals and NA where a cell is empty
+    files: dict[str, dict[str, tuple[Path, ...]]]  # file column -> sample -> files; samples without any are absent
+
+    @property
+    def samples(self) -> list[str]:
+        return list(self.covariates.index)
+
+    def shared_files(self, column: str) -> dict[Path, list[str]]:
+        """The files of a column that several samples name. Only a table with a column for each may be shared."""
+        users: dict[Path, list[str]] = {}
+        for sample, paths in self.files[column].items():
+            for path in paths:
+                users.setdefault(path.resolve(), []).append(sample)
+        return {path: samples for path, samples in users.items() if len(samples) > 1}
+
+
+def read_sheet(path: Path | str) -> Sheet:
+    """Read and check a sheet. Paths are relative to it, and the rows of one sample are pooled."""
+    path = Path(path)
+    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
+    name_column = next((name for name in NAME_COLUMNS if name in table), None)
+    columns = [column for column in FILE_COLUMNS if column in table]
+    if not name_column or not columns:
+        raise InputError(
+            f"{path} needs a header with the column 'sample' and at least one of {', '.join(FILE_COLUMNS)}. "
+            f"Its first row has: {', '.join(table.columns)[:200]}."
+        )
+    if table.empty:
+        raise InputError(f"{path} has a header but no samples. Add a row for each.")
+    names = table[name_column]
+    _check_names(path, names)
+    files = {column: _files(path, table, names, column) if column in table else {} for column in FILE_COLUMNS}
+    for line, name in names.items():
+        if not any(name in given for given in files.values()):
+            raise InputError(f"{path}, line {line}: sample {name} has no file. Give one, or remove the row.")
+    others = [column for column in table if column and column not in (name_column, *columns)]
+    covariates = {column: _covariate(path, table, names, column) for column in others}
+    sheet = Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
+    for shared, samples in sheet.shared_files("long_reads").items():
+        raise InputError(f"{path}: samples {samples[0]} and {samples[1]} both use {shared}. Give each its own reads.")
+    return sheet
+
+
+def _check_names(path: Path, names: pd.Series) -> None:
+    spellings: dict[str, str] = {}
+    for line, name in names.items():
+        if not name:
+            raise InputError(f"{path}, line {line}: the sample has no name. Name it on each of its rows.")
+        if not name.isprintable():
+            raise InputError(f"{path}, line {line}: the name {name!r} holds a tab or line break. Remove it.")
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"{path}, line {line}: the samples {other} and {name} differ in letter case alone. "
+                "Spell them alike if they are one specimen, or else rename one."
+            )
+
+
+def _files(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> dict[str, tuple[Path, ...]]:
+    files: dict[str, dict[Path, Path]] = {}
+    # A file may be repeated on rows that differ in another platform's file, as when lanes share one long-read run.
+    repeated = table.duplicated([names.name, *(other for other in FILE_COLUMNS if other in table)])
+    for line, cell in table[column][~is_missing(table[column])].items():
+        file = path.parent / Path(cell.replace("\\", "/")).expanduser()
+        if not file.exists():
+            raise InputError(
+                f"{path}, line {line}: {file} does not exist. Correct the path, which is relative to the sheet."
+            )
+        if repeated[line]:
+            raise InputError(f"{path}, line {line}: sample {names[line]} lists {cell} twice. Remove one row.")
+        files.setdefault(names[line], {}).setdefault(file.resolve(), file)
+    return {name: tuple(sorted(paths.values())) for name, paths in files.items()}
+
+
+def _covariate(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> pd.Series:
+    cells = with_decimal_points(table, column, path)
+    cells = cells[~is_missing(cells) | ((cells == "-") & (cells == "+").any())]
+    usual = cells.groupby(cells.str.casefold()).transform("first")
+    if len(respelt := cells[cells != usual]):
+        # Genotypes such as Aa and AA do differ in case alone.
+        if all(len(cell) == 2 and cell[0].lower() == cell[1].lower() for cell in respelt.str.replace("/", "")):
+            usual = cells
+        else:
+            line = respelt.index[0]
+            log.warning(
+                "%s, line %d: read '%s' in the column '%s' as '%s'.", path, line, cells[line], column, usual[line]
+            )
+    first = usual.groupby(names).transform("first")
+    if len(conflicts := usual[usual != first]):
+        line = conflicts.index[0]
+        raise InputError(
+            f"{path}, line {line}: sample {names[line]} has both '{first[line]}' and '{usual[line]}' in the column "
+            f"'{column}'. The rows of a sample are pooled: make them agree, or name the samples apart."
+        )
+    return usual.groupby(names).first()

@@ -1,0 +1,176 @@
+"""The one reader of users' delimited tables and spreadsheets, and the one writer of ours."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+from charset_normalizer import from_bytes
+from xopen import xopen
+
+from lrsplice.io.files import damaged, first_bytes
+from lrsplice.runtime.errors import InputError
+
+SEPARATORS = "\t,;|"
+HEADER_WITHIN = 50  # rows
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
+
+# A spreadsheet runs a cell that starts with one of these signs. A lone sign, such as a strand, is harmless.
+_FORMULA = r"(?=[=+@-].)(?![+-][\d.]+$)"
+_DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
+_GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"
+
+Rows = list[tuple[int, list[str]]]
+
+
+def column_key(name: str) -> str:
+    """A header as it is compared: `Short reads`, `short-reads` and `SHORT_READS` are one."""
+    return re.sub(r"[\s_.-]+", "_", name.strip().lstrip("#").strip().casefold())
+
+
+def read_table(path: Path, known: Collection[str] = (), *, header: bool = True) -> pd.DataFrame:
+    """A delimited text file (compressed or not) or the first sheet of an xlsx file, as stripped text.
+
+    The index holds line numbers. Titles above the header, comments and empty rows are left out. The header is the
+    row with most of the `known` columns, which are returned under those names however they were spelt. With
+    `header=False` the columns are numbered. `attrs["separator"]` is what divided the cells.
+    """
+    names = {column_key(name): name for name in known}
+    separator, rows = _read_rows(path, names)
+    if not rows:
+        raise InputError(f"{path} is empty. Give a table with a header and at least one row.")
+    first = _header_row(rows, names)[1]
+    line, titles = rows[first]
+    body = [(number, cells) for number, cells in rows[first + header :] if cells != titles or not header]
+    body = [(number, cells) for number, cells in body if not cells[0].startswith("#") or len(cells) >= len(titles)]
+    if header:
+        columns: list = [names.get(column_key(title), title) for title in titles]
+        if repeated := [title for title, n in Counter(map(str.casefold, columns)).items() if n > 1 and title]:
+            raise InputError(f"{path}, line {line}: the column '{repeated[0]}' appears twice. Rename or remove one.")
+    else:
+        columns = list(range(max(len(cells) for _, cells in body)))
+    for number, cells in body:
+        if len(cells) > len(columns):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells, but the header has {len(columns)}. "
+                "Name every column, and quote cells that hold the separator."
+            )
+    padded = [cells + [""] * (len(columns) - len(cells)) for _, cells in body]
+    table = pd.DataFrame(padded, index=[number for number, _ in body], columns=columns, dtype=str)
+    table = table.loc[:, [name != "" or bool((table.iloc[:, i] != "").any()) for i, name in enumerate(columns)]]
+    table.attrs["separator"] = separator
+    return table
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    return cells.str.casefold().isin(MISSING)
+
+
+def with_decimal_points(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
+    """A column of `read_table`, with points for decimal commas if it holds nothing but numbers."""
+    cells = table[column]
+    given = cells[~is_missing(cells)].str.replace("\u2212", "-")
+    commas = given[given.str.fullmatch(_DECIMAL_COMMA)]
+    if pd.to_numeric(given.drop(commas.index), errors="coerce").isna().any():
+        return cells
+    if len(commas) and table.attrs.get("separator") != ";" and commas.str.fullmatch(_GROUPED).all():
+        raise InputError(
+            f"{path}, line {commas.index[0]}: the comma of '{commas.iloc[0]}' in the column '{column}' may mark "
+            "decimals or thousands. Write decimals with a point, and no thousands separator."
+        )
+    return given.str.replace(",", ".").combine_first(cells)
+
+
+def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
+    """A column of `read_table` as floats, NaN where it is missing. Anything else is an error."""
+    cells = with_decimal_points(table, column, path)
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    if len(bad := cells[values.isna() & ~is_missing(cells)]):
+        bad = bad[~bad.str.fullmatch(_DECIMAL_COMMA)]
+        raise InputError(
+            f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' in the column '{column}' is not a number. Correct it."
+        )
+    return values
+
+
+def write_table(
+    table: pd.DataFrame, target: Path | IO[str], *, header: bool = True, float_format: str = "%.6g"
+) -> None:
+    """Write tab-separated text without the index: `NA` for what is missing, and `true` or `false`.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off again.
+    """
+    shown = table.copy(deep=False)
+    for i, (_, cells) in enumerate(table.items()):
+        if pd.api.types.is_bool_dtype(cells) or pd.api.types.infer_dtype(cells) == "boolean":
+            shown.isetitem(i, cells.map({True: "true", False: "false"}))
+        elif not pd.api.types.is_numeric_dtype(cells):
+            shown.isetitem(i, as_text(cells))
+    titles = list(as_text(table.columns.to_series())) if header else False
+    shown.to_csv(
+        target, sep="\t", index=False, header=titles, na_rep="NA", float_format=float_format, lineterminator="\n"
+    )
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells on one line each, which a spreadsheet shows and does not run."""
+    text = cells.astype("string").str.replace(r"[\t\r\n]+", " ", regex=True)
+    risky = text.str.match(r"[=+@-].", na=False) & ~text.str.fullmatch(r"[+-][\d.]+", na=False)
+    return text.mask(risky, "'" + text)
+
+
+def _read_rows(path: Path, names: Collection[str]) -> tuple[str, Rows]:
+    start = first_bytes(path)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
+    try:
+        if start.startswith(b"PK\x03\x04"):
+            sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+            return "", _tidy(list(enumerate(sheet.to_numpy().tolist(), 1)))
+        with xopen(path, "rb", threads=0) as file:
+            decoded = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile) as error:
+        raise damaged(path, error) from error
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{path} is not a table. Give tab- or comma-separated text in UTF-8, or an .xlsx file.")
+    top = "\n".join(text[:1_000_000].splitlines()[:HEADER_WITHIN])
+    fits = {mark: _header_row(_split(path, top, mark), names)[0] for mark in SEPARATORS}
+    separator = max(fits, key=fits.__getitem__)
+    if max(fits[separator]) <= 1 and (spaced := _header_row(_split(path, top, " "), names)[0])[0] > 1:
+        separator = " " if spaced > fits[separator] else separator
+    return separator, _split(path, text, separator)
+
+
+def _split(path: Path, text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        return _tidy([(reader.line_num, cells) for cells in reader])
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotation marks.") from error
+
+
+def _tidy(rows: Rows) -> Rows:
+    for _, cells in rows:
+        cells[:] = [re.sub(f"^'{_FORMULA}", "", cell) if cell[:1] == "'" else cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+    return [row for row in rows if row[1]]
+
+
+def _header_row(rows: Rows, names: Collection[str]) -> tuple[tuple[int, int], int]:
+    """How well the likeliest header fits (known names, then cells), and its index."""
+    top = [cells for _, cells in rows[:HEADER_WITHIN]]
+    if not top:
+        return (0, 0), 0
+    hits = [len({column_key(cell) for cell in cells} & set(names)) for cells in top]
+    usual = max(Counter(map(len, top)).most_common(), key=lambda item: item[::-1])[0]
+    if max(hits):
+        first = max(range(len(top)), key=lambda i: (hits[i], len(top[i]) > 1))
+        return (hits[first], min(len(top[first]), usual)), first
+    return (0, usual), next(i for i, cells in enumerate(top) if len(cells) >= usual)

@@ -1,0 +1,1 @@
+"""From reads and arrays to signals, and the study that stores them."""
