@@ -7,6 +7,8 @@ import numpy as np
 from lrsplice.discover.assign import Assignment, assign
 from lrsplice.discover.candidates import propose
 from lrsplice.discover.genes import group_genes
+from lrsplice.discover.guide import Guide
+from lrsplice.discover.intron_evidence import Site
 from lrsplice.discover.locus import Ends, Locus, oriented
 from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.monoexon import find_monoexons, piles
@@ -15,8 +17,10 @@ from lrsplice.discover.polish import Splicing, polish
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.select import Candidate, Selector
-from lrsplice.discover.sites import Site, SiteFinder
+from lrsplice.discover.sites import SiteFinder
 from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
+
+STRANDS = {1: "+", -1: "-"}
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,14 @@ class Isoform:
     multimapped_reads: int = 0
 
     def transcript(self, contig: str) -> Transcript:
-        return Transcript(self.id, self.gene_id, contig, "+" if self.strand > 0 else "-", self.exons)
+        return Transcript(self.id, self.gene_id, contig, STRANDS[self.strand], self.exons)
 
 
 class Discovery:
     """The isoforms of a bundle, the candidates that failed, and what became of each read."""
 
-    def __init__(self, reads: Reads, profile: Profile, settings: Settings) -> None:
-        self.reads, self.profile, self.settings = reads, profile, settings
+    def __init__(self, reads: Reads, profile: Profile, settings: Settings, guide: Guide) -> None:
+        self.reads, self.profile, self.settings, self.guide = reads, profile, settings, guide
         self.kept: list[Isoform] = []
         self.rejected: list[Isoform] = []
         self.loci: list[tuple[Locus, list[Candidate], Assignment]] = []
@@ -55,14 +59,15 @@ class Discovery:
         self.isoform = np.full(len(reads), -1, np.int32)  # per read, an index into `kept`
         self.probability = np.zeros(len(reads), np.float32)
 
-        finder = SiteFinder(reads, {})
+        finder = SiteFinder(reads, guide)
         self.sites: dict[Interval, Site] = finder.sites
         self.error = finder.error
         self.splicing: Splicing = polish(finder)
         del finder
         strands = read_strands(reads, profile.library_strand)
         for strand, members in partition(self.splicing, shape_strands(reads, self.splicing, strands), strands):
-            self._spliced(Locus(reads, self.splicing, members, strand))
+            known = [transcript for transcript in guide.known if transcript.strand == STRANDS[strand]]
+            self._spliced(Locus(reads, self.splicing, members, strand, known))
         self._unspliced(strands)
         self._name_genes()
 
@@ -70,7 +75,9 @@ class Discovery:
         proposal = propose(locus, self.settings.solver)
         self.rounds += proposal.rounds
         self.optimal_rounds += proposal.optimal_rounds
-        confidence = {i: self.sites[oriented((i,), locus.strand)[0]].confidence for i in locus.introns}
+        introns = tuple({intron for chain in proposal.chains for intron in chain})
+        placed = zip(introns[:: locus.strand], oriented(introns, locus.strand), strict=True)
+        confidence = {intron: self.sites[on_genome].confidence for intron, on_genome in placed}
         selector = Selector(locus, self.profile, self.error, self.settings.min_confidence)
         candidates = selector.select(proposal.chains, confidence)
         spliced = [bool(pattern.chain) for pattern in locus.patterns]
@@ -127,7 +134,7 @@ class Discovery:
     def _placed(self, candidate: Candidate, strand: int) -> Isoform:
         exons = oriented(exons_of(candidate.start.position, candidate.chain, candidate.end.position), strand)
         structure = oriented(candidate.chain, strand) or ((exons[0][0], exons[0][1]), (0, 0))
-        name = structure_id("LRT", self.reads.contig, "+" if strand > 0 else "-", structure)
+        name = structure_id("LRT", self.reads.contig, STRANDS[strand], structure)
         if candidate.alternative_end:
             name += f"_{exons[-1][1] if strand > 0 else exons[0][0] + 1}"
         return Isoform(candidate, strand, exons, name)

@@ -1,6 +1,5 @@
 """Candidate intron chains, from MErCI's clusters."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from lrsplice.discover.locus import Locus, bits
@@ -26,9 +25,6 @@ def propose(locus: Locus, solver: Solver) -> Proposal:
         Row(p.reads, p.present, p.spliced_out | p.tailed * bits(p.present.bit_length(), len(locus.lengths)), p.gaps)
         for p in patterns
     ]
-    reads: Counter[Chain] = Counter()
-    for pattern in patterns:
-        reads[pattern.chain] += pattern.exact * pattern.reads
     chains = set()
     clusters = cluster_rows(rows, locus.lengths, solver)
     for cluster in clusters:
@@ -40,7 +36,8 @@ def propose(locus: Locus, solver: Solver) -> Proposal:
         chains.update(
             chain
             for chain in members
-            if reads[chain] > 1 or not any(len(other) > len(chain) and contains(other, chain) for other in members)
+            if locus.chain_reads[chain] > 1
+            or not any(len(other) > len(chain) and contains(other, chain) for other in members)
         )
     proved = {cluster.round: cluster.optimal for cluster in clusters}
     return Proposal(chains, len(proved), sum(proved.values()))

@@ -20,6 +20,7 @@ NESTED_ENDS = 1 / 2500  # in or beside an exon that other reads splice through
 FRESH_ENDS = 1 / 600  # in an exon that no read leaves
 SHARED_END = 0.5  # prior odds that a chain uses an end which others establish
 PRIMED_ENDS = 0.3  # how much rarer real ends are before genomic A
+CLIPPED, AT_SITE = 0.03, 4  # the share of reads whose next exon an aligner gives up on, leaving them at a site
 TAIL_WITNESSES = 3
 ALTERNATIVE_DISTANCE, ALTERNATIVE_SHARE, ALTERNATIVE_READS = 100, 0.1, 5
 
@@ -31,6 +32,9 @@ class End(NamedTuple):
     expected: float  # from the artefact
     confidence: float
     artefact: str
+
+    def reweighed(self, odds: float) -> "End":
+        return self._replace(confidence=odds * self.confidence / (1 + (odds - 1) * self.confidence))
 
 
 def count_within(positions: list[int], low: int, high: int) -> int:
@@ -166,7 +170,7 @@ class Side:
                 continue
             # Reads that reach a few bases past a splice site are clipped there, and pile up.
             width = high - low + 1 + OVERHANG * any(low - OVERHANG <= edge <= high for edge in everyone)
-            rate = 1 - exp(-self.hazard * width)
+            rate = 1 - exp(-self.hazard * width) + CLIPPED * any(abs(edge - peak) <= AT_SITE for edge in everyone)
             if not everyone:
                 total = n + beyond
                 real = log(FRESH_ENDS * width) + (log_real(n, total) if beyond else 0.0)

@@ -4,6 +4,7 @@ On the minus strand those are the genome's, negated, so that no later step has t
 """
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from lrsplice.discover.merci.problem import Gap
 from lrsplice.discover.polish import Shape, Splicing
 from lrsplice.discover.reads import Reads
-from lrsplice.model.transcript import Chain, Interval
+from lrsplice.model.transcript import Chain, Interval, Transcript
 
 GAP_SLACK, GAP_OFFSET = 0.2, 20  # a loose junction admits exons of about the length that the read has left over
 SITE_DOUBT = 15
@@ -60,12 +61,20 @@ class Ends:
 
 
 class Locus:
-    def __init__(self, reads: Reads, splicing: Splicing, members: np.ndarray, strand: int) -> None:
+    def __init__(
+        self, reads: Reads, splicing: Splicing, members: np.ndarray, strand: int, known: Iterable[Transcript]
+    ) -> None:
+        """`known` are annotated transcripts of this strand; those that share an intron with the reads take part."""
         self.members, self.strand = members, strand
         self.ends = Ends.of(reads, splicing.span, members, strand)
         shape = splicing.shape[members]
         shapes = {i: self._orient(splicing.shapes[i]) for i in set(shape.tolist())}
         self.introns = {intron for chain, _ in shapes.values() for intron in chain}
+        self.known: dict[Chain, Interval] = {}  # their starts and ends, by chain
+        for transcript in known:
+            if not self.introns.isdisjoint(chain := oriented(transcript.introns, strand)):
+                (self.known[chain],) = oriented(((transcript.start, transcript.end),), strand)
+        self.introns.update(*self.known)
         core = splicing.core[members, ::strand] * strand
         sites = {site for intron in self.introns for site in intron}
         self.sites = sorted({min(int(core.min()), *sites) - 1, *sites, max(int(core.max()), *sites) + 1})
@@ -87,6 +96,11 @@ class Locus:
             for gap in gaps:
                 present &= ~gap.segments
             self.patterns.append(Pattern(shapes[i].chain, not gaps, count, present, spliced_out, gaps, bool(key & 1)))
+        self.by_chain: dict[Chain, list[int]] = {}  # exact patterns only
+        for i, pattern in enumerate(self.patterns):
+            if pattern.exact and pattern.chain:
+                self.by_chain.setdefault(pattern.chain, []).append(i)
+        self.chain_reads = {chain: sum([self.patterns[i].reads for i in own]) for chain, own in self.by_chain.items()}
 
     def _orient(self, shape: Shape) -> Shape:
         if self.strand > 0:
@@ -110,15 +124,17 @@ class Locus:
             edges ^= lowest
         return tuple(zip(positions[1:-1:2], positions[2:-1:2], strict=True))
 
-    def compatible(self, segments: int) -> list[int]:
-        """The patterns that could be reads of an isoform with these segments."""
+    def compatible(self, start: int, chain: Chain, end: int) -> list[int]:
+        """The patterns that could be reads of an isoform. Those with its very chain are, however far they run."""
+        segments = self.segments(start, chain, end)
         absent = ~segments
-        return [
+        fitting = [
             i
             for i, (_, _, _, present, spliced_out, gaps, _) in enumerate(self.patterns)
             if not (present & absent or spliced_out & segments)
             and (not gaps or all(low <= self._length(segments & inside) <= high for inside, low, high in gaps))
         ]
+        return sorted({*fitting, *self.by_chain.get(chain, ())})
 
     def _length(self, segments: int) -> int:
         total = 0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 REAL_SHARE = 0.7, 1.6
 # Artefacts strike most places at about their mean rate, and a few places far more often.
 USUAL_SHAPE, HOTSPOT_SHAPE, HOTSPOT_SHARE = 4.0, 0.7, 0.05
+MISALIGNED = 0.005  # times the error rate: the share of reads that an aligner gets grossly wrong in one way
 LOWEST_RATE = 1e-7  # lgamma loses its precision below this
 LOG_LIMIT = 40.0
 
@@ -47,4 +48,4 @@ def confusion(error: float, edits: float) -> float:
 
     Errors come in runs, so each further edit costs less than an independent error would.
     """
-    return max(error, 0.004) ** (0.5 + 0.6 * edits)
+    return max(error, 0.004) ** (0.5 + 0.6 * edits) + MISALIGNED * error

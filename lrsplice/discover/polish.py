@@ -78,7 +78,7 @@ def _resplice(finder: SiteFinder, run: Run) -> list[tuple[np.ndarray, Shape]]:
     if paths:
         edits = np.array([finder.edits(run, path) for path in paths])
         edits_per_nat = 0.6 / -log(min(max(finder.error, 0.004), 0.2))
-        bonus = [edits_per_nat * log(min(finder.accepted[i].preferring for i in path)) for path in paths]
+        bonus = [edits_per_nat * log(0.5 + min(finder.accepted[i].preferring for i in path)) for path in paths]
         choice = (edits - np.array(bonus)[:, None]).argmin(axis=0)
         fit, own = edits[choice, np.arange(len(heads))], finder.edits(run, run.introns)
         poor = (fit > own + WORSE_FIT) | ((inserted >= UNALIGNED_EXON) & (fit > own - END_LEAD))

@@ -2,18 +2,19 @@
 
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
 
 import numpy as np
 
 from lrsplice.discover._realign import Realigner
+from lrsplice.discover.guide import Guide
+from lrsplice.discover.intron_evidence import Site, tally_sites
 from lrsplice.discover.odds import confusion, log_artefact, log_real, probability
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.repair import repair
-from lrsplice.discover.segment import find_breakpoints
-from lrsplice.model.sequence import MOTIF_STRAND, SPLICE_MOTIFS, reverse_complement
+from lrsplice.model.sequence import SPLICE_MOTIFS, reverse_complement
 from lrsplice.model.transcript import Chain, Interval
 
 SHIFT = 30  # how far an aligner may misplace a splice site
@@ -22,40 +23,20 @@ MISSABLE_EXON = 70
 SHORT_END = 40  # a terminal exon this short may lie anywhere
 MAX_PATH = 4
 MAX_PATHS = 24
-BREAKPOINT_REACH = 10
-DECISIVE = 12  # edits; the lead of a read that has no alternative
+DECISIVE = 12  # edits; no read's lead counts for more
 
 # Prior odds that an intron seen beside a better one is real, by motif.
 MOTIF_ODDS = {
     motif: odds
-    for forward, odds in zip(SPLICE_MOTIFS, (0.1, 0.005, 0.002), strict=True)
+    for forward, odds in zip(SPLICE_MOTIFS, (0.1, 0.01, 0.003), strict=True)
     for motif in (forward, reverse_complement(forward))
 }
 ODD_MOTIF_ODDS = 2e-4
-MIN_ODD_MOTIF_READS = 3
-SWITCH_REPEAT = 5
+CONFUSION_HOTSPOT = 4.0
+PLACED_ODDS = 15.0  # that an intron with all its neighbourhood's reads is in its place, times the error rate
 MIN_CONFIDENCE = 0.2
-FIT_PRIOR = 2.5
-FLANKS = 20  # bases around a junction in which errors are counted
 SHIFTED_SHARE = 0.1  # of an intron's reads, sharing one indel, that suggests a second intron among them
-
-
-@dataclass(slots=True)
-class Site:
-    """An intron and the evidence on it."""
-
-    intron: Interval
-    motif: bytes
-    aligned: int  # reads that the aligner put here
-    clean: int  # those with no error near the junction
-    anchor: int  # the best read's matching bases on its shorter side
-    fit: float  # log odds that its reads' errors are those of a junction in its right place
-    outside_odds: float = 1.0  # what an annotation or short reads add
-    repaired: bool = False  # found by realignment
-    preferring: int = 0  # reads that fit it better than any alternative
-    opposing: int = 0
-    confidence: float = 0.0
-    rejection: str = ""
+MIN_SHIFTED = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -70,20 +51,22 @@ class Run:
     paths: list[Chain]  # ways to splice it with accepted introns
 
 
+Contest = tuple[Run, list[Chain], list[Chain]]  # paths with an intron, and paths without it
+
+
 class SiteFinder:
     """After `__init__`, `accepted` holds the trusted introns and each run its `paths` through them."""
 
-    def __init__(self, reads: Reads, outside_odds: Mapping[Interval, float]) -> None:
+    def __init__(self, reads: Reads, guide: Guide) -> None:
         self.reads, self.realigner = reads, Realigner(reads)
         self.error = float(reads.error.mean())
         self.runs = [
             Run(*key, np.frombuffer(heads, np.int32), {}, [])
             for key, heads in sorted(self.realigner.runs(SHORT_EXON, SHORT_END).items())
         ]
-        self.sites = _tally_sites(reads)
-        for intron, odds in outside_odds.items():
-            if intron in self.sites or odds > 1:
-                self.sites.setdefault(intron, Site(intron, reads.motif(intron), 0, 0, 0, FIT_PRIOR)).outside_odds = odds
+        self.sites = tally_sites(reads)
+        for intron, odds in guide.intron_odds(self.sites).items():
+            self._site(intron).outside_odds = odds
         self.accepted: dict[Interval, Site] = {}
         self._by_start: list[Interval] = []
         self._by_end: list[Interval] = []
@@ -95,6 +78,11 @@ class SiteFinder:
             run.edits[path] = self.realigner.distances(run.heads, len(run.introns), path)
         return run.edits[path]
 
+    def _site(self, intron: Interval) -> Site:
+        if intron not in self.sites:
+            self.sites[intron] = Site(intron, self.reads.motif(intron))
+        return self.sites[intron]
+
     def _admit(self) -> None:
         """Strongest first: an intron enters if its own reads prefer it to those already in."""
         runs_of = defaultdict(list)
@@ -102,46 +90,46 @@ class SiteFinder:
             for intron in run.introns:
                 runs_of[intron].append(run)
         for site in sorted(self.sites.values(), key=_strength, reverse=True):
-            if site.repaired:
-                continue
-            site.rejection = site.rejection if site.outside_odds <= 1 else ""
-            site.rejection = site.rejection or self._flaw(site)
-            if site.rejection:
-                continue
-            if site.outside_odds <= 1:
-                contests = [(run, [run.introns], self._paths(run)) for run in runs_of[site.intron]]
-                rivals = {i for *_, paths in contests for path in paths for i in path}
-                self._judge(site, contests, max((self.sites[i].aligned for i in rivals), default=0))
-            if not site.rejection:
+            runs = runs_of[site.intron]
+            if site.outside_odds > 1:
                 self._accept(site)
-                self._repair(site, runs_of[site.intron])
+            elif site.repaired or (site.rejection and site.aligned < MIN_SHIFTED):
+                continue
+            else:
+                contests = [(run, [run.introns], self._paths(run)) for run in runs]
+                rivals = [self.sites[i].aligned for *_, paths in contests for path in paths for i in path]
+                if rivals and self._judge(site, contests, max(rivals)) < MIN_CONFIDENCE:
+                    site.rejection = "alignment_error"
+                    continue
+                if not site.rejection:
+                    self._accept(site)
+            if runs:
+                self._repair(site, runs)
 
     def _accept(self, site: Site) -> None:
-        if site.intron not in self.accepted:
-            self.accepted[site.intron], site.rejection = site, ""
-            insort(self._by_start, site.intron)
-            insort(self._by_end, site.intron[::-1])
+        self.accepted[site.intron], site.rejection = site, ""
+        insort(self._by_start, site.intron)
+        insort(self._by_end, site.intron[::-1])
 
     def _repair(self, site: Site, runs: list[Run]) -> None:
         """If its reads fit the intron badly, or many share an indel, admit the splicing that they suggest."""
-        if site.aligned - site.clean < max(1, SHIFTED_SHARE * site.aligned) or (
-            site.aligned < 8 and site.fit > FIT_PRIOR
-        ):
+        least = max(MIN_SHIFTED, SHIFTED_SHARE * site.aligned)
+        if site.fit > 0 and (site.aligned - site.clean < least or site.aligned < 8):
             return
         rows = np.concatenate([run.heads + run.introns.index(site.intron) for run in runs])
         inserted = self.reads.inserted[rows]
-        if site.fit > FIT_PRIOR:
+        if site.fit > 0:
             shifts = Counter(inserted[np.abs(inserted) >= 3].tolist())
             shift, n = max(shifts.items(), key=lambda item: item[::-1], default=(0, 0))
-            if n < max(3, SHIFTED_SHARE * site.aligned):
+            if n < least:
                 return
             rows = rows[inserted == shift]
         else:
             shift = int(np.sort(inserted)[len(rows) // 2])
         for intron in repair(self.reads, self.realigner, site.intron, rows, shift):
-            found = self.sites.setdefault(intron, Site(intron, self.reads.motif(intron), 0, 0, site.anchor, 0.0))
             if intron not in self.accepted:
-                found.repaired, found.fit = True, FIT_PRIOR + len(rows)
+                found = self._site(intron)
+                found.repaired, found.fit, found.depth = True, len(rows), site.depth
                 self._accept(found)
 
     def _reconsider(self) -> None:
@@ -153,58 +141,53 @@ class SiteFinder:
                 runs_of[intron].append(run)
         for intron, site in reversed(list(self.accepted.items())):
             contests = [
-                (run, [p for p in run.paths if intron in p], [p for p in run.paths if intron not in p])
+                (run, own, [path for path in run.paths if intron not in path])
                 for run in runs_of[intron]
+                if (own := [path for path in run.paths if intron in path])
             ]
-            self._judge(site, [contest for contest in contests if contest[1]], 0)
-            site.confidence *= probability(site.fit + log(site.outside_odds))
+            site.confidence = self._judge(site, contests, 0)
+            share = (max(site.aligned, site.preferring) + 0.1) / (site.depth + 0.1)
+            placed = PLACED_ODDS * min(share, 1) * site.outside_odds / max(self.error, 0.01)
+            site.confidence *= probability(site.fit + log(placed))
             if site.confidence < MIN_CONFIDENCE:
                 site.rejection = "alignment_error"
-            if site.rejection:
                 del self.accepted[intron]
                 for run, _, others in contests:
                     run.paths = others
 
-    def _judge(self, site: Site, contests: list[tuple[Run, list[Chain], list[Chain]]], opposing: int) -> None:
-        preferring = lead = against = 0
+    def _judge(self, site: Site, contests: list[Contest], opposing: int) -> float:
+        """The probability that the reads which prefer an intron are not just its rivals' reads, misread."""
+        alone = 0
+        margins = []
         for run, own, others in contests:
-            if not others and run.introns in own:
-                preferring, lead = preferring + len(run.heads), lead + DECISIVE * len(run.heads)
-            elif others:
-                margins = self._fewest(run, others) - self._fewest(run, own)
-                wins = margins[margins > 0]
-                preferring, lead = preferring + len(wins), lead + int(np.minimum(wins, DECISIVE).sum())
-                against += int(np.count_nonzero(margins < 0))
-        site.preferring, site.opposing = preferring, max(against, opposing)
-        total = preferring + site.opposing
-        rate = confusion(self.error, lead / preferring) if preferring else 0.5
+            if others:
+                margins.append(self._fewest(run, others) - self._fewest(run, own))
+            elif run.introns in own or site.repaired or site.outside_odds > 1:
+                alone += len(run.heads)
         prior = log(MOTIF_ODDS.get(site.motif, ODD_MOTIF_ODDS) * site.outside_odds)
-        odds = prior + log_real(preferring, total) - log_artefact(preferring, total, rate, 4.0)
-        site.confidence = probability(odds) if preferring else 0.0
-        if site.confidence < MIN_CONFIDENCE:
-            site.rejection = "alignment_error"
+        if not margins:
+            site.preferring = alone
+            return 1.0 if alone else probability(prior) * (site.outside_odds > 1)
+        counts = np.bincount(np.concatenate(margins).clip(-DECISIVE, DECISIVE) + DECISIVE, minlength=2 * DECISIVE + 1)
+        counts[-1] += alone
+        losses, wins = counts[DECISIVE - 1 :: -1].tolist(), counts[DECISIVE + 1 :].tolist()
+        site.preferring, site.opposing = sum(wins), max(sum(losses), opposing)
+        if not site.preferring:
+            return 0.0 if site.opposing else probability(prior)
+        lead, total = _mean_lead(wins), site.preferring + site.opposing
+        odds = log_real(site.preferring, total)
+        odds -= log_artefact(site.preferring, total, confusion(self.error, lead), CONFUSION_HOTSPOT)
+        if not opposing and site.opposing > site.preferring:
+            # Reads of two real introns prefer each about equally; misread ones only just cross over.
+            ratio = max(-1.0, min(0.0, log(lead / _mean_lead(losses))))
+            odds += (ratio + 0.3) / (0.1 + 0.4 / site.preferring)
+        return probability(prior + odds)
 
     def _fewest(self, run: Run, paths: list[Chain]) -> np.ndarray:
         edits = self.edits(run, paths[0])
         for path in paths[1:]:
             edits = np.minimum(edits, self.edits(run, path))
         return edits
-
-    def _flaw(self, site: Site) -> str:
-        if site.outside_odds > 1:
-            return ""
-        if site.anchor < (10 if site.aligned > 1 else 18):
-            return "short_anchor"
-        if site.motif in MOTIF_STRAND:
-            return ""
-        if site.clean < MIN_ODD_MOTIF_READS:
-            return "unusual_motif"
-        if _repeat_length(self.reads, site.intron) >= SWITCH_REPEAT:
-            span = self.reads.span
-            crossing = np.count_nonzero((span[:, 0] < site.intron[0]) & (span[:, 1] > site.intron[1]))
-            if site.aligned < crossing / 4:
-                return "template_switching"
-        return ""
 
     def _paths(self, run: Run) -> list[Chain]:
         first, last = run.introns[0], run.introns[-1]
@@ -232,55 +215,10 @@ def _between(ordered: list[Interval], low: int, high: int) -> list[Interval]:
     return ordered[bisect_left(ordered, (low, 0)) : bisect_left(ordered, (high + 1, 0))]
 
 
+def _mean_lead(reads_by_lead: list[int]) -> float:
+    return sum([lead * reads for lead, reads in enumerate(reads_by_lead, 1)]) / sum(reads_by_lead)
+
+
 def _strength(site: Site) -> tuple[float, Interval]:
     motif_weight = MOTIF_ODDS.get(site.motif, ODD_MOTIF_ODDS) ** 0.15
     return (site.clean + 0.2 * site.aligned + 0.1) * motif_weight * site.outside_odds**0.3, site.intron
-
-
-def _repeat_length(reads: Reads, intron: Interval) -> int:
-    """Bases that are the same at both ends of the intron, which lets a reverse transcriptase jump it."""
-    left, right = (reads.bases(position - 12, position + 12) for position in intron)
-    same = "".join("=" if a == b else " " for a, b in zip(left, right, strict=False))
-    return 12 - len(same[:12].rstrip("=")) + len(same[12:]) - len(same[12:].lstrip("="))
-
-
-def _tally_sites(reads: Reads) -> dict[Interval, Site]:
-    if not len(reads.intron):
-        return {}
-    keys, inverse = np.unique(reads.intron.view(np.int64).ravel(), return_inverse=True)
-    introns = keys.view(np.int32).reshape(-1, 2)
-    ends = reads.span[reads.owner]
-    anchors = np.minimum(reads.intron[:, 0] - ends[:, 0], ends[:, 1] - reads.intron[:, 1])
-    best_anchor = np.zeros(len(keys), np.int32)
-    np.maximum.at(best_anchor, inverse, anchors - 2 * reads.flank_errors.astype(np.int32))
-    clean = np.bincount(inverse[reads.flank_errors == 0], minlength=len(keys))
-    breakpoints = _breakpoints(reads)
-    below = breakpoints.searchsorted(introns - BREAKPOINT_REACH)
-    segmented = (breakpoints.searchsorted(introns + BREAKPOINT_REACH, "right") > below).all(axis=1)
-    sites = {}
-    counts = np.bincount(inverse)
-    # Reads share their sequence context, so many are not that many independent witnesses.
-    fit = FIT_PRIOR + np.bincount(inverse, _fit_odds(reads)) * np.minimum(1, np.sqrt(5 / counts))
-    columns = introns, counts, clean, best_anchor, fit, segmented
-    for (start, end), aligned, n_clean, anchor, odds, near in zip(*(c.tolist() for c in columns), strict=True):
-        site = sites[start, end] = Site((start, end), reads.motif((start, end)), aligned, n_clean, anchor, odds)
-        # Smoothing fuses sites that are close, so those with clean reads need no breakpoint of their own.
-        site.rejection = "" if near or n_clean else "no_breakpoint"
-    return sites
-
-
-def _fit_odds(reads: Reads) -> np.ndarray:
-    """Per junction of a read: log odds of its flank errors if it is in its right place, against if it is not."""
-    errors, usual = reads.flank_errors.astype(np.float32), FLANKS * reads.error[reads.owner] + np.float32(0.1)
-    right = errors * np.log(usual / (1 + usual)) - np.log(1 + usual)
-    wrong = (errors - 2) * np.log((usual + 3) / (usual + 4)) - np.log(usual + 4)
-    return np.maximum(right - np.where(errors < 2, np.log(0.01 + 0.04 * errors), wrong), -4)
-
-
-def _breakpoints(reads: Reads) -> np.ndarray:
-    offsets = reads.offsets + np.arange(len(reads) + 1)
-    starts, ends = np.empty((2, offsets[-1]), np.int32)
-    rows = np.arange(len(reads.intron)) + reads.owner
-    starts[offsets[:-1]], starts[rows + 1] = reads.span[:, 0], reads.intron[:, 1]
-    ends[offsets[1:] - 1], ends[rows] = reads.span[:, 1], reads.intron[:, 0]
-    return find_breakpoints(starts, ends, offsets.astype(np.int32), np.ones(len(reads), np.int32))

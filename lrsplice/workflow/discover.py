@@ -15,6 +15,7 @@ from xopen import xopen
 
 from lrsplice.discover.bundle import Discovery, Settings
 from lrsplice.discover.estimate import Tally, fit_profile
+from lrsplice.discover.guide import Guide
 from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
@@ -104,7 +105,7 @@ def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
         for region in regions:
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
                 sampled = reads.thinned(PILOT_DEPTH) if len(reads) > PILOT_DEPTH else reads
-                tally.add(Discovery(sampled, profile, Settings()))
+                tally.add(Discovery(sampled, profile, Settings(), Guide()))
                 budget -= len(sampled)
                 if budget <= 0:
                     return tally
@@ -118,7 +119,7 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> 
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                writer.add(Discovery(reads, profile, job.settings))
+                writer.add(Discovery(reads, profile, job.settings, Guide()))
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
             for index, sample in enumerate(job.samples):
