@@ -19,6 +19,13 @@ FATES = {
 @click.option("--genome", type=options.PATH, required=True, metavar="FASTA", help="The reference genome.")
 @options.out_folder
 @click.option(
+    "--annotation",
+    type=options.PATH,
+    metavar="GTF",
+    help="Known transcripts (GTF, GFF3 or BED12): rescues weak isoforms, names genes and classifies.",
+)
+@click.option("--known-only", is_flag=True, help="Count the annotation's transcripts, and discover none.")
+@click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1, min_open=True),
     default=0.5,
@@ -44,6 +51,8 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
     say(
         f"Isoforms: {summary['isoforms']:,} ({summary['mono_exon_isoforms']:,} mono-exon). Genes: {summary['genes']:,}."
     )
+    for category, n in sorted(summary["categories"].items(), key=lambda item: -item[1]):
+        say(f"  {n:>11,} {n / summary['isoforms']:6.1%}  {category.replace('_', ' ')}")
     say(f"Reads: {total:,}. Samples: {len(summary['samples'])}.")
     for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
         say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")

@@ -1,5 +1,6 @@
 """All of discovery, for one bundle of overlapping reads."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,33 +67,38 @@ class Discovery:
         del finder
         strands = read_strands(reads, profile.library_strand)
         for strand, members in partition(self.splicing, shape_strands(reads, self.splicing, strands), strands):
-            known = [transcript for transcript in guide.known if transcript.strand == STRANDS[strand]]
-            self._spliced(Locus(reads, self.splicing, members, strand, known))
-        self._unspliced(strands)
+            self._spliced(members, strand)
+        unspliced = np.array([not (shape.chain or shape.loose) for shape in self.splicing.shapes])[self.splicing.shape]
+        self._unspliced((unspliced & (self.isoform < 0)).nonzero()[0], strands)
         self._name_genes()
 
-    def _spliced(self, locus: Locus) -> None:
+    def _spliced(self, members: np.ndarray, strand: int) -> None:
+        locus = Locus(self.reads, self.splicing, members, strand, self._known(members, strand))
         proposal = propose(locus, self.settings.solver)
         self.rounds += proposal.rounds
         self.optimal_rounds += proposal.optimal_rounds
         introns = tuple({intron for chain in proposal.chains for intron in chain})
-        placed = zip(introns[:: locus.strand], oriented(introns, locus.strand), strict=True)
+        placed = zip(introns[::strand], oriented(introns, strand), strict=True)
         confidence = {intron: self.sites[on_genome].confidence for intron, on_genome in placed}
         selector = Selector(locus, self.profile, self.error, self.settings.min_confidence)
         candidates = selector.select(proposal.chains, confidence)
         spliced = [bool(pattern.chain) for pattern in locus.patterns]
-        assignment = self._count(candidates, locus.strand, locus.members, locus.ends, locus.pattern, spliced)
-        if assignment:
+        if assignment := self._count(self._sorted_out(candidates, strand), members, locus.ends, locus.pattern, spliced):
             self.loci.append((locus, candidates, assignment))
 
-    def _unspliced(self, strands: np.ndarray) -> None:
-        unspliced = np.array([not (shape.chain or shape.loose) for shape in self.splicing.shapes])[self.splicing.shape]
-        (spare,) = (unspliced & (self.isoform < 0)).nonzero()
+    def _known(self, members: np.ndarray, strand: int) -> list[Transcript]:
+        """The annotated transcripts that share an intron with these reads."""
+        if not self.guide.known:
+            return []
+        shapes = set(self.splicing.shape[members].tolist())
+        introns = {intron for i in shapes for intron in self.splicing.shapes[i].chain}
+        return [t for t in self.guide.known if t.strand == STRANDS[strand] and not introns.isdisjoint(t.introns)]
+
+    def _unspliced(self, spare: np.ndarray, strands: np.ndarray) -> None:
         if len(spare) < 2:
             return
         for pile in piles(self.splicing.span, spare):
-            for strand in sorted((1, -1), key=lambda strand: -strand * strands[pile].sum()):
-                members = pile[(strands[pile] != -strand) & (self.isoform[pile] < 0)]
+            for strand, members in self._by_strand(pile, strands):
                 if not strands[members].any():
                     continue
                 ends = Ends.of(self.reads, self.splicing.span, members, strand)
@@ -104,19 +110,23 @@ class Discovery:
                 candidates = find_monoexons(ends, strands[members] != 0, hosts, self.settings.min_confidence)
                 for candidate in candidates:
                     candidate.patterns = [0]
-                self._count(candidates, strand, members, ends, np.zeros(len(members), np.int64), [False])
+                pattern = np.zeros(len(members), np.int64)
+                self._count(self._sorted_out(candidates, strand), members, ends, pattern, [False])
+
+    def _by_strand(self, pile: np.ndarray, strands: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The commoner strand first. Reads of unknown strand that it leaves unassigned are offered to the other."""
+        for strand in sorted((1, -1), key=lambda strand: -strand * strands[pile].sum()):
+            if len(members := pile[(strands[pile] != -strand) & (self.isoform[pile] < 0)]):
+                yield strand, members
+
+    def _sorted_out(self, candidates: list[Candidate], strand: int) -> list[Isoform]:
+        """Records the rejected candidates, and returns the others."""
+        self.rejected += [self._placed(candidate, strand) for candidate in candidates if candidate.rejection]
+        return [self._placed(candidate, strand) for candidate in candidates if not candidate.rejection]
 
     def _count(
-        self,
-        candidates: list[Candidate],
-        strand: int,
-        members: np.ndarray,
-        ends: Ends,
-        pattern: np.ndarray,
-        spliced: list[bool],
+        self, kept: list[Isoform], members: np.ndarray, ends: Ends, pattern: np.ndarray, spliced: list[bool]
     ) -> Assignment | None:
-        self.rejected += [self._placed(candidate, strand) for candidate in candidates if candidate.rejection]
-        kept = [self._placed(candidate, strand) for candidate in candidates if not candidate.rejection]
         if not kept:
             return None
         assignment = assign([isoform.candidate for isoform in kept], ends, pattern, spliced, self.profile)

@@ -33,6 +33,11 @@ class End(NamedTuple):
     confidence: float
     artefact: str
 
+    @classmethod
+    def given(cls, position: int) -> "End":
+        """An end that is taken from an annotation."""
+        return cls(position, 0, 0, 0.0, 1.0, "truncation")
+
     def reweighed(self, odds: float) -> "End":
         return self._replace(confidence=odds * self.confidence / (1 + (odds - 1) * self.confidence))
 

@@ -12,9 +12,6 @@ KNOWN_INTRON_ODDS = 20.0
 class Guide:
     known: Sequence[Transcript] = ()
 
-    def within(self, start: int, end: int) -> "Guide":
-        return Guide([t for t in self.known if t.start < end and start < t.end])
-
     def intron_odds(self, aligned: Iterable[Interval]) -> dict[Interval, float]:
         """Factors on the odds of these introns, and of any others worth trying."""
         return {intron: KNOWN_INTRON_ODDS for transcript in self.known for intron in transcript.introns}

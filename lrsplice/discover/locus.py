@@ -64,7 +64,7 @@ class Locus:
     def __init__(
         self, reads: Reads, splicing: Splicing, members: np.ndarray, strand: int, known: Iterable[Transcript]
     ) -> None:
-        """`known` are annotated transcripts of this strand; those that share an intron with the reads take part."""
+        """`known` are annotated transcripts of this strand, whose splice sites cut segments like the reads' own."""
         self.members, self.strand = members, strand
         self.ends = Ends.of(reads, splicing.span, members, strand)
         shape = splicing.shape[members]
@@ -72,12 +72,13 @@ class Locus:
         self.introns = {intron for chain, _ in shapes.values() for intron in chain}
         self.known: dict[Chain, Interval] = {}  # their starts and ends, by chain
         for transcript in known:
-            if not self.introns.isdisjoint(chain := oriented(transcript.introns, strand)):
-                (self.known[chain],) = oriented(((transcript.start, transcript.end),), strand)
+            (self.known[oriented(transcript.introns, strand)],) = oriented(
+                ((transcript.start, transcript.end),), strand
+            )
         self.introns.update(*self.known)
         core = splicing.core[members, ::strand] * strand
         sites = {site for intron in self.introns for site in intron}
-        self.sites = sorted({min(int(core.min()), *sites) - 1, *sites, max(int(core.max()), *sites) + 1})
+        self.sites = sorted({min([int(core.min()), *sites]) - 1, *sites, max([int(core.max()), *sites]) + 1})
         self.lengths = [b - a for a, b in pairwise(self.sites)]
         index = {site: i for i, site in enumerate(self.sites)}
         self.intron_bits = {(a, b): bits(index[a], index[b]) for a, b in self.introns}

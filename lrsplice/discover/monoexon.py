@@ -17,12 +17,12 @@ PRIOR_ODDS = 0.3
 IN_HOST = 0.1  # how much rarer real ones are where the same strand has a spliced gene
 
 
-def piles(span: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
-    """Groups of overlapping reads that are large enough to show a gene."""
+def piles(span: np.ndarray, members: np.ndarray, least: int = MIN_READS) -> list[np.ndarray]:
+    """Groups of at least this many overlapping reads."""
     members = members[span[members, 0].argsort(kind="stable")]
     (breaks,) = (span[members[1:], 0] >= np.maximum.accumulate(span[members[:-1], 1])).nonzero()
     bounds = np.concatenate([[0], breaks + 1, [len(members)]])
-    return [members[bounds[i] : bounds[i + 1]] for i in (np.diff(bounds) >= MIN_READS).nonzero()[0]]
+    return [members[bounds[i] : bounds[i + 1]] for i in (np.diff(bounds) >= least).nonzero()[0]]
 
 
 def find_monoexons(ends: Ends, stranded: np.ndarray, hosts: list[tuple[int, int]], threshold: float) -> list[Candidate]:

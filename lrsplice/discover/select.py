@@ -149,7 +149,7 @@ class Selector:
 def _known_end(seen: End | None, annotated: int, spanned: bool) -> End:
     """An end of an annotated chain. Reads place it if they agree with each other or with the annotation."""
     if not seen or not spanned:
-        return End(annotated, 0, 0, 0.0, 1.0, "truncation")
+        return End.given(annotated)
     if abs(seen.position - annotated) <= END_TOLERANCE:
         return seen.reweighed(KNOWN_END)
     seen = seen.reweighed(KNOWN_CHAIN)

@@ -16,20 +16,26 @@ from xopen import xopen
 from lrsplice.discover.bundle import Discovery, Settings
 from lrsplice.discover.estimate import Tally, fit_profile
 from lrsplice.discover.guide import Guide
+from lrsplice.discover.known import CatalogCount
 from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
+from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.long_alignments import open_samples, plan_batches, unplaced_reads
 from lrsplice.io.run_folder import Inputs
 from lrsplice.model.alignment import Alignment, Region
 from lrsplice.model.sample import LongSample
+from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.output import staged_folder
 from lrsplice.runtime.progress import track
 from lrsplice.version import VERSION
+from lrsplice.workflow.discovery_catalog import write_known
 from lrsplice.workflow.discovery_tables import HEADERS, TableWriter, Totals
 from lrsplice.workflow.long_reads import prepare_samples
+from lrsplice.workflow.reference import read_on_genome
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +49,9 @@ class _Job:
     genome: Genome
     settings: Settings
     parts: Path
+    genes: GeneLookup
+    annotated: bool
+    known_only: bool
 
 
 def discover(
@@ -50,6 +59,8 @@ def discover(
     genome: Path,
     out: Path,
     *,
+    annotation: Path | None = None,
+    known_only: bool = False,
     threads: int = 1,
     solver: Solver = "auto",
     min_confidence: float = Settings.min_confidence,
@@ -61,15 +72,23 @@ def discover(
 
     `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
     sample names to such lists. `index` is where the aligner's index is kept between runs.
+    An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
     """
+    if known_only and not annotation:
+        raise InputError("--known-only counts a given catalog. Name it with --annotation.")
     executor, settings = Executor(threads), Settings(solver, min_confidence)
     with staged_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as temporary:
         scratch = Path(temporary)
         opened = open_genome(Path(genome), scratch)
+        known = read_on_genome(Path(annotation), opened) if annotation else []
+        genes = GeneLookup.store(known, scratch)
+        if not known_only:
+            known.clear()  # workers look up what they need
         samples = prepare_samples(
             reads, opened, folder, scratch, executor, index=index, failed=failed, unclassified=unclassified
         )
-        job, batches = _Job(samples, opened, settings, scratch), plan_batches(samples, opened.lengths)
+        job = _Job(samples, opened, settings, scratch, genes, bool(annotation), known_only)
+        batches = plan_batches(samples, opened.lengths)
         profile = _estimate_profile(job, batches, executor)
         # The last task has no regions: it lists the reads that lie in none.
         results = executor.map(partial(_run_batch, job, profile), enumerate([*batches, []]))
@@ -77,7 +96,8 @@ def discover(
         totals = Totals()
         for result in track(results, "Finding isoforms", len(places), places.__getitem__):
             totals.update(result)
-        _join_parts(job, len(places), folder)
+        _write_known(job, len(places), known, totals)
+        _join_parts(job, len(places) + 1, folder)
         summary = _summary(job, profile, totals)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     return summary
@@ -114,18 +134,26 @@ def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
 
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
     number, regions = batch
-    with _open_parts(job, number) as streams, open_samples(job.samples) as source:
-        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome)
+    method = CatalogCount if job.known_only else Discovery
+    with _open_parts(job, number) as streams, open_samples(job.samples) as source, job.genes.open() as known:
+        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated, {})
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                writer.add(Discovery(reads, profile, job.settings, Guide()))
+                guide = Guide(known(reads.contig, reads.origin, reads.origin + len(reads.reference)))
+                writer.add(method(reads, profile, job.settings, guide))
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
             for index, sample in enumerate(job.samples):
                 for file in sample.files:
                     writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
     return writer.totals
+
+
+def _write_known(job: _Job, number: int, known: list[Transcript], totals: Totals) -> None:
+    with _open_parts(job, number) as streams:
+        write_known(streams, known, job.genome, totals.known, len(job.samples))
+    totals.count_isoforms(known)
 
 
 @contextmanager
@@ -165,8 +193,9 @@ def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
     found = totals.found
     return {
         "version": VERSION,
-        "options": vars(job.settings),
+        "options": {**vars(job.settings), "annotation": job.annotated, "known_only": job.known_only},
         **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
+        "categories": dict(sorted(totals.categories.items())),
         "total_reads": sum(reads.values()),
         "reads": reads,
         "chimeric_reads": found["chimeric_reads"],

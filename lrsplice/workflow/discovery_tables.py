@@ -7,33 +7,16 @@ from typing import IO
 
 import numpy as np
 
+from lrsplice.catalog.classify import Classification, Classifier
 from lrsplice.discover.bundle import Discovery, Isoform
 from lrsplice.discover.ends import End
-from lrsplice.io.annotation import write_bed12, write_fasta, write_gtf
+from lrsplice.discover.known import CatalogCount
 from lrsplice.io.genome import Genome
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.workflow.discovery_catalog import CATALOG_HEADERS, EVIDENCE, PLACE, Entry, place, write_entries
 
-PLACE = "contig start end strand".split()
-EVIDENCE = """confidence full_chain_reads start_reads start_passing start_expected start_confidence end_reads
-end_passing end_expected end_confidence junction_confidence compared_with difference own_reads parent_reads
-expected_reads variant_confidence""".split()
-HEADERS = {
-    "isoforms.gtf": [],
-    "isoforms.bed": [],
-    "isoforms.fa": [],
-    "isoforms.tsv": [
-        "transcript_id",
-        "gene_id",
-        *PLACE,
-        "exons",
-        "length",
-        "reads",
-        "unique_reads",
-        "flags",
-        *EVIDENCE,
-    ],
-    "counts.tsv": ["transcript_id"],
+HEADERS = CATALOG_HEADERS | {
     "assignments.tsv.gz": "read sample transcript_id probability status".split(),
     "rejected.tsv.gz": ["transcript_id", *PLACE, "introns", "reason", *EVIDENCE],
     "introns.tsv.gz": "contig start end motif aligned_reads clean_reads preferring opposing confidence verdict".split(),
@@ -47,25 +30,47 @@ class Totals:
     found: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     reads: Counter[tuple[int, str]] = field(default_factory=Counter)  # by sample and status
+    categories: Counter[str] = field(default_factory=Counter)
+    # For a given catalog, whose transcripts may span bundles: reads per sample, and last the unique reads.
+    known: dict[str, np.ndarray] = field(default_factory=dict)
 
     def update(self, other: "Totals") -> None:
         self.found.update(other.found)
         self.rejected.update(other.rejected)
         self.reads.update(other.reads)
+        self.categories.update(other.categories)
+        for name, counts in other.known.items():
+            self.add_known(name, counts)
+
+    def count_isoforms(self, transcripts: Sequence[Transcript]) -> None:
+        self.found.update(
+            genes=len({transcript.gene_id for transcript in transcripts}),
+            isoforms=len(transcripts),
+            mono_exon_isoforms=sum(len(transcript.exons) == 1 for transcript in transcripts),
+        )
+
+    def add_known(self, name: str, counts: np.ndarray) -> None:
+        self.known[name] = self.known.get(name, 0) + counts
 
 
+@dataclass
 class TableWriter:
-    def __init__(self, streams: dict[str, IO[str]], samples: Sequence[str], genome: Genome) -> None:
-        self.streams, self.samples, self.genome, self.totals = streams, samples, genome, Totals()
+    streams: dict[str, IO[str]]
+    samples: Sequence[str]
+    genome: Genome
+    classify: bool
+    attributes: dict[str, str]  # for every transcript of the GTF
+    totals: Totals = field(default_factory=Totals)
 
     def add(self, discovery: Discovery) -> None:
-        self._isoforms(discovery)
+        if isinstance(discovery, CatalogCount):
+            for isoform in discovery.kept:
+                self.totals.add_known(isoform.id, np.append(isoform.counts, isoform.unique_reads))
+        elif discovery.kept:
+            self._isoforms(discovery)
         self._reads(discovery)
         self._decisions(discovery)
         self.totals.found.update(
-            genes=len({isoform.gene_id for isoform in discovery.kept}),
-            isoforms=len(discovery.kept),
-            mono_exon_isoforms=sum(len(isoform.exons) == 1 for isoform in discovery.kept),
             chimeric_reads=int(np.count_nonzero(discovery.reads.chimeric)),
             rounds=discovery.rounds,
             optimal_rounds=discovery.optimal_rounds,
@@ -78,22 +83,24 @@ class TableWriter:
             self.totals.reads[sample, reason] += 1
 
     def _isoforms(self, discovery: Discovery) -> None:
-        isoforms = sorted(discovery.kept, key=lambda isoform: (isoform.exons, isoform.id))
-        transcripts = [isoform.transcript(discovery.reads.contig) for isoform in isoforms]
-        names = _names(discovery)
-        attributes = {}
-        for isoform, transcript in zip(isoforms, transcripts, strict=True):
-            counts = isoform.counts.tolist()
-            reads = f"{sum(counts):.2f}"
-            attributes[isoform.id] = {"reads": reads, "confidence": f"{isoform.candidate.confidence:.3f}"}
-            size = len(transcript.exons), transcript.length, reads, isoform.unique_reads, _flags(isoform)
-            self._row(
-                "isoforms.tsv", isoform.id, isoform.gene_id, *_place(transcript), *size, _evidence(isoform, names)
+        names, classifier, entries = _names(discovery), Classifier(discovery.guide.known), []
+        for isoform in sorted(discovery.kept, key=lambda isoform: (isoform.exons, isoform.id)):
+            transcript = isoform.transcript(discovery.reads.contig)
+            entries.append(
+                Entry(
+                    transcript,
+                    self._sequence(discovery, transcript),
+                    isoform.counts.tolist(),
+                    isoform.unique_reads,
+                    classifier.classify(transcript) if self.classify else Classification(""),
+                    _flags(isoform),
+                    _evidence(isoform, names),
+                    {"confidence": f"{isoform.candidate.confidence:.3f}", **self.attributes},
+                )
             )
-            self._row("counts.tsv", isoform.id, *(f"{count:.2f}" for count in counts))
-        write_gtf(self.streams["isoforms.gtf"], transcripts, attributes)
-        write_bed12(self.streams["isoforms.bed"], transcripts)
-        write_fasta(self.streams["isoforms.fa"], ((t.id, self._sequence(discovery, t)) for t in transcripts))
+        write_entries(self.streams, entries)
+        self.totals.categories.update(entry.match.category for entry in entries if self.classify)
+        self.totals.count_isoforms([entry.transcript for entry in entries])
 
     def _sequence(self, discovery: Discovery, transcript: Transcript) -> bytes:
         bases = b"".join([discovery.reads.bases(*exon) for exon in transcript.exons])
@@ -129,7 +136,7 @@ class TableWriter:
         for isoform in sorted(discovery.rejected, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript, reason = isoform.transcript(contig), isoform.candidate.rejection
             introns = _introns(transcript.introns)
-            self._row("rejected.tsv.gz", isoform.id, *_place(transcript), introns, reason, _evidence(isoform, names))
+            self._row("rejected.tsv.gz", isoform.id, *place(transcript), introns, reason, _evidence(isoform, names))
             self.totals.rejected[reason] += 1
         rows = [
             f"{contig}\t{start + 1}\t{end}\t{s.motif.decode()}\t{s.aligned}\t{s.clean}\t{s.preferring}\t{s.opposing}\t"
@@ -144,10 +151,6 @@ class TableWriter:
 
 def _names(discovery: Discovery) -> dict[object, str]:
     return {isoform.candidate: isoform.id for isoform in discovery.kept}
-
-
-def _place(transcript: Transcript) -> tuple[str, int, int, str]:
-    return transcript.contig, transcript.start + 1, transcript.end, transcript.strand
 
 
 def _introns(introns: Iterable[Interval]) -> str:
