@@ -1,0 +1,1 @@
+"""Splice graphs, and the events that are views of them."""

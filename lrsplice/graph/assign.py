@@ -1,0 +1,69 @@
+"""Finding the gene, or the strand, of junctions that short reads show."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from lrsplice.graph.exons import NEAR, containing
+from lrsplice.model.transcript import Junction, Transcript, by_gene, merge_intervals
+
+BIN = 1 << 16
+HELD, SITE_NEAR_EXONS, SITE_IN_SPAN, SITE, NEAR_EXONS, IN_SPAN, UNRELATED = range(7)
+
+
+class _Gene:
+    def __init__(self, isoforms: Sequence[Transcript]) -> None:
+        self.id, self.contig, self.strand = isoforms[0].gene_id, isoforms[0].contig, isoforms[0].strand
+        self.start, self.end = min(t.start for t in isoforms), max(t.end for t in isoforms)
+        self.junctions = {intron for isoform in isoforms for intron in isoform.introns}
+        self.starts, self.ends = {start for start, _ in self.junctions}, {end for _, end in self.junctions}
+        self.near = merge_intervals((a - NEAR, b + NEAR) for isoform in isoforms for a, b in isoform.exons)
+
+    def tier(self, start: int, end: int) -> int:
+        if (start, end) in self.junctions:
+            return HELD
+        near = containing(self.near, start - 1) is not None and containing(self.near, end) is not None
+        inside = self.start < start and end < self.end
+        if start in self.starts or end in self.ends:
+            return SITE_NEAR_EXONS if near else SITE_IN_SPAN if inside else SITE
+        return NEAR_EXONS if near else IN_SPAN if inside else UNRELATED
+
+
+def assign_junctions(junctions: Iterable[Junction], transcripts: Iterable[Transcript]) -> dict[str, list[Junction]]:
+    """Per gene ID, its junctions as they were given, sorted. Those of strand "." may go to either strand.
+
+    A junction goes to all genes of the first tier that has any: an isoform holds it; it shares a splice site;
+    both its ends are near exons; it lies within the gene. One that leads from a gene into another, or touches none,
+    is left out.
+    """
+    bins = defaultdict(list)
+    for gene in map(_Gene, by_gene(transcripts).values()):
+        for number in range((gene.start - NEAR) // BIN, (gene.end + NEAR) // BIN + 1):
+            bins[gene.contig, number].append(gene)
+    assigned = defaultdict(list)
+    for junction in sorted(set(junctions)):
+        contig, start, end, strand = junction
+        nearby = {*bins.get((contig, start // BIN), ()), *bins.get((contig, end // BIN), ())}
+        tiers = {gene: gene.tier(start, end) for gene in nearby if strand in (".", gene.strand)}
+        best = min(tiers.values(), default=UNRELATED)
+        genes = [gene for gene, tier in tiers.items() if tier == best]
+        read_through = best == SITE and any(start in g.starts for g in genes) and any(end in g.ends for g in genes)
+        if best != UNRELATED and not read_through:
+            for gene in genes:
+                assigned[gene.id].append(junction)
+    return dict(sorted(assigned.items()))
+
+
+def resolve_strands(junctions: Iterable[Junction]) -> dict[Junction, Junction]:
+    """Each junction, with the strand "." replaced where the stranded junctions that share its sites agree."""
+    junctions = set(junctions)
+    strands = defaultdict(set)
+    for contig, start, end, strand in junctions:
+        if strand != ".":
+            strands[contig, start, "start"].add(strand)
+            strands[contig, end, "end"].add(strand)
+    resolved = {}
+    for junction in sorted(junctions):
+        contig, start, end, strand = junction
+        seen = {*strands.get((contig, start, "start"), ()), *strands.get((contig, end, "end"), ())}
+        resolved[junction] = junction._replace(strand=seen.pop()) if strand == "." and len(seen) == 1 else junction
+    return resolved
