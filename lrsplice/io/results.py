@@ -1,0 +1,170 @@
+"""Result tables: the one writer and the one reader. docs/test.md describes the columns.
+
+`FILE.tsv` has a row per event. Beside it lie `FILE.json`, which says what was compared, and `FILE.<part>.tsv` for
+each of PARTS that the method gives.
+"""
+
+import json
+import os
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lrsplice.io.files import require_file
+from lrsplice.io.tables import numbers, read_table, write_table
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.output import staged_file
+from lrsplice.version import VERSION
+
+FORMAT = 1
+COLUMNS = (
+    "gene_id event_id event_type contig start end strand delta_psi p_value q_value changing isoforms_up "
+    "isoforms_down status"
+).split()
+PARTS = ("alternatives", "pairs", "adjusted", "switches")
+TESTED = "tested"  # the status of a row that has a p-value
+
+_KNOWN_TYPES = dict.fromkeys(COLUMNS, "text") | {"start": "integer", "end": "integer", "changing": "flag"}
+_KNOWN_TYPES |= dict.fromkeys(("delta_psi", "p_value", "q_value"), "number")
+_DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "flag": "boolean"}
+_ABSENT = ["NA", ""]
+_FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
+
+
+@dataclass
+class Result:
+    """One comparison. Coordinates are 1-based and closed, and isoform lists are text with commas.
+
+    table: COLUMNS, then the method's own; best first.
+    info: method; kind (lsv, bunch, path, classic, intron or isoform); study (its folder) and platform; compare
+        (the sheet's column), levels, reference, groups (sample -> level; empty for a numeric predictor), samples,
+        contrast (as text, such as "treated - control"), covariates, formula, types and options. A table that came
+        without its JSON has none of these.
+    alternatives: a row per alternative: event_id, alternative, its place and isoforms, delta_psi, psi_<level>...
+    pairs: with three groups or more, a row per event and pair of groups.
+    adjusted: event_id and alternative, then each sample's covariate-adjusted PSI or count.
+    switches: a row per changing gene, with its falling and rising isoform.
+    """
+
+    table: pd.DataFrame
+    info: dict[str, Any] = field(default_factory=dict)
+    alternatives: pd.DataFrame | None = None
+    pairs: pd.DataFrame | None = None
+    adjusted: pd.DataFrame | None = None
+    switches: pd.DataFrame | None = None
+
+
+def companion(path: Path, ending: str) -> Path:
+    """The file beside a result table whose name ends so, such as `switches.tsv` or `json`."""
+    stem = path.name.removesuffix(".gz")
+    stem = Path(stem).stem if Path(stem).suffix.lower() in (".tsv", ".txt", ".csv", ".xlsx") else stem
+    return path.with_name(f"{stem}.{ending}")
+
+
+def write_result(result: Result, path: Path | str) -> None:
+    """Write the table, its parts and its JSON, and remove the parts of an earlier result of that name."""
+    path = Path(path)
+    others = [column for column in result.table if column not in COLUMNS]
+    tables = {"table": result.table[COLUMNS + others]}
+    tables |= {part: table for part in PARTS if (table := getattr(result, part)) is not None}
+    info: dict[str, Any] = result.info | {"format": FORMAT, "version": VERSION, "files": {}}
+    if info.get("study"):
+        info["study"] = os.path.relpath(Path(info["study"]).resolve(), path.resolve().parent)
+    earlier = _read_info(path).get("files", {})
+    with staged_file(path) as staged:
+        for part, table in tables.items():
+            file = _file(staged, part)
+            write_table(table, file)
+            info["files"][part] = {"crc": _crc(file), "types": {name: _type(cells) for name, cells in table.items()}}
+        companion(staged, "json").write_text(json.dumps(info, indent=1) + "\n")
+    for part in PARTS:
+        if part in earlier and part not in tables:
+            _file(path, part).unlink(missing_ok=True)
+
+
+def read_result(path: Path | str, parts: Collection[str] = PARTS) -> Result:
+    """Read a result table and those of `parts` that lie beside it. It may have been filtered in a spreadsheet."""
+    path = Path(path)
+    require_file(path)
+    info = _read_info(path)
+    files = info.pop("files", {})
+    if info.get("study"):
+        info["study"] = str((path.resolve().parent / info["study"]).resolve())
+    table = _read(path, files.get("table", {}))
+    if absent := [column for column in COLUMNS if column not in table]:
+        raise InputError(
+            f"{path} is not a result table: it lacks the columns {', '.join(absent)}. "
+            "Give a table that lrsplice test or lrsplice import wrote."
+        )
+    table["changing"] = table["changing"].fillna(False).astype(bool)
+    present = [part for part in parts if part in files and _file(path, part).exists()]
+    return Result(table, info, **{part: _read(_file(path, part), files[part]) for part in present})
+
+
+def _file(path: Path, part: str) -> Path:
+    return path if part == "table" else companion(path, f"{part}.tsv")
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            crc = zlib.crc32(piece, crc)
+    return crc
+
+
+def _type(cells: pd.Series) -> str:
+    kinds = {"boolean": "flag", "integer": "integer", "floating": "number"}
+    return _KNOWN_TYPES.get(str(cells.name)) or kinds.get(pd.api.types.infer_dtype(cells), "text")
+
+
+def _read_info(path: Path) -> dict[str, Any]:
+    file = companion(path, "json")
+    if not file.exists():
+        return {}
+    try:
+        info = json.loads(file.read_text())
+        stored_format, _ = info["format"], info["files"]["table"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} does not describe a result table. Move it, or give {path} another name.") from error
+    if stored_format > FORMAT:
+        raise InputError(f"{path} was written by lrsplice {info['version']}. Upgrade to read it.")
+    return info
+
+
+def _read(path: Path, record: dict[str, Any]) -> pd.DataFrame:
+    types = _KNOWN_TYPES | record.get("types", {})
+    if record and record["crc"] == _crc(path):  # still as we wrote it, so the quick parser is safe
+        dtypes = {name: _DTYPES[kind] for name, kind in record["types"].items()}
+        table = pd.read_csv(
+            path, sep="\t", header=0, names=list(dtypes), dtype=dtypes, keep_default_na=False, na_values=_ABSENT
+        )
+        for name in (name for name, dtype in dtypes.items() if dtype == "str"):
+            table[name] = table[name].str.replace(r"^'([=+@-].)", r"\1", regex=True)
+        return table
+    text = read_table(path, record.get("types", COLUMNS))
+    return pd.DataFrame({name: _parse(text, name, types.get(name), path) for name in text}).reset_index(drop=True)
+
+
+def _parse(text: pd.DataFrame, name: str, kind: str | None, path: Path) -> pd.Series:
+    cells = text[name].mask(text[name].isin(_ABSENT))
+    given = cells.dropna()
+    if kind is None and len(given):
+        if given.str.casefold().isin(["true", "false"]).all():
+            kind = "flag"
+        elif pd.to_numeric(given.str.replace(",", "."), errors="coerce").notna().all():
+            kind = "number"
+    if kind == "flag":
+        if len(bad := given[~given.str.casefold().isin(_FLAGS)]):
+            raise InputError(f"{path}, line {bad.index[0]}: write true or false for '{bad.iloc[0]}' in '{name}'.")
+        return cells.str.casefold().map(_FLAGS).astype("boolean")
+    if kind in ("number", "integer"):
+        values = numbers(text, name, path)
+        if kind == "integer" and len(bad := cells[values % 1 > 0]):
+            raise InputError(f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' in '{name}' must be a whole number.")
+        return values.astype(_DTYPES[kind])
+    return cells
