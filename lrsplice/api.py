@@ -1,7 +1,11 @@
 """The Python API: each command as one function."""
 
+from lrsplice.workflow.compare import compare
 from lrsplice.workflow.discover import discover
+from lrsplice.workflow.project import project
 
 __all__ = [
+    "compare",
     "discover",
+    "project",
 ]

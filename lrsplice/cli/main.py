@@ -16,6 +16,8 @@ SECTIONS = {
     },
     "Isoforms": {
         "discover": "Find and count isoforms in long reads.",
+        "compare": "Score catalogs against a reference, and against each other.",
+        "project": "List splicing events, with the isoforms on each alternative.",
     },
 }
 

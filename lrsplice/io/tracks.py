@@ -1,0 +1,46 @@
+"""Tracks for genome browsers: indexed GTF, and junctions."""
+
+import io
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO
+
+import pysam
+
+from lrsplice.io.annotation import write_gtf
+from lrsplice.model.transcript import Junction, Transcript
+
+TBI_REACH = 1 << 29  # positions beyond need a CSI index
+
+
+def sorted_gtf(
+    transcripts: Iterable[Transcript], attributes: Mapping[str, Mapping[str, object]] | None = None
+) -> bytes:
+    """GTF rows by contig and start. A transcript's row stays ahead of its exons."""
+    text = io.StringIO()
+    write_gtf(text, transcripts, attributes)
+    rows = text.getvalue().encode().splitlines(keepends=True)
+    return b"".join(sorted(rows, key=_position))
+
+
+def _position(row: bytes) -> tuple[bytes, int]:
+    fields = row.split(b"\t", 4)
+    return fields[0], int(fields[3])
+
+
+def write_indexed_gtf(path: Path, pieces: Iterable[bytes], title: str, reach: int) -> None:
+    """Compress consecutive pieces from `sorted_gtf`, and index them. No row ends beyond `reach`."""
+    with pysam.BGZFile(str(path), "wb", None) as file:
+        file.write(f'#track name="{title}" gffTags="on"\n'.encode())
+        for piece in pieces:
+            file.write(piece)
+    pysam.tabix_index(str(path), preset="gff", force=True, csi=reach >= TBI_REACH)
+
+
+def write_junction_track(stream: IO[str], scores: Mapping[Junction, float], title: str) -> None:
+    """Write BED12 rows that IGV draws as arcs, as thick as their scores. The blocks are one base each."""
+    stream.write(f'track name="{title}" graphType=junctions\n')
+    for (contig, start, end, strand), score in sorted(scores.items()):
+        span = f"{start - 1}\t{end + 1}"
+        name = f"{contig}:{start + 1}-{end}"
+        stream.write(f"{contig}\t{span}\t{name}\t{score:.0f}\t{strand}\t{span}\t0\t2\t1,1\t0,{end - start + 1}\n")

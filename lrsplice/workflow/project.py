@@ -1,0 +1,121 @@
+"""The `project` step: a catalog's splicing events, with the isoforms on each alternative."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from lrsplice.graph.build import build_graph
+from lrsplice.graph.drawing import path_transcripts
+from lrsplice.graph.events import KINDS, find_events
+from lrsplice.graph.tables import distinct_ids, event_tables
+from lrsplice.io.annotation import read_transcripts
+from lrsplice.io.tables import write_table
+from lrsplice.io.tracks import sorted_gtf, write_indexed_gtf
+from lrsplice.model.graph import Alternative, Event, SpliceGraph
+from lrsplice.model.transcript import Transcript, by_gene
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.progress import track
+
+BATCH_ISOFORMS = 2000
+COLOURS = {"path1": "#D55E00", "path2": "#0072B2", "path3": "#009E73", "reference": "#B0B0B0"}
+OTHER_COLOUR = "#CC79A7"
+LETTERS = {"segment": "E", "junction": "J", "intron": "IR"}
+EDGE_COLUMNS = "gene_id contig start end strand kind isoforms".split()
+
+Genes = list[tuple[SpliceGraph, list[Event]]]
+
+
+class Projection(NamedTuple):
+    """The tables that `project` writes, each to the file of its name."""
+
+    events: pd.DataFrame
+    alternatives: pd.DataFrame
+    edges: pd.DataFrame
+
+
+def project(
+    isoforms: Path | str, out: Path | str, *, kinds: Collection[str] = KINDS, trust_ends: bool = False, threads: int = 1
+) -> Projection:
+    """List the events of a GTF, GFF3 or BED12 file in the folder `out`, and return the tables.
+
+    `kinds` chooses among "lsv", "path", "bunch" and "classic". With `trust_ends`, paths may begin and end wherever
+    an isoform does, which is right only if no isoform is truncated.
+    """
+    if not kinds or not set(kinds) <= set(KINDS):
+        raise InputError(f"Cannot list events of the kind {', '.join(kinds)!r}. Choose from: {', '.join(KINDS)}.")
+    transcripts = read_transcripts(isoforms)
+    batches = list(_batches(transcripts))
+    results = Executor(threads).map(partial(_project_batch, tuple(kinds), trust_ends), batches)
+    parts: list[Projection] = []
+
+    def tracks() -> Iterator[bytes]:
+        for part, paths in track(results, "Finding events", len(batches)):
+            parts.append(part)
+            yield paths
+
+    with staged_folder(Path(out)) as folder:
+        write_indexed_gtf(folder / "paths.gtf.gz", tracks(), "paths", max(t.end for t in transcripts))
+        projection = Projection(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
+        for name, table in projection._asdict().items():
+            write_table(table, folder / f"{name}.tsv")
+    return projection
+
+
+def _batches(transcripts: Sequence[Transcript]) -> Iterator[list[list[Transcript]]]:
+    """Runs of genes that overlap no gene of another run, and so share no event with one."""
+    batch: list[list[Transcript]] = []
+    size, reach = 0, ("", 0)
+    for gene in by_gene(transcripts).values():
+        if size >= BATCH_ISOFORMS and (gene[0].contig, gene[0].start) > reach:
+            yield batch
+            batch, size = [], 0
+        batch.append(gene)
+        size, reach = size + len(gene), max(reach, (gene[0].contig, max(t.end for t in gene)))
+    yield batch
+
+
+def _project_batch(kinds: Collection[str], trust_ends: bool, batch: list[list[Transcript]]) -> tuple[Projection, bytes]:
+    genes = [(graph, find_events(graph, kinds, trust_ends=trust_ends)) for graph in map(build_graph, batch)]
+    events, alternatives = distinct_ids(*event_tables(genes), Counter())
+    names, references, edges = [], [], []
+    for graph, found in genes:
+        labels = [f"{LETTERS[kind]}:{start + 1}-{end}" for start, end, kind in graph.edges]
+        names += [next((t.gene_name for t in graph.isoforms if t.gene_name), "")] * len(found)
+        references += [_spelt(labels, event.reference) for event in found]
+        edges += [_spelt(labels, way) for event in found for way in event.alternatives]
+    text = pa.string()
+    shown = events.drop_columns("reference_edges").append_column("reference", pa.array(references, text))
+    tables = Projection(
+        shown.add_column(2, "gene_name", pa.array(names, text)).to_pandas(),
+        alternatives.drop_columns(["edges", "holders"]).append_column("edges", pa.array(edges, text)).to_pandas(),
+        pd.DataFrame([row for graph, _ in genes for row in _edge_rows(graph)], columns=EDGE_COLUMNS),
+    )
+    return tables, _paths_track(genes, events["event_id"].to_pylist())
+
+
+def _spelt(labels: list[str], way: Alternative | None) -> str:
+    return ",".join([labels[i] for i in way.edges]) if way else ""
+
+
+def _edge_rows(graph: SpliceGraph) -> Iterator[tuple]:
+    names = [isoform.id for isoform in graph.isoforms]
+    for (start, end, kind), holders in zip(graph.edges, graph.holders, strict=True):
+        yield graph.gene_id, graph.contig, start + 1, end, graph.strand, kind, ",".join([names[i] for i in holders])
+
+
+def _paths_track(genes: Genes, ids: list[str]) -> bytes:
+    transcripts, attributes = [], {}
+    for name, (graph, event) in zip(ids, ((graph, event) for graph, found in genes for event in found), strict=True):
+        if event.kind == "path":
+            for path, transcript in path_transcripts(graph, replace(event, id=name)):
+                transcripts.append(transcript)
+                attributes[transcript.id] = {"event_type": event.type, "color": COLOURS.get(path, OTHER_COLOUR)}
+    return sorted_gtf(transcripts, attributes)
