@@ -134,7 +134,7 @@ def _indexed(file: ReadFile, genome: Genome, scratch: Path, threads: int) -> Ali
 def _align(
     samples: CheckedSamples, genome: Genome, folder: Path, scratch: Path, executor: Executor, index: Path | None
 ) -> Iterator[tuple[str, AlignedFile]]:
-    lengths, names = genome.lengths, _file_names(samples)
+    lengths, names = genome.lengths, bam_names(samples)
     # Reading a file costs a hundredth of aligning it, and finds damage at its end before hours are spent.
     queue = [(name, file) for name, files in samples.items() for file in files]
     counts = track(executor.map(_count_chunks, [file for _, file in queue]), "Checking reads", len(queue))
@@ -188,7 +188,7 @@ def _nothing_aligns(files: Sequence[ReadFile], genome: Genome) -> InputError:
     )
 
 
-def _file_names(samples: Iterable[str]) -> dict[str, str]:
+def bam_names(samples: Iterable[str]) -> dict[str, str]:
     """A BAM name for each sample, safe and distinct even where the file system ignores case."""
     names, used = {}, Counter[str]()
     for sample in samples:
