@@ -37,6 +37,10 @@ class Genome:
         bases = self._fasta().fetch(contig, max(0, start), max(0, end)).encode().upper()
         return (b"N" * (min(0, end) - min(0, start)) + bases).ljust(end - start, b"N")
 
+    def motif(self, contig: str, start: int, end: int) -> bytes:
+        """An intron's first two and last two bases, on the forward strand: a key of MOTIF_STRAND if it is usual."""
+        return self.fetch(contig, start, start + 2) + self.fetch(contig, end - 2, end)
+
     def spliced(self, transcript: Transcript) -> bytes:
         """The transcript's sequence, 5' to 3'."""
         bases = b"".join(self.fetch(transcript.contig, start, end) for start, end in transcript.exons)

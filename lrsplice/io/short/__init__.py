@@ -1,0 +1,1 @@
+"""Short reads: scanning alignments, reading junction tables, and storing what either gives."""

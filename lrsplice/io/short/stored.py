@@ -1,0 +1,173 @@
+"""The scan file: one Parquet table of counts that add up, in row groups by contig, with its facts in the footer.
+
+A row's `track` is 2 * kind + (1 if read 1 is reversed) for coverage, the kinds being the Marks of a Track.
+For a junction it is JUNCTIONS + 6 * (strand + 1) + 2 * (tagged strand + 1) + multimapped.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lrsplice.io.files import damaged
+from lrsplice.model.coverage import Coverage, Marks, Track
+from lrsplice.model.scan import ALIGNMENTS, JunctionCounts, Positions, ScanInfo, intron_keys
+from lrsplice.runtime.errors import InputError
+
+VERSION = 1
+MAGIC = b"PAR1"
+JUNCTIONS = 16
+MARK_KINDS = 5
+SCHEMA = pa.schema(
+    [pa.field(name, pa.int32(), nullable=False) for name in ("track", "start", "length", "offset", "anchor", "count")]
+)
+_FACTS = b"lrsplice.scan"
+
+
+class ScanWriter:
+    """Takes counts in any order and any number of pieces. Call `finish` before leaving the block."""
+
+    def __init__(self, path: Path) -> None:
+        self._writer = pq.ParquetWriter(
+            path,
+            SCHEMA,
+            compression="zstd",
+            use_dictionary=False,
+            column_encoding=dict.fromkeys(SCHEMA.names, "DELTA_BINARY_PACKED"),
+            write_statistics=False,
+            write_page_checksum=True,
+        )
+        self._groups: dict[str, dict[str, list[int]]] = {"junctions": defaultdict(list), "coverage": defaultdict(list)}
+        self._written = self._junction_sum = self._whole_sum = 0
+        self.junction_reads = 0
+
+    def __enter__(self) -> "ScanWriter":
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._writer.close()
+
+    def add_junctions(
+        self,
+        contig: str,
+        keys: np.ndarray,
+        count: np.ndarray,
+        strand: np.ndarray,
+        multi: np.ndarray | int = 0,
+        tag: np.ndarray | int = 0,
+        offset: np.ndarray | int = 0,
+        anchor: np.ndarray | int = 0,
+    ) -> None:
+        start, track = keys >> 32, JUNCTIONS + 6 * (strand.astype(np.int64) + 1) + 2 * (tag + 1) + multi
+        self._write("junctions", contig, track, start, (keys & 0xFFFFFFFF) - start, offset, anchor, count)
+        self.junction_reads += int(count.sum())
+        self._junction_sum += _checksum(keys, count * (1 - multi))
+        self._whole_sum += _checksum(keys ^ (track << 58) ^ (offset << 20), count)
+
+    def add_marks(self, contig: str, marks: np.ndarray, count: np.ndarray) -> None:
+        self._write("coverage", contig, marks >> 48, marks >> 16 & 0xFFFFFFFF, marks & 0xFFFF, 0, 0, count)
+        self._whole_sum += _checksum(marks, count)
+
+    def finish(self, stamp: str, **facts: Any) -> None:
+        """`stamp` identifies the state of the input; `facts` are the fields of ScanInfo that counts do not tell."""
+        fingerprint = f"{self._junction_sum % 2**64 >> 24:010x}-{self._whole_sum % 2**64 >> 40:06x}"
+        contigs = tuple(sorted({*self._groups["junctions"], *self._groups["coverage"]}))
+        info = ScanInfo(fingerprint=fingerprint, junction_reads=self.junction_reads, contigs=contigs, **facts)
+        footer = {"version": VERSION, "stamp": stamp, "info": asdict(info), "groups": self._groups}
+        self._writer.add_key_value_metadata({_FACTS: json.dumps(footer)})
+
+    def _write(self, part: str, contig: str, *columns: np.ndarray | int) -> None:
+        arrays = [np.ascontiguousarray(column, np.int32) for column in np.broadcast_arrays(*columns)]
+        if rows := len(arrays[0]):
+            wrapped = [pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(array)]) for array in arrays]
+            self._writer.write_table(pa.Table.from_arrays(wrapped, schema=SCHEMA), rows)
+            self._groups[part][contig].append(self._written)
+            self._written += 1
+
+
+def _checksum(keys: np.ndarray, count: np.ndarray) -> int:
+    """A hash that adds up, so that it does not depend on how the counts were ordered or divided."""
+    mixed = keys.astype(np.uint64)
+    for factor in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
+        mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(factor)
+    return int(((mixed ^ mixed >> np.uint64(32)) * count.astype(np.uint64)).sum())
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    """A model.scan.ScanSource. It holds no open file."""
+
+    path: Path
+    info: ScanInfo
+    stamp: str
+    groups: Mapping[str, Mapping[str, list[int]]]
+
+    def junctions(self, contig: str) -> JunctionCounts:
+        track, start, length, offset, anchor, count = self._read("junctions", contig, SCHEMA.names).astype(np.int64)
+        kind, end = track - JUNCTIONS, start + length
+        unique, multi, strand = count * (1 - kind % 2), count * (kind % 2), kind // 6 - 1
+        hint = (kind % 6 // 2 - 1) * count
+        if self.info.format != ALIGNMENTS:
+            return JunctionCounts(start, end, strand, hint, unique, multi if self.info.format == "star" else None, None)
+        # Rows were written sorted, so runs hold nearly all that repeats.
+        new = (np.diff(intron_keys(start, end), prepend=-1) != 0) | (np.diff(strand, prepend=2) != 0)
+        first, positions = np.flatnonzero(new), Positions(new.cumsum() - 1, offset, anchor, unique, multi)
+        hint, unique, multi = (np.add.reduceat(column, first) for column in (hint, unique, multi))
+        return JunctionCounts(start[first], end[first], strand[first], hint, unique, multi, positions)
+
+    def coverage(self, contig: str) -> Coverage | None:
+        if self.info.format != ALIGNMENTS:
+            return None
+        track, start, length, count = self._read("coverage", contig, ["track", "start", "length", "count"])
+        tracks = []
+        for reverse in 0, 1:
+            marks = []
+            for kind in range(MARK_KINDS):
+                rows = np.flatnonzero(track == 2 * kind + reverse)
+                rows = rows[start[rows].argsort(kind="stable")]
+                marks.append(Marks(start[rows], count[rows]))
+            starts, ends, short_starts, short_ends, gaps = marks
+            tracks.append(Track(1 - 2 * reverse, starts, ends, short_starts, short_ends, gaps, length[rows]))
+        return Coverage(tuple(tracks))
+
+    def _read(self, part: str, contig: str, columns: list[str]) -> np.ndarray:
+        if not (groups := self.groups[part].get(contig)):
+            return np.zeros((len(columns), 0), np.int32)
+        try:
+            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+                table = file.read_row_groups(groups, columns, use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"{self.path} is damaged ({error}). Delete it, and give {self.info} again.") from error
+        return np.stack([column.to_numpy() for column in table.columns])
+
+
+def open_scan(path: Path) -> StoredScan:
+    try:
+        footer = json.loads((pq.read_metadata(path).metadata or {})[_FACTS])
+    except KeyError:
+        raise InputError(f"{path} is a Parquet file, but no scan. Give the BAM or junction file.") from None
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise damaged(path, error) from error
+    if footer["version"] != VERSION:
+        raise InputError(
+            f"{path} is a scan of version {footer['version']}, and this lrsplice reads version {VERSION}. "
+            "Give the file that it was made from."
+        )
+    facts = footer["info"]
+    facts["contigs"] = tuple(facts["contigs"])
+    facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
+    return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
+
+
+@lru_cache(maxsize=4)
+def _shared(lengths: tuple[tuple[str, int], ...]) -> dict[str, int]:
+    """One copy for a whole cohort, whose genome may have many thousands of scaffolds."""
+    return dict(lengths)
