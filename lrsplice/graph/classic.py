@@ -6,6 +6,7 @@ An alternative's edges are its junctions, or its retained intron: reads inside a
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import cached_property
 from itertools import combinations, pairwise
 
 from lrsplice.graph.exons import containing, exon_nodes
@@ -23,7 +24,7 @@ def classic_events(graph: SpliceGraph, hidden: Set[int] = frozenset()) -> list[E
 
 class _Gene:
     def __init__(self, graph: SpliceGraph, hidden: Set[int]) -> None:
-        self.graph, self.hidden, self.nodes = graph, hidden, exon_nodes(graph)
+        self.graph, self.hidden = graph, hidden
         self.index = {e[:2]: i for i, e in enumerate(graph.edges) if e.kind == "junction" and i not in hidden}
         self.holders = {junction: graph.holders[i] for junction, i in self.index.items()}
         self.starting: dict[int, list[Interval]] = defaultdict(list)
@@ -39,9 +40,9 @@ class _Gene:
                 self.exons[exon].append(number)
             for pair in pairwise(isoform.introns):
                 self.flanks[pair].append(number)
-            for (left, start), (end, right) in pairwise(isoform.exons):
-                low, high = self.reach.get((start, end), (left, right))
-                self.reach[start, end] = min(low, left), max(high, right)
+        for (left, start), (end, right) in {pair for isoform in graph.isoforms for pair in pairwise(isoform.exons)}:
+            low, high = self.reach.get((start, end), (left, right))
+            self.reach[start, end] = min(low, left), max(high, right)
         self._add_de_novo()
 
     def _add_de_novo(self) -> None:
@@ -63,6 +64,10 @@ class _Gene:
             low = min((a for a, b in self.exons if b == start), default=self._node(start - 1)[0])
             high = max((b for a, b in self.exons if a == end), default=self._node(end)[1])
             self.reach[start, end] = low, high
+
+    @cached_property
+    def nodes(self) -> list[Interval]:
+        return exon_nodes(self.graph)
 
     def _node(self, base: int) -> Interval:
         index = containing(self.nodes, base)
@@ -87,11 +92,11 @@ class _Gene:
         left_type, right_type = ("A3SS", "A5SS") if self.graph.strand == "-" else ("A5SS", "A3SS")
         for junctions in self.ending.values():
             for short, long in combinations(junctions, 2):
-                if self.reach[long][0] < short[0]:
+                if self.reach[long][0] < short[0] and self._is_visible((short[0], long[0])):
                     yield self._sites(left_type, long, short)
         for junctions in self.starting.values():
             for long, short in combinations(junctions, 2):
-                if self.reach[long][1] > short[1]:
+                if self.reach[long][1] > short[1] and self._is_visible((long[1], short[1])):
                     yield self._sites(right_type, long, short)
 
     def retentions(self) -> Iterator[Event]:
@@ -102,10 +107,11 @@ class _Gene:
                 if junction[1] < end:
                     retaining[junction] += isoforms
         for i, (start, end, kind) in enumerate(graph.edges):
-            if kind == "intron" and not graph.holders[i]:
+            # A segment under an intron that nobody holds is where the ends of two isoforms overlap: no retention.
+            if kind == "intron" and not graph.holders[i] and not self._within((start, end), "segment"):
                 low, high = self._node(start - 1)[0], self._node(end)[1]
                 for junction in junctions[bisect_left(junctions, (low + 1,)) : bisect_left(junctions, (start + 1,))]:
-                    if end <= junction[1] < high and self._only_short_reads_retain(start):
+                    if end <= junction[1] < high:
                         retaining.setdefault(junction, [])
         for junction, isoforms in retaining.items():
             edges = self._within(junction, "intron") or self._within(junction, "segment")
@@ -116,9 +122,8 @@ class _Gene:
                 )
                 yield Event(event_id("RI", graph, [[junction]]), graph.gene_id, "classic", "RI", *junction, ways)
 
-    def _only_short_reads_retain(self, base: int) -> bool:
-        """False where the ends of two isoforms overlap in an intron, which no isoform retains for all that."""
-        return not any(start <= base < end for start, end in self.exons)
+    def _is_visible(self, extension: Interval) -> bool:
+        return not self.hidden or self.hidden.isdisjoint(self._within(extension, "intron"))
 
     def _within(self, span: Interval, kind: str) -> tuple[int, ...]:
         edges: Sequence[Edge] = self.graph.edges

@@ -1,5 +1,6 @@
 """Which edges of a graph always carry the same flow of molecules, and which flows add up to another."""
 
+import logging
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -10,6 +11,8 @@ import numpy as np
 
 from lrsplice.graph.exons import containing
 from lrsplice.model.graph import SpliceGraph
+
+log = logging.getLogger(__name__)
 
 MODULUS = 1 << 64
 MAX_GROUPS_FOR_THREE = 2000  # the search for three alternatives keeps every pair of groups in memory
@@ -70,8 +73,13 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
             rest -= value[step]
         value[leaving[segment.end][0]] = rest % MODULUS
     groups = defaultdict(list)
-    for step in sorted(value, key=lambda step: step[:3]):
+    for step in sorted(value):
         groups[value[step]].append(step)
+    if len(groups) > MAX_GROUPS_FOR_THREE:
+        log.warning(
+            "Gene %s has %d paths, and so gets only the multipath events whose paths meet in one splice site.",
+            *(graph.gene_id, len(groups)),
+        )
     number = {flow: i for i, flow in enumerate(groups)}
     fans = [
         ([number[value[step]] for step in steps], number[value[segment]])

@@ -118,6 +118,18 @@ def write_table(
     )
 
 
+def write_plain_table(table: pd.DataFrame, path: Path, rows_at_once: int = 50_000) -> None:
+    """`write_table` for millions of rows of text and integers, several times faster. No cell is quoted."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write("\t".join(table.columns) + "\n")
+        for first in range(0, len(table), rows_at_once):
+            columns = [
+                map(str, cells.tolist()) if cells.dtype.kind == "i" else as_text(cells).to_numpy(object, na_value="NA")
+                for _, cells in table.iloc[first : first + rows_at_once].items()
+            ]
+            file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
+
+
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells on one line each, which a spreadsheet shows and does not run."""
     text = cells.astype("string").str.replace(r"[\t\r\n]+", " ", regex=True)

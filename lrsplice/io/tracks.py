@@ -1,26 +1,49 @@
 """Tracks for genome browsers: indexed GTF, and junctions."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import pysam
 
 from lrsplice.io.annotation import write_gtf
-from lrsplice.model.transcript import Junction, Transcript
+from lrsplice.model.transcript import Interval, Junction, Transcript
 
 TBI_REACH = 1 << 29  # positions beyond need a CSI index
 
 
-def sorted_gtf(
-    transcripts: Iterable[Transcript], attributes: Mapping[str, Mapping[str, object]] | None = None
-) -> bytes:
+class DrawnPath(NamedTuple):
+    """A piece of an event's path. Its names are our own, and need no escaping."""
+
+    contig: str
+    strand: str
+    exons: Sequence[Interval]
+    event_id: str
+    event_type: str
+    name: str
+    colour: str
+
+
+def sorted_paths(paths: Iterable[DrawnPath]) -> bytes:
+    """GTF rows by contig and start, in which each event is a gene."""
+    rows = []
+    for contig, strand, exons, event, type_, name, colour in paths:
+        rest = f'\t.\t{strand}\t.\tgene_id "{event}"; transcript_id "{event}_{name}"; color "{colour}";'
+        start, end = exons[0][0], exons[-1][1]
+        rows.append((contig, start, f'\tlrsplice\ttranscript\t{start + 1}\t{end}{rest} event_type "{type_}";\n'))
+        for start, end in exons:
+            rows.append((contig, start, f"\tlrsplice\texon\t{start + 1}\t{end}{rest}\n"))
+    rows.sort(key=itemgetter(0, 1))
+    return "".join([contig + row for contig, _, row in rows]).encode()
+
+
+def sorted_gtf(transcripts: Iterable[Transcript]) -> bytes:
     """GTF rows by contig and start. A transcript's row stays ahead of its exons."""
     text = io.StringIO()
-    write_gtf(text, transcripts, attributes)
-    rows = text.getvalue().encode().splitlines(keepends=True)
-    return b"".join(sorted(rows, key=_position))
+    write_gtf(text, transcripts)
+    return b"".join(sorted(text.getvalue().encode().splitlines(keepends=True), key=_position))
 
 
 def _position(row: bytes) -> tuple[bytes, int]:
@@ -29,7 +52,7 @@ def _position(row: bytes) -> tuple[bytes, int]:
 
 
 def write_indexed_gtf(path: Path, pieces: Iterable[bytes], title: str, reach: int) -> None:
-    """Compress consecutive pieces from `sorted_gtf`, and index them. No row ends beyond `reach`."""
+    """Compress consecutive pieces of sorted rows, and index them. No row ends beyond `reach`."""
     with pysam.BGZFile(str(path), "wb", None) as file:
         file.write(f'#track name="{title}" gffTags="on"\n'.encode())
         for piece in pieces:

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from lrsplice.graph.build import build_graph
-from lrsplice.graph.drawing import path_transcripts
+from lrsplice.graph.drawing import path_pieces
 from lrsplice.graph.events import KINDS, find_events
 from lrsplice.graph.tables import distinct_ids, event_tables
 from lrsplice.io.annotation import read_transcripts
-from lrsplice.io.tables import write_table
-from lrsplice.io.tracks import sorted_gtf, write_indexed_gtf
+from lrsplice.io.tables import write_plain_table
+from lrsplice.io.tracks import DrawnPath, sorted_paths, write_indexed_gtf
 from lrsplice.model.graph import Alternative, Event, SpliceGraph
 from lrsplice.model.transcript import Transcript, by_gene
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.output import staged_folder
 from lrsplice.runtime.progress import track
 
@@ -41,6 +41,7 @@ class Projection(NamedTuple):
     edges: pd.DataFrame
 
 
+@rare_collection()
 def project(
     isoforms: Path | str, out: Path | str, *, kinds: Collection[str] = KINDS, trust_ends: bool = False, threads: int = 1
 ) -> Projection:
@@ -65,7 +66,7 @@ def project(
         write_indexed_gtf(folder / "paths.gtf.gz", tracks(), "paths", max(t.end for t in transcripts))
         projection = Projection(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
         for name, table in projection._asdict().items():
-            write_table(table, folder / f"{name}.tsv")
+            write_plain_table(table, folder / f"{name}.tsv")
     return projection
 
 
@@ -88,7 +89,7 @@ def _project_batch(kinds: Collection[str], trust_ends: bool, batch: list[list[Tr
     names, references, edges = [], [], []
     for graph, found in genes:
         labels = [f"{LETTERS[kind]}:{start + 1}-{end}" for start, end, kind in graph.edges]
-        names += [next((t.gene_name for t in graph.isoforms if t.gene_name), "")] * len(found)
+        names += [next((t.gene_name for t in graph.isoforms if t.gene_name), None)] * len(found)
         references += [_spelt(labels, event.reference) for event in found]
         edges += [_spelt(labels, way) for event in found for way in event.alternatives]
     text = pa.string()
@@ -98,24 +99,27 @@ def _project_batch(kinds: Collection[str], trust_ends: bool, batch: list[list[Tr
         alternatives.drop_columns(["edges", "holders"]).append_column("edges", pa.array(edges, text)).to_pandas(),
         pd.DataFrame([row for graph, _ in genes for row in _edge_rows(graph)], columns=EDGE_COLUMNS),
     )
-    return tables, _paths_track(genes, events["event_id"].to_pylist())
+    return tables, sorted_paths(_drawn_paths(genes, iter(events["event_id"].to_pylist())))
 
 
-def _spelt(labels: list[str], way: Alternative | None) -> str:
-    return ",".join([labels[i] for i in way.edges]) if way else ""
+def _spelt(labels: list[str], way: Alternative | None) -> str | None:
+    return ",".join([labels[i] for i in way.edges]) if way and way.edges else None
 
 
 def _edge_rows(graph: SpliceGraph) -> Iterator[tuple]:
     names = [isoform.id for isoform in graph.isoforms]
     for (start, end, kind), holders in zip(graph.edges, graph.holders, strict=True):
-        yield graph.gene_id, graph.contig, start + 1, end, graph.strand, kind, ",".join([names[i] for i in holders])
+        isoforms = ",".join([names[i] for i in holders])
+        yield graph.gene_id, graph.contig, start + 1, end, graph.strand, kind, isoforms
 
 
-def _paths_track(genes: Genes, ids: list[str]) -> bytes:
-    transcripts, attributes = [], {}
-    for name, (graph, event) in zip(ids, ((graph, event) for graph, found in genes for event in found), strict=True):
-        if event.kind == "path":
-            for path, transcript in path_transcripts(graph, replace(event, id=name)):
-                transcripts.append(transcript)
-                attributes[transcript.id] = {"event_type": event.type, "color": COLOURS.get(path, OTHER_COLOUR)}
-    return sorted_gtf(transcripts, attributes)
+def _drawn_paths(genes: Genes, ids: Iterator[str]) -> Iterator[DrawnPath]:
+    for graph, found in genes:
+        pieces_of = cache(partial(path_pieces, graph))  # one path serves many events
+        for event, name in zip(found, ids, strict=False):
+            for way in (*event.alternatives, event.reference) if event.kind == "path" else ():
+                if way:
+                    pieces, colour = pieces_of(way.edges), COLOURS.get(way.name, OTHER_COLOUR)
+                    for number, exons in enumerate(pieces, 1):
+                        label = f"{way.name}_{number}" if len(pieces) > 1 else way.name
+                        yield DrawnPath(graph.contig, graph.strand, exons, name, event.type, label, colour)
