@@ -77,11 +77,11 @@ class Discovery:
         proposal = propose(locus, self.settings.solver)
         self.rounds += proposal.rounds
         self.optimal_rounds += proposal.optimal_rounds
-        introns = tuple({intron for chain in proposal.chains for intron in chain})
+        introns = tuple(locus.introns)
         placed = zip(introns[::strand], oriented(introns, strand), strict=True)
-        confidence = {intron: self.sites[on_genome].confidence for intron, on_genome in placed}
-        selector = Selector(locus, self.profile, self.error, self.settings.min_confidence)
-        candidates = selector.select(proposal.chains, confidence)
+        sites = {intron: self.sites[on_genome] for intron, on_genome in placed}
+        selector = Selector(locus, sites, self.profile, self.error, self.settings.min_confidence)
+        candidates = selector.select(proposal.chains)
         spliced = [bool(pattern.chain) for pattern in locus.patterns]
         if assignment := self._count(self._sorted_out(candidates, strand), members, locus.ends, locus.pattern, spliced):
             self.loci.append((locus, candidates, assignment))
@@ -102,12 +102,9 @@ class Discovery:
                 if not strands[members].any():
                     continue
                 ends = Ends.of(self.reads, self.splicing.span, members, strand)
-                hosts = [
-                    oriented(((isoform.exons[0][0], isoform.exons[-1][1]),), strand)[0]
-                    for isoform in self.kept
-                    if isoform.strand == strand
-                ]
-                candidates = find_monoexons(ends, strands[members] != 0, hosts, self.settings.min_confidence)
+                hosts = [isoform.candidate for isoform in self.kept if isoform.strand == strand]
+                unspliced = self.profile.artefacts["retention"]
+                candidates = find_monoexons(ends, strands[members] != 0, hosts, unspliced, self.settings.min_confidence)
                 for candidate in candidates:
                     candidate.patterns = [0]
                 pattern = np.zeros(len(members), np.int64)

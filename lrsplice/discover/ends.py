@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.discover.locus import Locus, oriented
-from lrsplice.discover.odds import log_artefact, log_real, log_sum, probability
+from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
 from lrsplice.discover.polish import OVERHANG
 from lrsplice.discover.profile import Profile
 from lrsplice.model.transcript import Chain
@@ -20,8 +20,10 @@ NESTED_ENDS = 1 / 2500  # in or beside an exon that other reads splice through
 FRESH_ENDS = 1 / 600  # in an exon that no read leaves
 SHARED_END = 0.5  # prior odds that a chain uses an end which others establish
 PRIMED_ENDS = 0.3  # how much rarer real ends are before genomic A
-CLIPPED, AT_SITE = 0.03, 4  # the share of reads whose next exon an aligner gives up on, leaving them at a site
+# An aligner gives up on some reads' next exon, and on most that reach only a little way into it. They end at a site.
+CLIPPED, SHORT_REACH, AT_SITE = 0.02, 25, 4
 TAIL_WITNESSES = 3
+WELL_MARKED = 5  # reads
 ALTERNATIVE_DISTANCE, ALTERNATIVE_SHARE, ALTERNATIVE_READS = 100, 0.1, 5
 
 
@@ -58,8 +60,11 @@ def find_peak(own: list[int], pooled: list[int]) -> int:
         centre = max(dict.fromkeys(own), key=score)
     else:
         centre = own[len(own) // 2]
-    voters = own if count_within(own, centre - SHARP, centre + SHARP) >= 4 else pooled
-    return voters[(bisect_left(voters, centre - SHARP) + bisect_right(voters, centre + SHARP) - 1) // 2]
+    voters = own if count_within(own, centre - SHARP, centre + SHARP) >= WELL_MARKED else pooled
+    # Among a few reads the peak is mostly the outermost, so its neighbours further in have a say too.
+    reach = SHARP if count_within(voters, centre - SHARP, centre + SHARP) >= WELL_MARKED else 3 * SHARP
+    middle = bisect_left(voters, centre - reach) + bisect_right(voters, centre + reach) - 1
+    return (voters[middle // 2] + voters[(middle + 1) // 2]) // 2
 
 
 class Side:
@@ -96,16 +101,23 @@ class Side:
             for i in range(1, len(chain)):
                 self.through[chain[i][0]].append((chain, i))
 
-    def judge(self, chain: Chain) -> End | None:
-        """The chain's likeliest end, or None if no read ends in that exon."""
+    def judge(self, chain: Chain, set_apart: bool = False) -> End | None:
+        """The chain's likeliest end, or None if no read ends in that exon.
+
+        `set_apart` says that its other end lies where longer chains have an intron, so that it is no part of them.
+        """
         chain = oriented(chain, self.sign)
         site = chain[0][0]
         everyone: Counter[int] = Counter()
         alike: Counter[int] = Counter()
+        barely = 0
         for other, i in self.through.get(site, ()):
             everyone[other[i - 1][1]] += self.reads[other]
-            if other[i : i + len(chain)] == chain:
+            if other[i : None if set_apart else i + len(chain)] == chain:
                 alike[other[i - 1][1]] += self.reads[other]
+                if i == 1 and (outer := self.ends.get(other)):
+                    barely += len(outer) - bisect_left(outer, other[0][0] - SHORT_REACH)
+        self.clipped = CLIPPED + 0.7 * barely / (alike.total() + 0.5)
         pooled, pooled_primed = self.pooled.get(site, []), self.pooled_primed.get(site, [])
         own, primed = self.ends.get(chain, []), self.primed.get(chain, [])
         tailed = self.tailed.get(chain, [])
@@ -128,6 +140,8 @@ class Side:
             return None
         # A primed peak must clearly outdo an unprimed one to become the end.
         best = max(verdicts, key=lambda end: min(end.confidence, 0.9) - 0.2 * (end.artefact == "priming"))
+        if verdicts[-1].confidence > 0.9 and verdicts[-1].reads > 3 * best.reads:
+            best = verdicts[-1]
         return best._replace(position=self.sign * best.position)
 
     def alternatives(self, chain: Chain, main: int) -> list[End]:
@@ -142,7 +156,7 @@ class Side:
             if n < least:
                 break
             rate, hotspot = self.hazard * (2 * RAGGED + 1), self.profile.artefacts[self.kind].hotspot
-            odds = log(NESTED_ENDS * 2 * RAGGED) + log_real(n, len(own)) - log_artefact(n, len(own), rate, hotspot)
+            odds = log(NESTED_ENDS * 2 * RAGGED) + log_ratio(n, len(own), rate, hotspot)
             odds += self._tail_evidence(count_within(self.tailed.get(chain, []), taken - RAGGED, taken + RAGGED), n)
             found.append(End(self.sign * taken, n, len(own) - n, rate * len(own), probability(odds), "truncation"))
         return found
@@ -175,18 +189,19 @@ class Side:
                 continue
             # Reads that reach a few bases past a splice site are clipped there, and pile up.
             width = high - low + 1 + OVERHANG * any(low - OVERHANG <= edge <= high for edge in everyone)
-            rate = 1 - exp(-self.hazard * width) + CLIPPED * any(abs(edge - peak) <= AT_SITE for edge in everyone)
+            clipped = self.clipped * any(abs(edge - peak) <= AT_SITE for edge in everyone)
+            rate = 1 - exp(-self.hazard * width) + clipped
             if not everyone:
                 total = n + beyond
-                real = log(FRESH_ENDS * width) + (log_real(n, total) if beyond else 0.0)
+                odds = log(FRESH_ENDS * width) - (0.0 if beyond else log_real(n, total))
             else:
                 total = n + beyond + (covering if in_exon else passing.total())
-                real = log(NESTED_ENDS * width + shared_prior * (high <= peak + RAGGED)) + log_real(n, total)
+                odds = log(NESTED_ENDS * width + shared_prior * (high <= peak + RAGGED))
                 if not in_exon:  # only unspliced molecules come this far
                     others = bisect_left(ends, max(everyone) - OVERHANG) - n
                     rate *= min(1.0, unspliced + (1 + max(others, 0)) / total)
-            odds = log(weight) + real - log_artefact(n, total, rate, hotspot)
-            odds += self._tail_evidence(count_within(tailed, low, high), n)
+            odds += log(weight) + log_ratio(n, total, rate, hotspot)
+            odds += self._tail_evidence(count_within(tailed, low, high), n) * (clipped <= 2 * CLIPPED)
             total_odds, best = log_sum(total_odds, odds), max(best, (odds, n, total - n, rate * total))
         artefact = "truncation" if in_exon or not everyone else "unspliced"
         return End(peak, *best[1:], probability(total_odds), artefact)
@@ -199,7 +214,7 @@ class Side:
         total = n + passing.total() + bisect_left(ends, peak - RAGGED) + bisect_left(primed, peak - RAGGED)
         artefact = self.profile.artefacts["priming"]
         prior = PRIMED_ENDS * (2 * RAGGED * NESTED_ENDS if everyone else 1.0)
-        odds = log(prior) + log_real(n, total) - log_artefact(n, total, *artefact)
+        odds = log(prior) + log_ratio(n, total, *artefact)
         return End(peak, n, total - n, artefact.rate * total, probability(odds), "priming")
 
     def _tail_evidence(self, tailed: int, reads: int) -> float:

@@ -13,12 +13,14 @@ from lrsplice.discover.ends import NESTED_ENDS, SHARP
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum
 from lrsplice.discover.profile import ARTEFACTS, END_HAZARD, START_HAZARD, Profile
+from lrsplice.discover.recombination import RECOMBINANT_ODDS, recombinants
 from lrsplice.discover.select import END_TOLERANCE, Candidate
 from lrsplice.discover.variants import PRIOR_ODDS, VARIANTS_PER_INTRON
 
 STRANDED_SHARE, STRANDED_READS = 0.95, 20
 PRIOR_EVENTS = 10  # the weight of the starting values, and of the run's mean in a sample's estimate
 DEEP = 20  # reads that an isoform needs to show its artefacts
+RECOMBINING = 6  # isoforms of a locus
 WINDOW = 2 * SHARP + 1
 HOTSPOTS = 2.0, 4.0, 8.0, 16.0, 32.0, 64.0
 RATE_FACTORS = tuple(2.0**power for power in range(-4, 5))
@@ -43,6 +45,10 @@ class Tally:
             if main.full_reads >= DEEP:
                 self._add_variants(main, candidates)
                 self._add_breaks(locus, main)
+                deep = {c.chain: c.full_reads for c in kept[:RECOMBINING] if c.full_reads >= DEEP}
+                for chain, exposed in recombinants(deep):
+                    n = locus.chain_reads.get(chain, 0)
+                    self.trials["recombination"][n, _rounded(n + exposed, n)] += 1
 
     def _add_reads(self, discovery: Discovery, locus: Locus, kept: list[Candidate], assignment: Assignment) -> None:
         ends, reads = locus.ends, discovery.reads
@@ -70,7 +76,7 @@ class Tally:
         shown: dict[str, list[tuple[int, int]]] = {kind: [] for kind in VARIANTS_PER_INTRON}
         for candidate in candidates:
             found = candidate.contrast
-            if found and candidate.parent is main and len(found.kinds) == 1:
+            if found and candidate.parent is main and len(found.kinds) == 1 and found.kinds[0] in shown:
                 shown[found.kinds[0]].append((found.reads, found.reads + found.parent_reads))
         for kind, trials in shown.items():
             self.trials[kind].update((n, _rounded(total, n)) for n, total in trials)
@@ -115,7 +121,7 @@ def fit_profile(tallies: Iterable[Tally], n_samples: int) -> Profile:
         per_window = float(np.average(hazard, weights=count["bases"] + 1)) * WINDOW
         fitted = _fit(whole.trials[kind], Artefact(per_window, ARTEFACTS[kind].hotspot), NESTED_ENDS * WINDOW)
         artefacts[kind] = Artefact(fitted.rate / per_window, fitted.hotspot)
-    for kind, prior in PRIOR_ODDS.items():
+    for kind, prior in {**PRIOR_ODDS, "recombination": RECOMBINANT_ODDS}.items():
         artefacts[kind] = _fit(whole.trials[kind], ARTEFACTS[kind], prior)
     return Profile(
         (strand * (count["reads"] >= STRANDED_READS)).astype(np.int8),

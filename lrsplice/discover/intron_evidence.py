@@ -32,6 +32,8 @@ class Site:
     repaired: bool = False  # found by realignment
     preferring: int = 0  # reads that fit it better than any alternative
     opposing: int = 0
+    misread: float = 0.0  # the share of a close neighbour's reads that would pass for its own
+    slipped: float = 0.0  # the part of that which realignment cannot expose
     confidence: float = 0.0
 
 

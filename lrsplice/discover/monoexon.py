@@ -6,8 +6,9 @@ import numpy as np
 
 from lrsplice.discover.ends import FRESH_ENDS, RAGGED, SHARP, End, count_within, find_peak
 from lrsplice.discover.locus import Ends
-from lrsplice.discover.odds import log_artefact, log_real, log_sum, probability
+from lrsplice.discover.odds import Artefact, log_artefact, log_ratio, log_real, log_sum, probability
 from lrsplice.discover.select import END_TOLERANCE, Candidate
+from lrsplice.discover.variants import PRIOR_ODDS as VARIANT_ODDS
 
 MIN_READS = 3
 MIN_LENGTH = 100
@@ -25,8 +26,13 @@ def piles(span: np.ndarray, members: np.ndarray, least: int = MIN_READS) -> list
     return [members[bounds[i] : bounds[i + 1]] for i in (np.diff(bounds) >= least).nonzero()[0]]
 
 
-def find_monoexons(ends: Ends, stranded: np.ndarray, hosts: list[tuple[int, int]], threshold: float) -> list[Candidate]:
-    """Pre-mRNA and genomic DNA end anywhere; a gene's reads share both ends, and some show its strand."""
+def find_monoexons(
+    ends: Ends, stranded: np.ndarray, hosts: list[Candidate], unspliced: Artefact, threshold: float
+) -> list[Candidate]:
+    """Pre-mRNA and genomic DNA end anywhere; a gene's reads share both ends, and some show its strand.
+
+    `hosts` are the isoforms already kept on this strand.
+    """
     found: list[Candidate] = []
     free = np.ones(len(ends.five), bool)
     while len(found) < MAX_PER_PILE and np.count_nonzero(usable := free & ~ends.primed) >= MIN_READS:
@@ -41,14 +47,20 @@ def find_monoexons(ends: Ends, stranded: np.ndarray, hosts: list[tuple[int, int]
         overlapping = (ends.five < three - RAGGED) & (ends.three > five + RAGGED)
         if three - five < MIN_LENGTH or not stranded[own].any():
             continue
-        prior = PRIOR_ODDS * (IN_HOST if any(low < three and five < high for low, high in hosts) else 1.0)
+        prior = PRIOR_ODDS * (
+            IN_HOST if any(h.start.position < three and five < h.end.position for h in hosts) else 1.0
+        )
         length = float((ends.three - ends.five)[overlapping].mean())
         end = _test(three, np.sort(ends.three[overlapping]).tolist(), length, prior, True)
         start = _test(five, np.sort(ends.five[overlapping]).tolist(), length, 1.0, False)
         candidate = Candidate((), start, end, len(fives), confidence=start.confidence * end.confidence)
         inside = (ends.five >= five - END_TOLERANCE) & (ends.three <= three + END_TOLERANCE)
-        if candidate.confidence < threshold:
+        spliced = sum(h.full_reads for h in hosts if any(five < a and b < three for a, b in h.chain))
+        odds = log(VARIANT_ODDS["retention"]) + log_ratio(len(fives), len(fives) + spliced, *unspliced)
+        if candidate.confidence < threshold or start.reads < 2:
             candidate.rejection = "no_end_peaks"
+        elif spliced and candidate.confidence * probability(odds) < threshold:
+            candidate.confidence, candidate.rejection = candidate.confidence * probability(odds), "unspliced"
         elif np.count_nonzero(inside) < MIN_READS:
             candidate.rejection = "too_few_reads"
         else:

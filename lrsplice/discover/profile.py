@@ -16,7 +16,9 @@ ARTEFACTS = {
     "retention": Artefact(0.005),
     "site": Artefact(0.0005),
     "skipping": Artefact(0.001),
+    "terminal": Artefact(0.0001),
     "other": Artefact(0.0001),
+    "recombination": Artefact(0.002),
 }
 
 

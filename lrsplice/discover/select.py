@@ -2,21 +2,35 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import log
 
 from lrsplice.discover.candidates import contains
 from lrsplice.discover.ends import End, Side
+from lrsplice.discover.intron_evidence import Site
 from lrsplice.discover.locus import Locus
+from lrsplice.discover.odds import log_ratio, probability
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.variants import Contrast, Difference, VariantTest, differences
-from lrsplice.model.transcript import Chain, Interval
+from lrsplice.discover.recombination import RECOMBINANT_ODDS, exposure, shared_lead
+from lrsplice.discover.variants import CLOSE, Contrast, Difference, VariantTest, differences
+from lrsplice.model.transcript import Chain, Interval, exons_of
 
 END_TOLERANCE = 50  # bases by which a read may outrun its isoform's end
 MIN_READS = 2
+BEYOND_PARENT = 1  # introns outside an isoform, which no artefact of that isoform could have
+SURE = 0.9
 STITCHED = 0.45  # chance that a chain is right which only overlapping reads imply
 # Odds from outside evidence.
 KNOWN_END, KNOWN_CHAIN, KNOWN_FRAGMENT, KNOWN_UNSPANNED = 30.0, 2.0, 0.2, 0.8
 KNOWN_VARIANT = 1.0
-CAUSES = {"retention": "unspliced", "site": "splicing_noise", "skipping": "splicing_noise", "other": "splicing_noise"}
+CAUSES = {
+    "recombination": "recombination",
+    "retention": "unspliced",
+    "site": "splicing_noise",
+    "skipping": "splicing_noise",
+    "terminal": "splicing_noise",
+    "other": "splicing_noise",
+}
 
 
 @dataclass(eq=False)
@@ -35,32 +49,59 @@ class Candidate:
     rejection: str = ""
     alternative_end: bool = False
 
+    @cached_property
+    def exons(self) -> tuple[Interval, ...]:
+        return exons_of(self.start.position, self.chain, self.end.position)
+
 
 class Selector:
-    def __init__(self, locus: Locus, profile: Profile, error: float, threshold: float) -> None:
-        self.locus, self.threshold = locus, threshold
+    def __init__(
+        self, locus: Locus, sites: Mapping[Interval, Site], profile: Profile, error: float, threshold: float
+    ) -> None:
+        self.locus, self.sites, self.threshold = locus, sites, threshold
         self.starts, self.ends = Side(locus, profile, False), Side(locus, profile, True)
-        self.variants = VariantTest(locus, profile, error)
+        self.variants = VariantTest(locus, sites, profile, error)
         self.weights = [pattern.reads for pattern in locus.patterns]
         self.kept: list[Candidate] = []
-        self.explained: set[int] = set()
+        self.dismissed: set[int] = set()  # patterns that were put down to an artefact
+        self.explained = self.variants.explained
 
-    def select(self, chains: Iterable[Chain], junction_confidence: Mapping[Interval, float]) -> list[Candidate]:
+    def select(self, chains: Iterable[Chain]) -> list[Candidate]:
         """Every candidate with its verdict; those kept have no `rejection`."""
         candidates = []
         for chain in sorted({*chains, *self.locus.known}):
-            start, end = self._with_annotation(chain, self.starts.judge(chain), self.ends.judge(chain))
+            start, end = self._with_annotation(chain, *self._judge_ends(chain))
             if start and end:
-                weakest = min([junction_confidence.get(intron, 1.0) for intron in chain])
+                weakest = min([self.sites[intron].confidence for intron in chain])
                 candidates.append(Candidate(chain, start, end, self.locus.chain_reads.get(chain, 0), weakest))
-        candidates.sort(key=lambda c: -(c.full_reads + 0.1) * c.start.confidence * c.end.confidence)
+        candidates.sort(key=self._strength, reverse=True)
+        misread = []
         for candidate in candidates:
             found = self._judge(candidate)
             if not candidate.rejection:
                 self.kept.append(candidate)
                 self.explained.update(candidate.patterns)
                 self.variants.establish(candidate.chain, found)
+            elif candidate.rejection in CAUSES.values() and candidate.full_reads > 1:
+                self.dismissed.update(self.locus.by_chain[candidate.chain])
+                if candidate.parent and found and all(difference.bases <= CLOSE for difference in found):
+                    misread.append((candidate.parent, candidate.patterns))
+        for parent, patterns in misread:  # such reads are the parent's, and count for it
+            parent.patterns = sorted({*parent.patterns, *(i for i in patterns if i not in self.explained)})
         return candidates + [other for candidate in self.kept for other in self._other_ends(candidate)]
+
+    def _strength(self, candidate: Candidate) -> float:
+        trust = max(0.25, 1 - 2 * max([self.sites[intron].misread for intron in candidate.chain]))
+        return (candidate.full_reads + 0.1) * candidate.start.confidence * candidate.end.confidence * trust
+
+    def _judge_ends(self, chain: Chain) -> tuple[End | None, End | None]:
+        start, end = self.starts.judge(chain), self.ends.judge(chain)
+        if start and end:
+            if start.artefact == "unspliced" and start.confidence > SURE and start.reads > 2:
+                end = self.ends.judge(chain, True)
+            elif end.artefact == "unspliced" and end.confidence > SURE and end.reads > 2:
+                start = self.starts.judge(chain, True)
+        return start, end
 
     def _with_annotation(self, chain: Chain, start: End | None, end: End | None) -> tuple[End | None, End | None]:
         known = self.locus.known
@@ -87,20 +128,31 @@ class Selector:
         candidate.confidence = doubts[0][0] * doubts[1][0] * doubts[2][0] * doubts[3][0]
         if candidate.confidence >= self.threshold / 10:
             candidate.patterns = self._compatible(candidate)
-            nested = any(contains(kept.chain, candidate.chain) for kept in self.kept)
-            own = sum([self.weights[i] for i in candidate.patterns if i not in self.explained])
+            nested = [kept for kept in self.kept if contains(kept.chain, candidate.chain)]
+            own = sum(
+                [self.weights[i] for i in candidate.patterns if i not in self.explained and i not in self.dismissed]
+            )
             if not (candidate.full_reads if nested else own):
                 candidate.confidence, candidate.rejection = 0.0, "explained_by_others"
                 return []
-            if not nested:
-                found = self._contrast(candidate, own, KNOWN_VARIANT * known)
+            found = self._contrast(candidate, own, KNOWN_VARIANT * known, nested)
+            switch = None if known else self._recombination(candidate)
+            if switch and switch.confidence < (candidate.contrast.confidence if candidate.contrast else SURE):
+                candidate.contrast, candidate.parent = (
+                    switch,
+                    max(self.kept, key=lambda k: shared_lead(k.chain, candidate.chain)),
+                )
             if candidate.contrast:
                 candidate.confidence *= candidate.contrast.confidence
                 doubts.append((candidate.contrast.confidence, CAUSES[candidate.contrast.kinds[0]]))
             if nested:
                 support = min(candidate.full_reads, start.reads, end.reads)
             else:
-                support = sum([self.weights[i] for i in candidate.patterns]) if candidate.full_reads else own
+                support = (
+                    sum([self.weights[i] for i in candidate.patterns])
+                    if candidate.full_reads and (found or not self.kept)
+                    else own
+                )
             if support + (known and candidate.full_reads) < MIN_READS and candidate.confidence >= self.threshold:
                 candidate.rejection = "single_read"
         if candidate.confidence < self.threshold:
@@ -111,11 +163,37 @@ class Selector:
         start, end = candidate.start.position, candidate.end.position
         return self.locus.compatible(start - END_TOLERANCE, candidate.chain, end + END_TOLERANCE)
 
-    def _contrast(self, candidate: Candidate, own: int, least_odds: float) -> list[Difference]:
+    def _recombination(self, candidate: Candidate) -> Contrast | None:
+        """The pair of kept isoforms between which a switch would explain the candidate best, if there is one."""
+        chain = candidate.chain
+        heads = [k for k in self.kept if abs(k.start.position - candidate.start.position) <= END_TOLERANCE]
+        tails = [k for k in self.kept if abs(k.end.position - candidate.end.position) <= END_TOLERANCE]
+        leads = [(shared_lead(chain, k.chain), k.full_reads) for k in heads]
+        trails = [(shared_lead(chain[::-1], k.chain[::-1]), k.full_reads) for k in tails]
+        exposed = max(
+            [
+                exposure(sum([n for k, n in leads if k >= lead]), sum([n for k, n in trails if k >= len(chain) - lead]))
+                for lead, _ in leads
+            ],
+            default=0,
+        )
+        if not exposed or not candidate.full_reads:
+            return None
+        reads, artefact = candidate.full_reads, self.variants.artefacts["recombination"]
+        odds = log(RECOMBINANT_ODDS) + log_ratio(reads, reads + exposed, *artefact)
+        return Contrast(("recombination",), reads, exposed, artefact.rate * (reads + exposed), probability(odds))
+
+    def _contrast(self, candidate: Candidate, own: int, least_odds: float, hosts: list[Candidate]) -> list[Difference]:
+        """`hosts` hold the candidate's whole chain. It differs from them at most by a retained outer intron."""
         fitting, patterns, worst = set(candidate.patterns), self.locus.patterns, None
-        for parent in self.kept:
-            found = differences(candidate.start.position, candidate.chain, candidate.end.position, parent.chain)
+        for parent in hosts or self.kept:
+            low, high = parent.start.position, parent.end.position
+            if sum([b < low or a > high for a, b in candidate.chain]) >= BEYOND_PARENT:
+                continue
+            found = differences(candidate.exons, parent.exons)
             if not found:
+                if hosts:
+                    return []
                 continue
             # Only reads that cover the differences could have shown them.
             low = min([start for start, _ in found[0].introns + found[0].replaced])

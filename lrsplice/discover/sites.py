@@ -10,8 +10,8 @@ import numpy as np
 
 from lrsplice.discover._realign import Realigner
 from lrsplice.discover.guide import Guide
-from lrsplice.discover.intron_evidence import Site, tally_sites
-from lrsplice.discover.odds import confusion, log_artefact, log_real, probability
+from lrsplice.discover.intron_evidence import FLANKS, Site, tally_sites
+from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.repair import repair
 from lrsplice.model.sequence import SPLICE_MOTIFS, reverse_complement
@@ -34,9 +34,12 @@ MOTIF_ODDS = {
 ODD_MOTIF_ODDS = 2e-4
 CONFUSION_HOTSPOT = 4.0
 PLACED_ODDS = 15.0  # that an intron with all its neighbourhood's reads is in its place, times the error rate
+SELDOM = 0.3
+TIE_PRIOR = 20
 MIN_CONFIDENCE = 0.2
 SHIFTED_SHARE = 0.1  # of an intron's reads, sharing one indel, that suggests a second intron among them
 MIN_SHIFTED = 3
+SLIP, TRACT_SHARE, SLIP_ERRORS = 6, 0.75, 5
 
 
 @dataclass(slots=True, eq=False)
@@ -97,14 +100,20 @@ class SiteFinder:
                 continue
             else:
                 contests = [(run, [run.introns], self._paths(run)) for run in runs]
-                rivals = [self.sites[i].aligned for *_, paths in contests for path in paths for i in path]
-                if rivals and self._judge(site, contests, max(rivals)) < MIN_CONFIDENCE:
+                rivals = [self.sites[i] for *_, paths in contests for path in paths for i in path]
+                rival = max(rivals, key=lambda rival: rival.aligned, default=None)
+                # A rival that few of its own reads fit may itself be the mistake; all reads decide that later.
+                open_question = rival and site.fit > 0 and site.motif in MOTIF_ODDS and self._seldom_clean(rival)
+                if rival and not open_question and self._judge(site, contests, rival.aligned) < MIN_CONFIDENCE:
                     site.rejection = "alignment_error"
                     continue
                 if not site.rejection:
                     self._accept(site)
             if runs:
                 self._repair(site, runs)
+
+    def _seldom_clean(self, site: Site) -> bool:
+        return site.clean + 1 < SELDOM * site.aligned * (1 - self.error) ** FLANKS
 
     def _accept(self, site: Site) -> None:
         self.accepted[site.intron], site.rejection = site, ""
@@ -139,7 +148,8 @@ class SiteFinder:
             run.paths = self._paths(run)
             for intron in {intron for path in run.paths for intron in path}:
                 runs_of[intron].append(run)
-        for intron, site in reversed(list(self.accepted.items())):
+        # One that fits its reads badly goes first, or it would compete with its own repair.
+        for intron, site in sorted(reversed(self.accepted.items()), key=lambda item: item[1].fit > 0):
             contests = [
                 (run, own, [path for path in run.paths if intron not in path])
                 for run in runs_of[intron]
@@ -154,6 +164,20 @@ class SiteFinder:
                 del self.accepted[intron]
                 for run, _, others in contests:
                     run.paths = others
+        self._note_slips()
+
+    def _note_slips(self) -> None:
+        """Noisy reads often lose a few bases of a tract that is mostly one base, which looks like a second site."""
+        introns = sorted(self.accepted)
+        for intron in introns:
+            for other in _between(introns, intron[0], intron[0] + SLIP):
+                lost = other[0] - intron[0] + intron[1] - other[1]
+                if 0 < lost <= SLIP and other[1] <= intron[1]:
+                    tract = self.reads.bases(intron[0] - SLIP, other[0]) + self.reads.bases(other[1], intron[1] + 3)
+                    if max(map(tract.count, b"ACGT")) >= TRACT_SHARE * len(tract):
+                        site = self.accepted[intron]
+                        site.slipped = min(SLIP_ERRORS * self.error, 0.5)
+                        site.misread = max(site.misread, site.slipped)
 
     def _judge(self, site: Site, contests: list[Contest], opposing: int) -> float:
         """The probability that the reads which prefer an intron are not just its rivals' reads, misread."""
@@ -175,8 +199,9 @@ class SiteFinder:
         if not site.preferring:
             return 0.0 if site.opposing else probability(prior)
         lead, total = _mean_lead(wins), site.preferring + site.opposing
-        odds = log_real(site.preferring, total)
-        odds -= log_artefact(site.preferring, total, confusion(self.error, lead), CONFUSION_HOTSPOT)
+        # About as many reads cross over as come to a tie.
+        site.misread = int(counts[DECISIVE]) / (int(counts.sum()) + TIE_PRIOR)
+        odds = log_ratio(site.preferring, total, confusion(self.error, lead), CONFUSION_HOTSPOT)
         if not opposing and site.opposing > site.preferring:
             # Reads of two real introns prefer each about equally; misread ones only just cross over.
             ratio = max(-1.0, min(0.0, log(lead / _mean_lead(losses))))

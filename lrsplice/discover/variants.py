@@ -1,22 +1,25 @@
 """Whether a chain's own reads could be artefacts of a stronger isoform."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from math import log
-from statistics import median
+from statistics import median_low
 from typing import NamedTuple
 
+from lrsplice.discover.intron_evidence import Site
 from lrsplice.discover.locus import Locus
-from lrsplice.discover.odds import MISALIGNED, confusion, log_artefact, log_real, probability
+from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.profile import Profile
-from lrsplice.model.transcript import Chain, Interval, exons_of
+from lrsplice.model.transcript import Chain, Interval, exons_of, introns_of, shared_bases
 
 # Prior odds that one particular variant of an isoform is itself an isoform.
-PRIOR_ODDS = {"retention": 0.03, "site": 0.005, "skipping": 0.05, "other": 0.003}
+PRIOR_ODDS = {"retention": 0.03, "site": 0.005, "skipping": 0.05, "terminal": 0.02, "other": 0.003}
 # How many variants of each kind an intron allows; scales an artefact's rate per intron to one variant.
-VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "other": 20}
+VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
 KNOWN_PART_ODDS = 0.1  # for a difference that another isoform already shows
 FURTHER_DIFFERENCE = 0.15  # real isoforms often differ in several places at once
+CLOSE = 15  # bases; sites this close are told apart by a read's errors as much as by its splicing
 FURTHER_RETENTION = 0.3  # and a molecule with one intron left in often has more
 
 
@@ -42,8 +45,9 @@ class Contrast(NamedTuple):
     confidence: float
 
 
-def differences(start: int, chain: Chain, end: int, parent: Chain) -> list[Difference]:
-    """How a transcript differs from a parent's chain, within its own span."""
+def differences(exons: tuple[Interval, ...], parent_exons: tuple[Interval, ...]) -> list[Difference]:
+    """How a transcript differs from a parent, within its own span."""
+    (start, _), (_, end), chain, parent = exons[0], exons[-1], introns_of(exons), introns_of(parent_exons)
     own, theirs = set(chain), set(parent)
     changed = [intron for intron in chain if intron not in theirs]
     changed += [
@@ -58,7 +62,13 @@ def differences(start: int, chain: Chain, end: int, parent: Chain) -> list[Diffe
             groups.append([])
         groups[-1].append(intron)
         reach = max(reach, intron[1])
-    return [_classify(tuple([i for i in g if i in own]), tuple([i for i in g if i not in own])) for g in groups]
+    found = [_classify(tuple([i for i in g if i in own]), tuple([i for i in g if i not in own])) for g in groups]
+    for side in (0, -1):
+        if found and chain[side] in found[side].introns and not shared_bases([exons[side]], parent_exons):
+            length = exons[side][1] - exons[side][0]
+            if found[side].bases > CLOSE:
+                found[side] = found[side]._replace(kind="terminal", bases=length + CLOSE)
+    return found
 
 
 def _classify(introns: Chain, replaced: Chain) -> Difference:
@@ -73,8 +83,9 @@ def _classify(introns: Chain, replaced: Chain) -> Difference:
 
 
 class VariantTest:
-    def __init__(self, locus: Locus, profile: Profile, error: float) -> None:
-        self.locus, self.artefacts, self.error = locus, profile.artefacts, error
+    def __init__(self, locus: Locus, sites: Mapping[Interval, Site], profile: Profile, error: float) -> None:
+        self.locus, self.sites, self.artefacts, self.error = locus, sites, profile.artefacts, error
+        self.explained: set[int] = set()  # patterns that the isoforms kept so far account for
         self.main: Chain = ()
         self.established: set[Interval] = set()  # the parts of the isoforms kept so far
 
@@ -88,27 +99,38 @@ class VariantTest:
         rate = self._retention_rate(retained) * FURTHER_RETENTION ** (len(retained) - 1) if retained else 1.0
         for difference in found:
             if difference.kind != "retention":
-                rate *= self.artefacts[difference.kind].rate + confusion(self.error, 1 + 0.55 * difference.bases)
-        return max(rate, 0.1 * MISALIGNED * self.error)
+                misread = confusion(self.error, 1 + 0.55 * difference.bases)
+                if difference.bases <= CLOSE:
+                    misread = max(misread, *[self.sites[intron].misread for intron in difference.introns])
+                rate *= self.artefacts[difference.kind].rate + misread
+        return rate
 
     def contrast(self, found: list[Difference], reads: int, parent_reads: int, least_odds: float) -> Contrast:
         """Each new part must stand out among all the locus's reads, and the whole among its parent's."""
         new = [d for d in found if not self.established.issuperset(d.parts)]
-        prior = min([PRIOR_ODDS[d.kind] for d in new], default=KNOWN_PART_ODDS)
+        prior = min([PRIOR_ODDS[d.kind] for d in new if d.bases > CLOSE], default=KNOWN_PART_ODDS)
         prior = max(least_odds, prior * FURTHER_DIFFERENCE ** min(len(found) - 1, 1))
         rate, total = self.rate(found), reads + parent_reads
         confidence = self._confidence(found[0].kind, prior, reads, total, rate)
         for part in new:
+            if not part.replaced and len(found) > 1:
+                continue  # it lies beyond the parent, and contradicts nothing
             showing = min([self._spliced[i] for i in part.introns] or [self._retaining(part.replaced[0])])
             others = max([self._spliced[i] for i in part.replaced], default=parent_reads)
             prior = max(least_odds, PRIOR_ODDS[part.kind])
-            alone = self._confidence(part.kind, prior, max(showing, 1), max(showing, 1) + others, self.rate([part]))
-            confidence = min(confidence, alone)
+            showing = max(showing, 1)
+            rate = self.rate([part])
+            if part.bases <= CLOSE:  # the reads' errors were weighed when its introns were accepted
+                rate = self.artefacts[part.kind].rate + max([self.sites[i].slipped for i in part.introns])
+            alone = self._confidence(part.kind, prior, showing, showing + others, rate)
+            # An artefact would strike the locus's other isoforms as often as it strikes this parent.
+            elsewhere = (max(showing - reads, 0) + 1) / (max(showing + others - total, 0) + 1) + rate
+            confidence = min(confidence, max(alone, self._confidence(part.kind, prior, reads, total, elsewhere)))
         return Contrast(tuple([d.kind for d in found]), reads, parent_reads, rate * total, confidence)
 
     def _confidence(self, kind: str, prior: float, reads: int, total: int, rate: float) -> float:
         hotspot = self.artefacts[kind].hotspot
-        return probability(log(prior) + log_real(reads, total) - log_artefact(reads, total, rate, hotspot))
+        return probability(log(prior) + log_ratio(reads, total, rate, hotspot))
 
     @cached_property
     def _spliced(self) -> Counter[Interval]:
@@ -121,14 +143,11 @@ class VariantTest:
     def _retaining(self, intron: Interval) -> int:
         inside = self.locus.intron_bits[intron]
         across = inside | inside << 1 | inside >> 1
-        return sum([pattern.reads for pattern in self.locus.patterns if pattern.present & across == across])
-
-    @cached_property
-    def _retained_shares(self) -> dict[Interval, float]:
-        retaining = {intron: self._retaining(intron) for intron in self.main}
-        return {intron: n / (n + self._spliced[intron] + 1) for intron, n in retaining.items()}
+        patterns = enumerate(self.locus.patterns)
+        return sum([p.reads for i, p in patterns if p.present & across == across and i not in self.explained])
 
     def _retention_rate(self, introns: list[Interval]) -> float:
         """How often unspliced RNA would keep these introns, going by the gene's others."""
-        others = [share for intron, share in self._retained_shares.items() if intron not in introns]
-        return max(self.artefacts["retention"].rate, median(others) if len(others) > 1 else 0.0)
+        retaining = {intron: self._retaining(intron) for intron in self.main if intron not in introns}
+        others = [n / (n + self._spliced[intron] + 1) for intron, n in retaining.items()]
+        return max(self.artefacts["retention"].rate, median_low(others) if len(others) > 1 else 0.0)

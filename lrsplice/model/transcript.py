@@ -44,11 +44,15 @@ class Transcript:
 
     @property
     def introns(self) -> Chain:
-        return tuple((left[1], right[0]) for left, right in pairwise(self.exons))
+        return introns_of(self.exons)
 
     @property
     def junctions(self) -> list[Junction]:
         return [Junction(self.contig, start, end, self.strand) for start, end in self.introns]
+
+
+def introns_of(exons: Iterable[Interval]) -> Chain:
+    return tuple([(left[1], right[0]) for left, right in pairwise(exons)])
 
 
 def exons_of(start: int, chain: Chain, end: int) -> tuple[Interval, ...]:
