@@ -16,6 +16,7 @@ SECTIONS = {
     },
     "Isoforms": {
         "discover": "Find and count isoforms in long reads.",
+        "explain": "Say why an isoform was reported, or was not.",
         "compare": "Score catalogs against a reference, and against each other.",
         "project": "List splicing events, with the isoforms on each alternative.",
     },
