@@ -135,7 +135,11 @@ def _closest(category: str, isoform: Transcript, matches: list[tuple[_Gene, Tran
         return len(t.exons), abs(t.start - isoform.start) + abs(t.end - isoform.end), t.id
 
     gene, transcript = min(matches, key=distance)
-    return Classification(category, gene.id, gene.name, transcript.id, gene.start_codons)
+    codons = gene.start_codons
+    if category == FULL and (own := start_codon(transcript)) is not None:
+        # The annotation knows that this very transcript passes over the gene's upstream starts.
+        codons = tuple(at for at in codons if (at <= own if gene.strand == "-" else at >= own))
+    return Classification(category, gene.id, gene.name, transcript.id, codons)
 
 
 def _product(category: str, genes: Sequence[_Gene]) -> Classification:

@@ -85,3 +85,16 @@ def test_only_a_gene_s_products_get_its_start_codons(strand):
     assert classifier.classify(known).start_codons == (positions(known)[10],)
     opposite = replace(known, strand="-" if strand == "+" else "+")
     assert classifier.classify(opposite) == ("antisense", "g", "G", "", ())
+
+
+@given(strands)
+def test_a_full_match_keeps_its_transcript_s_own_start(strand):
+    def coding(transcript, offset):
+        low, high = sorted((positions(transcript)[offset], positions(transcript)[-10]))
+        return replace(transcript, cds=(low, high + 1))
+
+    early, late = coding(placed([A[0], *A[2:]], strand, "early"), 10), coding(placed(A, strand, "late"), 150)
+    classifier = Classifier([early, late])
+    assert classifier.classify(late).start_codons == (start_codon(late),)
+    novel = placed([*A[:2], A[3]], strand)
+    assert set(classifier.classify(novel).start_codons) == {start_codon(early), start_codon(late)}
