@@ -3,11 +3,15 @@
 from lrsplice.workflow.compare import compare
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.explain import explain
+from lrsplice.workflow.export import export
 from lrsplice.workflow.project import project
+from lrsplice.workflow.validate import validate
 
 __all__ = [
     "compare",
     "discover",
     "explain",
+    "export",
     "project",
+    "validate",
 ]

@@ -18,7 +18,11 @@ SECTIONS = {
         "discover": "Find and count isoforms in long reads.",
         "explain": "Say why an isoform was reported, or was not.",
         "compare": "Score catalogs against a reference, and against each other.",
+        "validate": "Check junctions and isoforms against short reads.",
         "project": "List splicing events, with the isoforms on each alternative.",
+    },
+    "Other tools": {
+        "export": "Write isoforms, junctions and counts for other tools.",
     },
 }
 

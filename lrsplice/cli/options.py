@@ -8,6 +8,23 @@ from lrsplice.runtime.executor import default_threads
 
 PATH = click.Path(path_type=Path)
 
+
+class ListingCommand(click.Command):
+    """Lets an option with `multiple=True` take all the words up to the next option, as a shell's `*.bam` gives."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        listing = {name for option in self.params if option.multiple for name in option.opts}
+        spelled_out: list[str] = []
+        current = ""
+        for word in args:
+            if word.startswith("-"):
+                current = word if word in listing else ""
+            elif current and spelled_out[-1] != current:
+                spelled_out.append(current)
+            spelled_out.append(word)
+        return super().parse_args(ctx, spelled_out)
+
+
 out_folder = click.option("-o", "--out", type=PATH, required=True, metavar="DIR", help="Output folder.")
 threads = click.option(
     "-t",
@@ -16,4 +33,15 @@ threads = click.option(
     default=default_threads,
     show_default="all cores, up to 8",
     help="Parallel workers. Results do not depend on it.",
+)
+scans = click.option(
+    "--scans",
+    type=PATH,
+    metavar="DIR",
+    help="Where scans of short reads are kept and reused.  [default: scans in the output folder]",
+)
+junction_format = click.option(
+    "--junction-format",
+    type=click.Choice(["star", "bed12", "bed6", "leafcutter", "leafcutter2"]),
+    help="Of junction tables, if their content does not tell.",
 )

@@ -15,8 +15,8 @@ LOCAL = 100  # a junction with an end this close to an intron is of the same gen
 GRID = 32  # coverage is kept at every so many bases
 LEAST_DEPTH = 3
 SURE_ANCHOR = 6  # shorter overhangs match the wrong exon by chance
-MINOR_SHARE = 0.1  # of local molecules: what a real junction is taken to carry, where nothing says more
-CHANCE = 0.05  # of a real junction showing no read, below which having none speaks against it
+MINOR_SHARE = 0.15  # of local molecules: what a real junction is taken to carry, where nothing says more
+ENOUGH = 3.0  # expected reads at which a real junction shows none only once in twenty
 
 
 class Support(NamedTuple):
@@ -28,6 +28,7 @@ class Support(NamedTuple):
     depth: int  # those that pass the intron's less covered end, spliced or not; 0 if absence cannot be measured
     near: Interval | None  # the best-supported other junction within NEAR bases at both ends
     near_reads: int
+    opposite: int  # reads of the same intron that are known to be of the other strand
 
     def expected(self, share: float = MINOR_SHARE) -> float:
         """The reads of a real junction here that carries this share of the molecules."""
@@ -73,7 +74,9 @@ class JunctionEvidence:
         start, end = intron
         rows = self._touching(start - LOCAL, end + LOCAL)
         starts, ends = self.start[rows], self.end[rows]
-        overlapping = (starts < end) & (ends > start) & (self.strand[rows] * STRAND_CODE[strand] >= 0)
+        allowed = self.strand[rows] * STRAND_CODE[strand] >= 0
+        opposite = int(self.reads[rows[~allowed & (starts == start) & (ends == end)]].sum())
+        overlapping = (starts < end) & (ends > start) & allowed
         rows, starts, ends = rows[overlapping], starts[overlapping], ends[overlapping]
         complete, distance = self.complete[rows], np.maximum(abs(starts - start), abs(ends - end))
         left = max(complete[starts <= start + LOCAL].sum(), self._depth((start - OVERHANG) // GRID, strand))
@@ -85,7 +88,7 @@ class JunctionEvidence:
         best = max(near, key=near.__getitem__) if any(near.values()) else None
         same = rows[distance == 0]
         reads, anchored, multi = (int(c[same].sum()) for c in (self.reads, self.anchored, self.multimapped))
-        return Support(reads, anchored, multi, int(min(left, right)), best, near[best] if best else 0)
+        return Support(reads, anchored, multi, int(min(left, right)), best, near[best] if best else 0, opposite)
 
     def _touching(self, low: int, high: int) -> np.ndarray:
         """The rows with an end in this stretch, sorted."""
@@ -111,7 +114,7 @@ def pool_evidence(files: Sequence[FileScan], contig: str) -> JunctionEvidence:
         found = file.junctions(contig)
         anchored, multi = found.anchored(SURE_ANCHOR), 0 * found.unique if found.multi is None else found.multi
         keys = np.stack((intron_keys(found.start, found.end), found.strand), 1)
-        counts = np.stack((found.hint, found.unique, anchored, multi, anchored * file.info.lists_all), 1)
+        counts = np.stack((found.hint, found.unique, anchored, multi, found.unique * file.info.lists_all), 1)
         introns, sums = _added(introns, sums, keys, counts)
         if coverage := file.coverage(contig):
             cells, depths = _added(cells, depths, *_gridded(coverage))

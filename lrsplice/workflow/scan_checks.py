@@ -130,12 +130,8 @@ def _fit(reference: _Reference, file: FileScan) -> _Fit:
     by_tags = sum((Agreement.of_tags(counts) for counts in junctions.values()), Agreement())
     votes = next((found for found in (by_catalog, by_motif, by_tags) if found.tells_strand), Agreement())
     library = votes.library or ("unstranded" if info.format == ALIGNMENTS else "forward")
-    warnings = _strand_warnings(info, votes)
+    warnings = _strand_warnings(info, votes) + _loss_warnings(reference, file, by_catalog)
     file = replace(file, library=library, trust_tags=not votes.contradicts_tags)
-    if (flawed := sum(n for why, n in info.skipped.items() if why not in ("unmapped", "secondary"))) and (
-        flawed > NOTABLE_SKIPPED * (info.fragments or 0) * (1 + (info.paired_share or 0))
-    ):
-        warnings.append(f"over {NOTABLE_SKIPPED:.0%} of the records are unusable ({', '.join(info.skipped)})")
     return _Fit(file, warnings, _retention(reference, file, junctions))
 
 
@@ -190,6 +186,20 @@ def _strand_warnings(info: ScanInfo, votes: Agreement) -> list[str]:
         warnings.append(f"strands contradict the genes', and are {action}. Was the library type set wrongly?")
     elif votes.partly_stranded:
         warnings.append("only partly stranded, as when libraries were mixed; used as unstranded")
+    return warnings
+
+
+def _loss_warnings(reference: _Reference, file: FileScan, by_catalog: Agreement) -> list[str]:
+    warnings, info = [], file.info
+    flawed = {reason: n for reason, n in info.skipped.items() if reason not in ("unmapped", "secondary")}
+    if sum(flawed.values()) > NOTABLE_SKIPPED * (info.fragments or 0) * (1 + (info.paired_share or 0)):
+        warnings.append(f"over {NOTABLE_SKIPPED:.0%} of the records are unusable ({', '.join(flawed)})")
+    if reference.genome and (outside := sorted(file.names.keys() - reference.genome_names.keys())):
+        warnings.append(f"some reads lie on contigs that {reference.genome} lacks ({examples(outside)})")
+    if by_catalog.checked > 1 and not by_catalog.fitting:
+        warnings.append(
+            f"the strongest junctions share no splice site with {reference.catalog}. Is the build the same?"
+        )
     return warnings
 
 

@@ -29,6 +29,14 @@ class Unsorted(Exception):
     """The records are not in coordinate order."""
 
 
+cdef inline str pair_name(str name):
+    """Without the .1 or /2 that fastq-dump and old pipelines add to each mate."""
+    cdef Py_ssize_t size = len(name)
+    if size > 2 and name[size - 1] in "12" and name[size - 2] in "./":
+        return name[:size - 2]
+    return name
+
+
 cdef inline int end_of(Read *read) noexcept:
     return read.edge[2 * read.blocks - 1]
 
@@ -162,7 +170,7 @@ cdef class FragmentReader:
         read.mate_start = record.next_reference_start
         if <int>record.next_reference_id != self.contig or read.mate_start - end_of(&read) > longest_gap:
             return self.count(&read, NULL)
-        name = record.query_name
+        name = pair_name(record.query_name)
         if (packed := self.waiting.pop(name, None)) is not None:
             unpack(packed, &mate)
             if mate.mate_start == start and mate.edge[0] == read.mate_start:
@@ -170,7 +178,7 @@ cdef class FragmentReader:
             self.count(&mate, NULL)
         if read.mate_start < start:
             return self.count(&read, NULL)
-        self.waiting[name] = PyBytes_FromStringAndSize(<char *>&read, <char *>&read.edge[2 * read.blocks] - <char *>&read)
+        self.waiting[name] = pack(&read)
 
     cdef str parse(self, list cigar, int position, Read *read):
         """Fill in the blocks, or say why the record is of no use."""
@@ -265,6 +273,10 @@ cdef class FragmentReader:
     cdef inline void mark(self, int64_t kind, int reverse, int64_t position, int length) noexcept:
         self.marks[self.marked] = (2 * kind + reverse) << 48 | position << 16 | length
         self.marked += 1
+
+
+cdef inline bytes pack(Read *read):
+    return PyBytes_FromStringAndSize(<char *>read, <char *>&read.edge[2 * read.blocks] - <char *>read)
 
 
 cdef inline void unpack(bytes packed, Read *read) noexcept:

@@ -52,9 +52,6 @@ def read_junction_table(path: Path, format: str | None = None) -> JunctionRows:
             start, end = table.between_anchors(start, end)
         rows = JunctionRows(format, contig, start, end, table.strands(5, _STRANDS), table.integers(4))
     table.require((rows.start >= 0) & (rows.start < rows.end), 2, "does not end an intron that starts before it")
-    listed = table.cells[[0]].assign(start=rows.start, end=rows.end, strand=rows.strand)
-    if format == "star":
-        table.require(~listed.duplicated().to_numpy(), 1, "starts a junction that is listed twice")
     return rows
 
 
