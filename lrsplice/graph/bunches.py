@@ -1,7 +1,7 @@
 """Intron bunches: the junctions that share a splice site."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from lrsplice.graph.naming import single_edge_event
@@ -46,3 +46,23 @@ def junction_bunches(junctions: Iterable[Junction]) -> list[tuple[SpliceGraph, l
             (event,) = bunch_events(graph)
             genes.append((replace(graph, gene_id=event.id), [replace(event, gene_id=event.id)]))
     return genes
+
+
+def intron_clusters(junctions: Sequence[Junction]) -> list[list[int]]:
+    """LeafCutter's clusters: the indices of two or more junctions that a chain of shared splice sites links."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first: dict[tuple, int] = {}
+    linked = [
+        first.setdefault((contig, strand, side, site), index)
+        for index, (contig, start, end, strand) in enumerate(junctions)
+        for side, site in enumerate((start, end))
+    ]
+    if not linked:
+        return []
+    links = coo_array(([1] * len(linked), ([i // 2 for i in range(len(linked))], linked)), shape=(len(junctions),) * 2)
+    clusters = defaultdict(list)
+    for index, label in enumerate(connected_components(links, directed=False)[1].tolist()):
+        clusters[label].append(index)
+    return [members for members in clusters.values() if len(members) > 1]

@@ -131,7 +131,11 @@ class _Gene:
         return tuple(i for i in nearby if edges[i].kind == kind and edges[i].end <= span[1])
 
     def _sites(self, type_: str, long: Interval, short: Interval) -> Event:
-        return self._event(type_, ("long", (long,), self.holders[long]), ("short", (short,), self.holders[short]))
+        """The long junction may also serve another exon, which does not reach over the short site."""
+        low, high = (short[0] - 1, long[0]) if long[1] == short[1] else (long[1], short[1] + 1)
+        exons = (isoforms for (start, end), isoforms in self.exons.items() if start <= low and high <= end)
+        extended = sorted(set().union(*exons).intersection(self.holders[long]))
+        return self._event(type_, ("long", (long,), extended), ("short", (short,), self.holders[short]))
 
     def _event(self, type_: str, first: Way, second: Way) -> Event:
         ways = tuple(

@@ -40,7 +40,7 @@ def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[
                 isoforms = ",".join([names[i] for i in way.isoforms])
                 head = gene, event.id, event.kind, way.name
                 alternatives.append((*head, *(own if way.edges else place), isoforms, way.edges, way.isoforms))
-    return _table(events, EVENTS), _table(alternatives, ALTERNATIVES)
+    return table_of(events, EVENTS), table_of(alternatives, ALTERNATIVES)
 
 
 def distinct_ids(events: pa.Table, alternatives: pa.Table, seen: Counter[str]) -> tuple[pa.Table, pa.Table]:
@@ -62,7 +62,7 @@ def distinct_ids(events: pa.Table, alternatives: pa.Table, seen: Counter[str]) -
     )
 
 
-def _table(rows: list[tuple], schema: pa.Schema) -> pa.Table:
+def table_of(rows: list[tuple], schema: pa.Schema) -> pa.Table:
     if not rows:
         return schema.empty_table()
     columns = zip(schema, zip(*rows, strict=True), strict=True)

@@ -80,6 +80,12 @@ def test_lsvs_of_a_cassette_beside_a_retained_intron():
     assert described(graph, "lsv") == [("source_lsv", (0,), (1,), (2,)), ("target_lsv", (1,), (0, 2))]
 
 
+@pytest.mark.parametrize("turn", [list, mirrored])
+def test_an_exon_that_shares_the_long_junction_is_not_the_long_form(turn):
+    graph = build_graph(turn(gene([(1000, 2100), C], [A, C], [A, B, C])))
+    assert ("A5SS", (0,), (1,)) in described(graph, "classic")
+
+
 def test_overlapping_ends_do_not_swallow_a_junction():
     graph = build_graph(gene([A, B, C], [A, C], [(1000, 1600)], [(1500, 2100)]))
     assert exon_nodes(graph) == [A, B, C]

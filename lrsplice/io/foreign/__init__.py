@@ -1,0 +1,1 @@
+"""Formats that we only write, for other tools to read."""
