@@ -14,7 +14,10 @@ FATES = {
 }
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice discover control.fastq.gz treated.fastq.gz --genome hg38.fa -o found")
+@click.command(
+    cls=options.ListingCommand,
+    epilog="\b\nExample:\n  lrsplice discover control.fastq.gz treated.fastq.gz --genome hg38.fa -o found",
+)
 @click.argument("reads", nargs=-1, required=True, type=options.PATH)
 @click.option("--genome", type=options.PATH, required=True, metavar="FASTA", help="The reference genome.")
 @options.out_folder
@@ -26,11 +29,19 @@ FATES = {
 )
 @click.option("--known-only", is_flag=True, help="Count the annotation's transcripts, and discover none.")
 @click.option(
+    "--short",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE...",
+    help="Short reads (BAM, CRAM or junction files) that place splice sites and judge weak isoforms.",
+)
+@click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1, min_open=True),
     default=0.5,
     help="Report isoforms at least this likely to be real. Lower finds more; higher errs less.",
 )
+@click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
 @click.option("--solver", type=click.Choice(["auto", "cpsat", "cbc"]), default="auto", help="What solves MErCI rounds.")
 @click.option("--index", type=options.PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")

@@ -79,7 +79,8 @@ class Discovery:
         self.optimal_rounds += proposal.optimal_rounds
         introns = tuple(locus.introns)
         placed = zip(introns[::strand], oriented(introns, strand), strict=True)
-        sites = {intron: self.sites[on_genome] for intron, on_genome in placed}
+        beyond = Site((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
+        sites = {intron: self.sites.get(on_genome, beyond) for intron, on_genome in placed}
         selector = Selector(locus, sites, self.profile, self.error, self.settings.min_confidence)
         candidates = selector.select(proposal.chains)
         spliced = [bool(pattern.chain) for pattern in locus.patterns]

@@ -66,6 +66,14 @@ class Reads:
                 arrays[name] = value[::step].copy()
         return replace(self, names=[], **arrays)
 
+    def reach(self, introns: Iterable[Interval], genome: Genome) -> None:
+        """Holds enough of the genome to try these introns, which may lead out of the bundle."""
+        low, high = self.origin, self.origin + len(self.reference)
+        sites = [low + MARGIN, high - MARGIN, *(site for intron in introns for site in intron)]
+        self.origin, end = min(sites) - MARGIN, max(sites) + MARGIN
+        if (self.origin, end) != (low, high):
+            self.reference = genome.fetch(self.contig, self.origin, end)
+
     def bases(self, start: int, end: int) -> bytes:
         return self.reference[max(0, start - self.origin) : max(0, end - self.origin)]
 

@@ -149,7 +149,7 @@ class SiteFinder:
             for intron in {intron for path in run.paths for intron in path}:
                 runs_of[intron].append(run)
         # One that fits its reads badly goes first, or it would compete with its own repair.
-        for intron, site in sorted(reversed(self.accepted.items()), key=lambda item: item[1].fit > 0):
+        for intron, site in sorted(self.accepted.items(), key=lambda item: item[1].fit <= 0)[::-1]:
             contests = [
                 (run, own, [path for path in run.paths if intron not in path])
                 for run in runs_of[intron]

@@ -108,7 +108,7 @@ class VariantTest:
     def contrast(self, found: list[Difference], reads: int, parent_reads: int, least_odds: float) -> Contrast:
         """Each new part must stand out among all the locus's reads, and the whole among its parent's."""
         new = [d for d in found if not self.established.issuperset(d.parts)]
-        prior = min([PRIOR_ODDS[d.kind] for d in new if d.bases > CLOSE], default=KNOWN_PART_ODDS)
+        prior = min([self._prior(d) for d in new if d.bases > CLOSE], default=KNOWN_PART_ODDS)
         prior = max(least_odds, prior * FURTHER_DIFFERENCE ** min(len(found) - 1, 1))
         rate, total = self.rate(found), reads + parent_reads
         confidence = self._confidence(found[0].kind, prior, reads, total, rate)
@@ -117,7 +117,7 @@ class VariantTest:
                 continue  # it lies beyond the parent, and contradicts nothing
             showing = min([self._spliced[i] for i in part.introns] or [self._retaining(part.replaced[0])])
             others = max([self._spliced[i] for i in part.replaced], default=parent_reads)
-            prior = max(least_odds, PRIOR_ODDS[part.kind])
+            prior = max(least_odds, self._prior(part))
             showing = max(showing, 1)
             rate = self.rate([part])
             if part.bases <= CLOSE:  # the reads' errors were weighed when its introns were accepted
@@ -127,6 +127,9 @@ class VariantTest:
             elsewhere = (max(showing - reads, 0) + 1) / (max(showing + others - total, 0) + 1) + rate
             confidence = min(confidence, max(alone, self._confidence(part.kind, prior, reads, total, elsewhere)))
         return Contrast(tuple([d.kind for d in found]), reads, parent_reads, rate * total, confidence)
+
+    def _prior(self, part: Difference) -> float:
+        return PRIOR_ODDS[part.kind] * min([self.sites[i].outside_odds for i in part.introns], default=1.0)
 
     def _confidence(self, kind: str, prior: float, reads: int, total: int, rate: float) -> float:
         hotspot = self.artefacts[kind].hotspot

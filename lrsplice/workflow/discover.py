@@ -33,9 +33,11 @@ from lrsplice.runtime.output import staged_folder
 from lrsplice.runtime.progress import track
 from lrsplice.version import VERSION
 from lrsplice.workflow.discovery_catalog import write_known
+from lrsplice.workflow.discovery_guides import Guides, store_evidence
 from lrsplice.workflow.discovery_tables import HEADERS, TableWriter, Totals
 from lrsplice.workflow.long_reads import prepare_samples
 from lrsplice.workflow.reference import read_on_genome
+from lrsplice.workflow.tagged_reads import write_tagged_reads
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +51,9 @@ class _Job:
     genome: Genome
     settings: Settings
     parts: Path
-    genes: GeneLookup
+    guides: Guides
     annotated: bool
+    short_fingerprints: list[str]
     known_only: bool
 
 
@@ -61,6 +64,9 @@ def discover(
     *,
     annotation: Path | None = None,
     known_only: bool = False,
+    short: Sequence[Path] = (),
+    scans: Path | None = None,
+    tag_reads: bool = False,
     threads: int = 1,
     solver: Solver = "auto",
     min_confidence: float = Settings.min_confidence,
@@ -73,6 +79,9 @@ def discover(
     `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
     sample names to such lists. `index` is where the aligner's index is kept between runs.
     An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
+    `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
+    are kept in the folder `scans`, if one is given.
+    `tag_reads` also writes each sample's alignments, tagged by isoform.
     """
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
@@ -84,10 +93,13 @@ def discover(
         genes = GeneLookup.store(known, scratch)
         if not known_only:
             known.clear()  # workers look up what they need
+        evidence, fingerprints = _short_reads(short, opened, scans or scratch / "scans", scratch, executor)
         samples = prepare_samples(
             reads, opened, folder, scratch, executor, index=index, failed=failed, unclassified=unclassified
         )
-        job = _Job(samples, opened, settings, scratch, genes, bool(annotation), known_only)
+        job = _Job(
+            samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only
+        )
         batches = plan_batches(samples, opened.lengths)
         profile = _estimate_profile(job, batches, executor)
         # The last task has no regions: it lists the reads that lie in none.
@@ -98,9 +110,22 @@ def discover(
             totals.update(result)
         _write_known(job, len(places), known, totals)
         _join_parts(job, len(places) + 1, folder)
+        if tag_reads:
+            write_tagged_reads(samples, folder, scratch, executor)
         summary = _summary(job, profile, totals)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     return summary
+
+
+def _short_reads(
+    files: Sequence[Path], genome: Genome, scans: Path, scratch: Path, executor: Executor
+) -> tuple[dict[str, Path], list[str]]:
+    if not files:
+        return {}, []
+    from lrsplice.workflow.short_reads import short_read_evidence  # slow to import
+
+    evidence, fingerprints = short_read_evidence(files, genome, scans, executor)
+    return store_evidence(evidence, scratch), fingerprints
 
 
 def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor) -> Profile:
@@ -134,13 +159,15 @@ def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
 
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
     number, regions = batch
+    marks = {"short_read_guided": ",".join(job.short_fingerprints)} if job.short_fingerprints else {}
     method = CatalogCount if job.known_only else Discovery
-    with _open_parts(job, number) as streams, open_samples(job.samples) as source, job.genes.open() as known:
-        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated, {})
+    with _open_parts(job, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
+        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated, marks)
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                guide = Guide(known(reads.contig, reads.origin, reads.origin + len(reads.reference)))
+                guide = guide_for(reads)
+                reads.reach(guide.introns, job.genome)
                 writer.add(method(reads, profile, job.settings, guide))
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
@@ -194,6 +221,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
     return {
         "version": VERSION,
         "options": {**vars(job.settings), "annotation": job.annotated, "known_only": job.known_only},
+        "short_read_guided": job.short_fingerprints,
         **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
         "categories": dict(sorted(totals.categories.items())),
         "total_reads": sum(reads.values()),

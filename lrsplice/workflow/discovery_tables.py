@@ -142,6 +142,7 @@ class TableWriter:
             f"{contig}\t{start + 1}\t{end}\t{s.motif.decode()}\t{s.aligned}\t{s.clean}\t{s.preferring}\t{s.opposing}\t"
             f"{s.confidence:.3f}\t{s.rejection or 'trusted'}\n"
             for (start, end), s in sorted(discovery.sites.items())
+            if s.aligned or s.preferring
         ]
         self.streams["introns.tsv.gz"].write("".join(rows))
 
