@@ -13,9 +13,11 @@ from lrsplice.catalog.explain_structure import counted, differences, moved_sites
 from lrsplice.discover.sites import SHIFT
 from lrsplice.io.discovery_folder import DiscoveryFolder, ReadAssignment
 from lrsplice.model.alignment import Region
+from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
 
 REPORTED, REJECTED, ABSENT, TRUSTED = "reported", "rejected", "not_proposed", "trusted"
+LONGEST_USUAL_INTRON = 200_000
 SINGLE_EXON_OVERLAP = 0.5  # of the longer one, for two single-exon isoforms to be the same
 
 
@@ -127,7 +129,7 @@ class Explainer:
             if row.verdict != TRUSTED:
                 finding.verdict, finding.reason = REJECTED, row.verdict
                 finding.step = reason("intron", row.verdict).step
-                finding.explanation += self._neighbour(row.contig, (row.start - 1, row.end), ".")
+                finding.explanation += self._neighbour(row.contig, (row.start - 1, row.end), strand)
             yield finding
 
     def _absence(
@@ -148,7 +150,7 @@ class Explainer:
         for number, intron in numbered:
             if (row := seen.get(intron)) is None or row.verdict != TRUSTED:
                 neighbour = self._neighbour(contig, intron, strand)
-                verdict = self._intron_verdict(row, strand) if row else "No read shows it"
+                verdict = self._intron_verdict(row, strand) if row else _unseen(intron, bool(neighbour))
                 details.append(" ".join([f"Intron {number} of {len(chain)}, {span(intron)}. {verdict}.", *neighbour]))
                 moved = row and neighbour and row.opposing > row.preferring
                 causes.append("intron_moved" if moved else "intron_distrusted" if row else "intron_unseen")
@@ -188,6 +190,7 @@ class Explainer:
             return []
         best = max(close, key=intron_reads)
         other, reads = (best.start - 1, best.end), counted(intron_reads(best), "read")
+        strand = MOTIF_STRAND.get(best.motif.encode(), ".") if strand == "." else strand
         return [f"The trusted intron {span(other)} ({reads}) has its {moved_sites(other, intron, strand)}."]
 
     def _add_nearest(self, finding: Finding, transcript: Transcript, parent: object = None) -> None:
@@ -221,6 +224,12 @@ def explain_read(read: ReadAssignment) -> Finding:
         finding.reason, (finding.step, words) = read.status, reason("read", read.status)
     finding.explanation.append(f"In sample {read.sample}, {words}.")
     return finding
+
+
+def _unseen(intron: Interval, crowded: bool) -> str:
+    if intron[1] - intron[0] > LONGEST_USUAL_INTRON:
+        return f"No read is aligned across it, but minimap2 by default stops at {LONGEST_USUAL_INTRON:,} nt"
+    return "No read is aligned across it" + (", though the aligner may have put its reads close by" if crowded else "")
 
 
 def _placed(t: Transcript, **more: Row) -> Finding:

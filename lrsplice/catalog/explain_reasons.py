@@ -36,7 +36,7 @@ REASONS = {
     "absent": {
         "not_in_catalog": Reason("catalog", "this run only counted a given catalog, which lacks it"),
         "no_spliced_reads": Reason("alignment", "no read is spliced within it"),
-        "intron_unseen": Reason("alignment", "it needs an intron that no read shows"),
+        "intron_unseen": Reason("alignment", "it needs an intron that no alignment shows"),
         "intron_moved": Reason("splice sites", "it needs an intron that lost its reads to a close neighbour"),
         "intron_distrusted": Reason("splice sites", "it needs an intron that was not trusted"),
         "opposite_strand": Reason("strand", "its introns were placed on the other strand"),
