@@ -4,6 +4,7 @@ Aligners pull such junctions to the nearest GT-AG and absorb the difference as a
 """
 
 import re
+from functools import cache
 
 import numpy as np
 
@@ -17,40 +18,44 @@ REACH = 16
 MICRO_EXON = range(3, 46)
 MIN_INTRON = 30
 WINDOW = 64
+LUCKY = 0.5  # of their usual errors: no splicing will leave the witnesses with fewer
 # Edits that the witnesses must gain in all, and each. A search finds some gain by chance.
 MIN_GAIN, ODD_MOTIF_GAIN, GAIN_PER_READ = 5, 9, 1.2
 
 
 def repair(reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarray, inserted: int) -> Chain:
     """A splicing that fits these reads clearly better than `intron` and as well as their errors allow, or none."""
-    rows = rows[reads.error[reads.owner[rows]].argsort(kind="stable")[:WITNESSES]].astype(np.int32)
-    slack = int(reads.error[reads.owner[rows]].mean() > 0.02)
+    errors = reads.error[reads.owner[rows]]
+    best_reads = errors.argsort(kind="stable")[:WITNESSES]
+    rows, error_sum = rows[best_reads].astype(np.int32), float(errors[best_reads].sum())
+    own, usual = int(realigner.distances(rows, 1, (intron,)).sum()), WINDOW * error_sum
+    ceiling = min(own - max(MIN_GAIN, GAIN_PER_READ * len(rows)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(rows))
+    if ceiling < LUCKY * usual:
+        return ()
+
+    slack = int(error_sum > 0.02 * len(rows))
     start, end = intron
     paths: list[Chain] = []
     for extra in range(inserted - slack, inserted + slack + 1):
         shifts = range(min(0, extra) - REACH, max(0, extra) + REACH + 1)
         paths += [((start + shift, end + shift - extra),) for shift in shifts if end - start - extra >= MIN_INTRON]
-    paths.sort(key=lambda path: _oddness(reads.motif(path[0])))
     for length in range(inserted - 2 * slack, inserted + 2 * slack + 1):
         if length in MICRO_EXON:
             paths += _micro_exons(reads, intron, length)
 
-    own = int(realigner.distances(rows, 1, (intron,)).sum())
-    ceiling = own - max(MIN_GAIN, GAIN_PER_READ * len(rows))
-    usual = float(WINDOW * reads.error[reads.owner[rows]].sum())
-    ceiling = min(ceiling, 1.5 * usual + 2 * usual**0.5 + 0.5 * len(rows))
     best: Chain = ()
-    lowest = np.inf
+    lowest = np.inf, 0.0
     for path, edits in zip(paths, realigner.total_edits(rows, paths, int(ceiling)), strict=True):
         if edits <= ceiling:
             oddness = _oddness(reads.motif(path[0]))
             cost = edits + (oddness + len(path) - 1) * (1 + 0.15 * len(rows))
             plausible = (oddness < 1 and len(path) == 1) or own - edits >= ODD_MOTIF_GAIN
-            if plausible and cost < lowest:
-                best, lowest = path, cost
+            if plausible and (cost, oddness) < lowest:
+                best, lowest = path, (cost, oddness)
     return best
 
 
+@cache
 def _oddness(motif: bytes) -> float:
     """0 for GT-AG, less than 1 for the rarer canonical motifs, and more with each base that departs from them."""
     if motif in MOTIF_STRAND:

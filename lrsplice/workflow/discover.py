@@ -37,7 +37,6 @@ from lrsplice.workflow.discovery_guides import Guides, store_evidence
 from lrsplice.workflow.discovery_tables import HEADERS, TableWriter, Totals
 from lrsplice.workflow.long_reads import prepare_samples
 from lrsplice.workflow.reference import read_on_genome
-from lrsplice.workflow.tagged_reads import write_tagged_reads
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +110,8 @@ def discover(
         _write_known(job, len(places), known, totals)
         _join_parts(job, len(places) + 1, folder)
         if tag_reads:
+            from lrsplice.workflow.tagged_reads import write_tagged_reads  # slow to import
+
             write_tagged_reads(samples, folder, scratch, executor)
         summary = _summary(job, profile, totals)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
