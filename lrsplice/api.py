@@ -5,6 +5,7 @@ from lrsplice.workflow.discover import discover
 from lrsplice.workflow.explain import explain
 from lrsplice.workflow.export import export
 from lrsplice.workflow.project import project
+from lrsplice.workflow.quantify import quantify
 from lrsplice.workflow.validate import validate
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "explain",
     "export",
     "project",
+    "quantify",
     "validate",
 ]

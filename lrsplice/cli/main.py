@@ -24,6 +24,11 @@ SECTIONS = {
     "Other tools": {
         "export": "Write isoforms, junctions and counts for other tools.",
     },
+    "Cohorts": {
+        "quantify": "Measure isoforms and events in every sample of a sheet.",
+        "test": "Find splicing that differs between samples, and the isoforms that switch.",
+        "reproducibility": "Check how well a comparison repeats within the study.",
+    },
 }
 
 

@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 FILE_COLUMNS = ("long_reads", "short_reads", "array", "abundance")
 NAME_COLUMNS = ("sample", "sample_id", "sample_name")
+# Tables have a column for each sample after these.
+TAKEN_NAMES = "gene_id event_id kind alternative contig start end strand isoforms transcript_id twins".split()
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ def _check_names(path: Path, names: pd.Series) -> None:
         if not name:
             raise InputError(f"{path}, line {line}: the sample has no name. Name it on each of its rows.")
         if not name.isprintable():
-            raise InputError(f"{path}, line {line}: the name {name!r} holds a tab or line break. Remove it.")
+            raise InputError(f"{path}, line {line}: the name {name!r} holds an invisible character. Remove it.")
+        if name in TAKEN_NAMES:
+            raise InputError(f"{path}, line {line}: '{name}' is a column of the result tables. Rename the sample.")
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             raise InputError(
                 f"{path}, line {line}: the samples {other} and {name} differ in letter case alone. "

@@ -7,10 +7,14 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from xopen import xopen
 
@@ -89,6 +93,8 @@ def with_decimal_points(table: pd.DataFrame, column: str, path: Path) -> pd.Seri
 
 def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     """A column of `read_table` as floats, NaN where it is missing. Anything else is an error."""
+    with suppress(ValueError):
+        return table[column].astype(float)
     cells = with_decimal_points(table, column, path)
     values = pd.to_numeric(cells, errors="coerce").astype(float)
     if len(bad := cells[values.isna() & ~is_missing(cells)]):
@@ -128,6 +134,24 @@ def write_plain_table(table: pd.DataFrame, path: Path, rows_at_once: int = 50_00
                 for _, cells in table.iloc[first : first + rows_at_once].items()
             ]
             file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
+
+
+def number_rows(values: np.ndarray, decimals: int) -> pa.Array:
+    """Each row of a matrix as tab-separated text, for `append_rows`."""
+    numbers = pa.array(np.round(values, decimals).ravel(), from_pandas=True)
+    # Rounded values repeat, and are spelt once each.
+    distinct = numbers.dictionary_encode(null_encoding="encode")
+    cells = distinct.dictionary.cast(pa.string()).fill_null("NA").take(distinct.indices)
+    bounds = pa.array(np.arange(len(values) + 1) * values.shape[1], pa.int32())
+    return pc.binary_join(pa.ListArray.from_arrays(bounds, cells), "\t")
+
+
+def append_rows(path: Path, labels: pa.Table, numbers: pa.Array) -> None:
+    """Add rows to a table that `write_table` began: labels, then `number_rows`. It is many times faster."""
+    columns = [pa.array(as_text(column.cast(pa.string()).to_pandas()), pa.string()) for column in labels.columns]
+    lines = pc.binary_join_element_wise(*columns, numbers, "\t", null_handling="replace", null_replacement="NA")
+    with path.open("a", encoding="utf-8", newline="") as file:
+        file.writelines(f"{line}\n" for line in lines.to_pylist())
 
 
 def as_text(cells: pd.Series) -> pd.Series:

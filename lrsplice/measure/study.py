@@ -119,11 +119,13 @@ class Block:
 
     edges: gene_id contig start end strand kind novel hidden holders
     isoforms: transcript_id gene_id contig start end strand length exon_starts exon_ends cds_start cds_end twins
+        identifiable
     events: event_id gene_id kind event_type contig start end strand alternatives reference_edges
     alternatives: gene_id event_id kind alternative contig start end strand isoforms edges holders
 
     `holders` and `edges` are lists of row numbers within the gene's isoforms and edges. `isoforms` names the
     holders, and `twins` the isoforms that short reads cannot tell from this one, with commas between.
+    `identifiable` is false for twins, and wherever else different mixtures of isoforms give the same short reads.
     """
 
     def __init__(self, study: Study, start: int, stop: int, kind: str | None, platform: str | None) -> None:

@@ -1,0 +1,75 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+if TYPE_CHECKING:
+    from lrsplice.measure.study import Study
+
+POSITIVE = click.FloatRange(0, min_open=True)
+PLATFORMS = {"short": "short reads", "long": "long reads", "abundance": "abundances", "array": "arrays"}
+KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
+
+
+@click.command(epilog="\b\nExample:\n  lrsplice quantify samples.tsv --isoforms found/isoforms.gtf -o study")
+@click.argument("sheet", type=options.PATH)
+@options.out_folder
+@click.option("--isoforms", type=options.PATH, metavar="GTF", help="The catalog. Without it, only bunches are built.")
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="Needed for long reads and CRAM.")
+@click.option("--long-counts", type=options.PATH, metavar="DIR", help="Take long-read counts from this discovery.")
+@click.option("--de-novo/--no-de-novo", default=True, help="Add the junctions, exons and introns of short reads.")
+@click.option("--min-novel-reads", type=click.IntRange(min=1), default=5, help="For a sample to show such an edge.")
+@click.option("--build-groups", metavar="COLUMN", help="Accept an edge that any one group of this column shows.")
+@click.option(
+    "--min-samples",
+    type=POSITIVE,
+    metavar="N",
+    show_default="half of a build group, or else a tenth of all",
+    help="Samples that must show it: a number, or a share if below 1.",
+)
+@click.option(
+    "--simplify",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0,
+    metavar="PSI",
+    help="Hide junctions and introns that are used less than this, such as 0.01.",
+)
+@click.option("--min-anchor", type=click.IntRange(1, 30), default=8, help="Bases on each side of a junction.")
+@click.option("--remove-stacks/--keep-stacks", default=True, help="Drop piles of duplicate junction reads.")
+@click.option("--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated.")
+@click.option(
+    "--min-reads",
+    type=click.IntRange(min=1),
+    show_default="10 for LSVs, else 3",
+    help="With fewer at an event, a sample is NA in psi.tsv.",
+)
+@click.option("--subsample", type=POSITIVE, metavar="N", help="Thin short reads to this share, or to N per sample.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="For --subsample.")
+@options.scans
+@options.junction_format
+@options.threads
+def command(sheet: Path, out: Path, **settings: Any) -> None:
+    """Measure isoforms and splicing events in every sample, and store them as a study.
+
+    SHEET has the column `sample`; any of `short_reads` (BAM, CRAM or junction tables), `long_reads` and
+    `abundance` (salmon or kallisto results); then covariates.
+    """
+    from lrsplice.workflow.quantify import quantify
+
+    say_summary(quantify(sheet, out, **settings))
+
+
+def say_summary(study: "Study") -> None:
+    platforms = ", ".join(f"{len(study.libraries(name))} with {PLATFORMS[name]}" for name in study.platforms)
+    say(f"Samples: {len(study.samples)} ({platforms}).")
+    if isoforms := study.genes["isoforms"].sum():
+        novel, tangled = study.info["novel_edges"], study.info["unidentifiable_isoforms"]
+        say(f"Genes: {len(study.genes):,}. Isoforms: {isoforms:,}, of which short reads cannot resolve {tangled:,}.")
+        if "short" in study.platforms:
+            say(f"In no isoform: {novel.get('junction', 0):,} junctions, {novel.get('intron', 0):,} retained introns.")
+    events = study.info["events"]
+    say(f"Events: {', '.join(f'{events[kind]:,} {name}' for kind, name in KINDS.items() if kind in events) or 'none'}.")
+    say(f"Wrote the study {study.path}. PSI is in {study.path / 'psi.tsv'}.")

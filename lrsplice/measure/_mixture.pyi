@@ -1,0 +1,5 @@
+import numpy as np
+
+def fit(
+    chances: np.ndarray, observed: np.ndarray, prior: np.ndarray, gene: np.ndarray, start: np.ndarray
+) -> np.ndarray: ...

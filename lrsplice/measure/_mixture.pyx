@@ -1,0 +1,98 @@
+"""EM for the isoforms of one locus, accelerated by squared extrapolation (Varadhan and Roland 2008)."""
+
+import numpy as np
+
+from libc.math cimport fabs, log, sqrt
+from libc.stdint cimport int64_t
+
+cdef double TOLERANCE = 2e-4  # the last step, in standard errors of a count
+cdef double TINY = 1e-12
+cdef int MAX_ROUNDS = 300
+
+
+cdef class Model:
+    cdef const int64_t[::1] offsets, isoform, gene
+    cdef const double[::1] chance, prior, observed
+    cdef double[::1] exposure, drawn, padded, gene_prior
+    cdef Py_ssize_t size, genes
+
+    cdef double step(self, double *now, double *fresh, bint score) noexcept:
+        """One round from `now` into `fresh`; on request, the log posterior of `now`."""
+        cdef Py_ssize_t f, t, g
+        cdef int64_t k
+        cdef double expected, ratio, total = 0
+        for t in range(self.size):
+            fresh[t] = 0
+        for f in range(self.observed.shape[0]):
+            if self.observed[f] > 0:
+                expected = TINY
+                for k in range(self.offsets[f], self.offsets[f + 1]):
+                    expected += self.chance[k] * now[self.isoform[k]]
+                ratio = self.observed[f] / expected
+                for k in range(self.offsets[f], self.offsets[f + 1]):
+                    fresh[self.isoform[k]] += self.chance[k] * ratio
+                if score:
+                    total += self.observed[f] * log(expected)
+        for g in range(self.genes):
+            self.drawn[g] = self.padded[g] = 0
+        for t in range(self.size):
+            fresh[t] *= now[t]
+            self.drawn[self.gene[t]] += fresh[t]
+            self.padded[self.gene[t]] += now[t] * self.exposure[t]
+        for t in range(self.size):
+            g = self.gene[t]
+            if score:
+                total += self.prior[t] * log((now[t] + TINY) / (self.padded[g] + TINY)) - now[t] * self.exposure[t]
+            # The prior moves reads within a gene, and adds none.
+            ratio = self.drawn[g] / (self.drawn[g] + self.gene_prior[g] + TINY)
+            fresh[t] = (fresh[t] + self.prior[t]) * ratio / self.exposure[t] if self.exposure[t] > 0 else 0
+        return total
+
+    cdef void solve(self, double *now, double *once, double *twice, double *leap, double *settled) noexcept:
+        cdef Py_ssize_t t
+        cdef double before, change, bend, moved, reach, scale
+        for _ in range(MAX_ROUNDS):
+            before = self.step(now, once, True)
+            self.step(once, twice, False)
+            change = bend = moved = 0
+            for t in range(self.size):
+                scale = 1 / (twice[t] + 0.1)
+                change += (once[t] - now[t]) ** 2 * scale
+                bend += (twice[t] - 2 * once[t] + now[t]) ** 2 * scale
+            reach = max(1, sqrt(change / (bend + TINY * TINY)))
+            while True:
+                for t in range(self.size):
+                    leap[t] = now[t] + reach * (2 * (once[t] - now[t]) + reach * (twice[t] - 2 * once[t] + now[t]))
+                    leap[t] = max(leap[t], 0.05 * twice[t])
+                self.step(leap, settled, False)
+                if self.step(settled, leap, True) >= before or reach == 1:
+                    break
+                reach = max(1, reach / 4)
+            for t in range(self.size):
+                moved = max(moved, fabs(leap[t] - now[t]) / sqrt(leap[t] + 1))
+                now[t] = leap[t]
+            if moved < TOLERANCE:
+                break
+
+
+def fit(chances, const double[:, ::1] observed, prior, const int64_t[::1] gene, start):
+    """Fragments per isoform (samples by isoforms) that best explain `observed` (samples by features).
+
+    A feature's count is Poisson with the mean chances @ fragments. `prior` holds reads that are added to each
+    isoform when its gene's reads are divided. `start` must be positive.
+    """
+    cdef Model model = Model()
+    cdef Py_ssize_t s
+    feature, isoform = np.nonzero(chances)
+    model.offsets, model.isoform = feature.searchsorted(np.arange(len(chances) + 1)), isoform.copy()
+    model.chance, model.exposure = chances[feature, isoform], chances.sum(axis=0)
+    prior = prior * (np.asarray(model.exposure) > 0)
+    model.gene, model.prior, model.gene_prior = gene, prior, np.bincount(gene, prior)
+    model.size, model.genes = len(gene), len(model.gene_prior)
+    model.drawn, model.padded = np.empty((2, model.genes))
+    result = np.array(start, float, order="C")
+    cdef double[:, ::1] fragments = result, work = np.empty((4, model.size))
+    for s in range(observed.shape[0]):
+        model.observed = observed[s]
+        model.solve(&fragments[s, 0], &work[0, 0], &work[1, 0], &work[2, 0], &work[3, 0])
+    return result

@@ -1,0 +1,121 @@
+"""Which edges enter the graphs on the word of short reads alone, and which the simplifier hides."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from lrsplice.graph.assign import resolve_strands
+from lrsplice.graph.exons import containing, exon_nodes
+from lrsplice.io.genome import Genome
+from lrsplice.measure.counting import Library
+from lrsplice.model.graph import SpliceGraph
+from lrsplice.model.scan import distinct_rows, intron_keys
+from lrsplice.model.sequence import MOTIF_STRAND
+from lrsplice.model.transcript import Junction
+
+FEWEST_POSITIONS = 2
+LEAKAGE = 0.2  # a stranded library shows each junction on the wrong strand too, with up to this share of its reads
+GROUP_SHARE, COHORT_SHARE = 0.5, 0.1
+STRANDS = {1: "+", -1: "-", 0: "."}
+
+Passed = dict[str, np.ndarray]  # by contig, rows of intron key and strand code
+
+
+@dataclass(frozen=True)
+class BuildGroups:
+    """An edge is accepted if enough samples of any one group pass."""
+
+    member: np.ndarray  # samples by groups
+    needed: np.ndarray  # per group
+
+    @classmethod
+    def of(cls, labels: Sequence[str] | None, samples: int, least: float | None) -> "BuildGroups":
+        """`least` is a share of each group if it is below 1, and otherwise a count.
+
+        Without labels all samples are one group. The default then asks for few, so that an edge which belongs to
+        a minority condition is found without anyone looking at the conditions.
+        """
+        member = np.ones((samples, 1), int) if labels is None else 1 * (np.c_[labels] == np.unique(labels))
+        if least is None:
+            least = GROUP_SHARE if labels is not None else max(1 + (samples > 3), ceil(COHORT_SHARE * samples))
+        sizes = member.sum(axis=0)
+        return cls(member, np.ceil(np.round(least * sizes, 9)) if least < 1 else np.minimum(ceil(least), sizes))
+
+    def accept(self, votes: np.ndarray) -> np.ndarray:
+        """`votes` is edges by groups."""
+        return (votes >= self.needed).sum(axis=1) > 0
+
+
+def passing_junctions(least_reads: int, library: Library) -> Passed:
+    passed = {}
+    for contig in library.scan.contigs:
+        found, junction, _ = library.junctions(contig)
+        enough = found.unique >= np.maximum(least_reads, LEAKAGE * found.lookup(found.start, found.end))
+        if found.positions is not None:
+            enough &= np.bincount(junction, minlength=len(found)) >= FEWEST_POSITIONS
+        strand = np.where(found.strand, found.strand, np.sign(found.hint))
+        passed[contig] = np.c_[intron_keys(found.start, found.end), strand][enough]
+    return passed
+
+
+def accepted_junctions(samples: Iterable[Passed], groups: BuildGroups, genome: Genome | None) -> list[Junction]:
+    """Those that enough samples pass. Each has the strand that most of them, or else its motif or neighbours give."""
+    tallies: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    for member, passed in zip(groups.member, samples, strict=True):
+        for contig, rows in passed.items():
+            # A sample has one vote for an intron. The last column sums the strands.
+            keys, place = np.unique(rows[:, 0], return_inverse=True)
+            votes = np.c_[np.tile(member, (len(keys), 1)), np.bincount(place, rows[:, 1], len(keys))].astype(np.int32)
+            tallies[contig] = _added(*tallies[contig], keys, votes) if contig in tallies else (keys, votes)
+    junctions = []
+    for contig, (keys, votes) in tallies.items():
+        chosen = groups.accept(votes[:, :-1])
+        for key, code in zip(keys[chosen].tolist(), np.sign(votes[chosen, -1]).tolist(), strict=True):
+            junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))
+    if genome:
+        junctions = _stranded_by_motif(junctions, genome)
+    return sorted(resolve_strands(junctions).values())
+
+
+def without_edges(graph: SpliceGraph, kept: np.ndarray) -> SpliceGraph:
+    edges = [i for i, keep in enumerate(kept) if keep]
+    return replace(graph, edges=tuple(graph.edges[i] for i in edges), holders=tuple(graph.holders[i] for i in edges))
+
+
+def weak_edges(graph: SpliceGraph, reads: np.ndarray, groups: BuildGroups, least_share: float) -> frozenset[int]:
+    """The junctions and introns that too few samples use for `least_share` of what leaves or enters their exons.
+
+    `reads` is edges by samples. Where no sample has reads at either exon, nothing is known, and the edge stays.
+    """
+    links = [i for i, edge in enumerate(graph.edges) if edge.kind != "segment"]
+    nodes, own = exon_nodes(graph), reads[links]
+    share = np.full(own.shape, np.nan)
+    for bases in [graph.edges[i].start - 1 for i in links], [graph.edges[i].end for i in links]:
+        node = np.array([containing(nodes, base) or 0 for base in bases])
+        with np.errstate(invalid="ignore"):
+            share = np.fmax(share, own / ((node[:, None] == node) @ np.nan_to_num(own)))
+    seen = ~np.isnan(share) @ groups.member
+    used = (share >= least_share) @ groups.member
+    # Samples without reads here do not vote, so a gene that few express keeps the edges that those few use.
+    kept = (used >= np.maximum(groups.needed * seen / groups.member.sum(axis=0), 1)).any(axis=1) | ~seen.any(axis=1)
+    return frozenset(i for i, keep in zip(links, kept, strict=True) if not keep)
+
+
+def _added(*parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.concatenate(parts[::2])
+    first, place = distinct_rows(keys)
+    votes = np.zeros((len(first), parts[1].shape[1]), np.int32)
+    votes[place[: len(parts[0])]] = parts[1]
+    votes[place[len(parts[0]) :]] += parts[3]
+    return keys[first], votes
+
+
+def _stranded_by_motif(junctions: list[Junction], genome: Genome) -> list[Junction]:
+    contigs, stranded = genome.lengths, []
+    for contig, start, end, strand in junctions:
+        if strand == "." and contig in contigs:
+            strand = MOTIF_STRAND.get(genome.fetch(contig, start, start + 2) + genome.fetch(contig, end - 2, end), ".")
+        stranded.append(Junction(contig, start, end, strand))
+    return stranded

@@ -1,0 +1,126 @@
+"""The platforms that count whole isoforms: long reads, and the results of salmon or kallisto."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.io.abundance import catalog_rows, read_abundances, result_file
+from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.io.run_folder import group_samples
+from lrsplice.measure.isoform_signal import Abundances, ProjectedSignal
+from lrsplice.measure.isoforms import Estimate, merging, sampling_errors
+from lrsplice.measure.long_counts import long_estimate, read_inflation
+from lrsplice.measure.windows import Shape
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.progress import track
+from lrsplice.version import VERSION
+from lrsplice.workflow.discover import discover
+from lrsplice.workflow.quantify_isoforms import Batch, Catalog, Layout
+
+log = logging.getLogger(__name__)
+
+Files = Mapping[str, Sequence[Path]]
+
+
+def count_long_reads(files: Files, catalog: Catalog, genome: Path, folder: Path, threads: int) -> None:
+    """Make `folder` a discovery folder that counts the catalog, unless it already is one for these very inputs."""
+    stamps = {name: [_stamp(source.path) for source in sources] for name, sources in group_samples(files).items()}
+    structures = hashlib.blake2b(repr(catalog.isoforms).encode(), digest_size=16).hexdigest()
+    inputs = json.dumps({"version": VERSION, "catalog": structures, "genome": _stamp(genome), "reads": stamps})
+    record = folder / "inputs.json"
+    if record.exists() and record.read_text() == inputs:
+        log.info("Reusing the counts of long reads in %s.", folder)
+        return
+    if record.exists():
+        record.write_text("")
+        shutil.rmtree(folder / "alignments", ignore_errors=True)
+    discover(files, genome, folder, annotation=catalog.path, known_only=True, threads=threads)
+    record.write_text(inputs)
+
+
+def catalog_counts(folder: DiscoveryFolder, catalog: Catalog) -> pd.DataFrame:
+    """Reads by the catalog's isoforms and the folder's samples. The catalog may be a part of the folder's."""
+    counts = folder.counts
+    if len(missing := catalog.ids.difference(counts.index)):
+        raise InputError(
+            f"{folder.path} has no counts for {len(missing):,} isoform(s) of {catalog.path}, such as {missing[0]}. "
+            "Give the folder in which these isoforms were discovered or counted."
+        )
+    return counts.loc[catalog.ids].astype(float)
+
+
+def long_signal(folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, scratch: Path) -> ProjectedSignal:
+    counts = catalog_counts(folder, catalog)
+    for sample in samples:
+        if sample not in counts:
+            raise InputError(
+                f"{folder.path} has no counts for the sample {sample}, only for {', '.join(counts.columns)[:200]}. "
+                "Name the samples alike, or leave out --long-counts."
+            )
+        if not counts[sample].any():
+            raise InputError(
+                f"No long read of the sample {sample} fits an isoform of {catalog.path}: see "
+                f"{folder.path / 'summary.json'}. Check that both are of one genome and region, or remove the sample."
+            )
+    inflation = read_inflation(folder.assignments(), counts.sum(axis=1), catalog.gene)
+    chosen = counts[list(samples)]
+    abundances = Abundances.create(scratch, "long", np.arange(len(counts)), len(samples))
+    abundances.write_rows(0, long_estimate(chosen.to_numpy(), catalog.gene, inflation))
+    return ProjectedSignal(pd.DataFrame({"library_size": chosen.sum().round().astype(int)}), abundances, 1.0)
+
+
+def abundance_signal(files: Files, layout: Layout, scratch: Path, executor: Executor) -> ProjectedSignal:
+    """The files do not say how long the reads were, so errors are those of a usual library."""
+    catalog, shape, samples = layout.catalog, Shape(), list(files)
+    users: dict[Path, list[str]] = defaultdict(list)
+    for sample, paths in files.items():
+        for path in paths:
+            users[result_file(path).resolve()].append(sample)
+    abundances = Abundances.create(scratch, "abundance", layout.place, len(samples))
+    usual, order = shape.effective_length(np.array([t.length for t in catalog.isoforms])), layout.place.argsort()
+    sums: dict[str, np.ndarray] = {}
+    waiting, sizes = {sample: len(paths) for sample, paths in files.items()}, {}
+    tables = track(executor.map(_read, sorted(users.items())), "Reading abundances", len(users))
+    for (reads, lengths), path in zip(tables, sorted(users), strict=True):
+        rows = catalog_rows(path, reads, catalog.ids)
+        effective = usual if lengths is None else np.maximum(lengths.to_numpy()[rows], 1)
+        for sample, column in reads.items():
+            counts = np.where(rows >= 0, column.to_numpy()[rows], 0)
+            sums[sample] = sums.get(sample, 0) + np.array([counts, counts / effective])
+            waiting[sample] -= 1
+            if not waiting[sample]:
+                sizes[sample], _ = sums[sample].sum(axis=1).round()
+                for matrix, values in zip(abundances.stored, sums.pop(sample), strict=False):
+                    matrix.write_sample(samples.index(sample), values[order])
+    batches = layout.batches(len(samples))
+    for batch, estimate in zip(batches, executor.map(partial(_with_errors, abundances), batches), strict=True):
+        abundances.write_rows(int(batch.isoforms[0]), estimate)
+    libraries = pd.DataFrame({"library_size": [int(sizes[sample]) for sample in samples]}, index=samples)
+    return ProjectedSignal(libraries, abundances, float(shape.window(shape.junction_length)))
+
+
+def _read(task: tuple[Path, list[str]]) -> tuple[pd.DataFrame, pd.Series | None]:
+    return read_abundances(*task)
+
+
+def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
+    counts, molecules = (matrix.read(batch.isoforms) for matrix in abundances.stored[:2])
+    shape, errors = Shape(), []
+    for locus, own in zip(batch.loci, batch.split(counts, lambda locus: len(locus.isoforms)), strict=True):
+        design = (merging(locus) * locus.weights(shape)) @ locus.chances(shape)
+        errors.append(sampling_errors(design, own.T, shape.effective_length(locus.lengths), locus.gene))
+    return Estimate(counts, molecules, *(np.hstack(parts).T for parts in zip(*errors, strict=True)))
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns}"

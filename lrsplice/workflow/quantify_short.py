@@ -1,0 +1,147 @@
+"""From scans to the study's graphs and the signal of short reads, one sample in memory at a time."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.graph.assign import assign_junctions
+from lrsplice.graph.build import build_graph
+from lrsplice.graph.events import junction_bunches
+from lrsplice.graph.exons import containing
+from lrsplice.io.contigs import examples
+from lrsplice.io.genome import Genome
+from lrsplice.measure.counting import INTRON, KIND_CODE, Library, Stretches
+from lrsplice.measure.disk import DiskMatrix
+from lrsplice.measure.novel import BuildGroups, accepted_junctions, passing_junctions, without_edges
+from lrsplice.measure.short_signal import ShortSignal
+from lrsplice.model.coverage import STRAND_CODE
+from lrsplice.model.graph import SpliceGraph
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.progress import track
+from lrsplice.workflow.quantify_isoforms import Catalog, Layout, estimate_abundances
+
+log = logging.getLogger(__name__)
+
+EVERYWHERE = [(0, 1 << 32)]
+
+
+@dataclass(frozen=True)
+class ShortReads:
+    """A study's short reads, and the rules by which they add edges."""
+
+    libraries: Sequence[Library]
+    groups: BuildGroups
+    de_novo: bool
+    least_reads: int  # for a sample to vote for a junction, or for a retained intron
+
+    def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
+        """With the accepted junctions, and every intron that might be retained."""
+        junctions = []
+        if self.de_novo:
+            passed = executor.map(partial(passing_junctions, self.least_reads), self.libraries)
+            junctions = accepted_junctions(
+                track(passed, "Choosing junctions", len(self.libraries)), self.groups, genome
+            )
+        if catalog is None:
+            if not (graphs := [graph for graph, _ in junction_bunches(junctions)]):
+                raise InputError(
+                    f"No two of the {len(junctions):,} junctions with {self.least_reads} reads in enough samples share "
+                    "a splice site, so there is nothing to quantify. Lower --min-novel-reads, or give --isoforms."
+                )
+            return graphs
+        assigned = assign_junctions(junctions, catalog.isoforms)
+        if outside := len(junctions) - len({junction for own in assigned.values() for junction in own}):
+            log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
+        introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
+        return [
+            build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ())], introns=introns)
+            for gene, isoforms in track(catalog.genes.items(), "Building graphs", len(catalog.genes))
+        ]
+
+    def measure(
+        self,
+        graphs: list[SpliceGraph],
+        layout: Layout | None,
+        long_reads: np.ndarray,
+        scratch: Path,
+        executor: Executor,
+    ) -> tuple[list[SpliceGraph], ShortSignal]:
+        """The graphs without the introns that too few samples retain, and the signal on them."""
+        samples, edges = len(self.libraries), sum(len(graph.edges) for graph in graphs)
+        features = [(locus.contig, locus.features) for locus in layout.loci] if layout else []
+        stretches = Stretches.of([*((graph.contig, _stretches(graph)) for graph in graphs), *features])
+        sizes = {"reads": edges, "variance": edges, "features": len(stretches.table) - edges}
+        stored = [DiskMatrix.create(scratch / name, rows, samples) for name, rows in sizes.items()]
+        results = executor.map(partial(_count, stretches, stored, self.least_reads), enumerate(self.libraries))
+        votes = np.zeros((edges, len(self.groups.needed)), np.int32)
+        for retained, member in zip(track(results, "Counting reads", samples), self.groups.member, strict=True):
+            votes[retained, member.argmax()] += 1
+        held = np.array([bool(holders) for graph in graphs for holders in graph.holders], bool)
+        # An intron whose bases are segments is in the graph whatever the reads say.
+        kept = held | (stretches.table[:edges, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
+        own = np.split(kept, np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int))
+        graphs = [graph if keep.all() else without_edges(graph, keep) for graph, keep in zip(graphs, own, strict=True)]
+        abundances = None
+        if layout:
+            abundances = estimate_abundances(layout, self.libraries, stored[2], long_reads, scratch, executor)
+        shapes = [library.shape for library in self.libraries]
+        return graphs, ShortSignal(self._described(), shapes, stored[0], stored[1], np.flatnonzero(kept), abundances)
+
+    def warn_if_mixed(self) -> None:
+        tables = [library.scan.name for library in self.libraries if not library.scan.has_coverage]
+        if 0 < len(tables) < len(self.libraries):
+            log.warning(
+                "%s came as junction tables and the other samples as alignments. Only their bunches measure the same "
+                "thing: LSVs, paths and isoforms also use coverage where there is any.",
+                examples(tables),
+            )
+
+    def _described(self) -> pd.DataFrame:
+        # Sizes must be in one unit, and a junction table does not know its fragments.
+        aligned = all(library.scan.has_coverage for library in self.libraries)
+        rows = {}
+        for library in self.libraries:
+            scan = library.scan
+            rows[scan.name] = {
+                "library_size": round(library.kept * ((scan.fragments or 0) if aligned else scan.junction_reads)),
+                "junction_reads": round(library.kept * scan.junction_reads),
+                "has_coverage": scan.has_coverage,
+                "strandedness": scan.library if scan.has_coverage else None,
+                "paired_share": scan.paired_share,
+                "read_length": scan.read_length,
+                "fragment_length": scan.fragment_length,
+                "kept": library.kept,
+            }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _stretches(graph: SpliceGraph) -> np.ndarray:
+    strand = STRAND_CODE[graph.strand]
+    return np.array([(start, end, strand, KIND_CODE[kind]) for start, end, kind in graph.edges], np.int64).reshape(
+        -1, 4
+    )
+
+
+def _bridged(graphs: Sequence[SpliceGraph]) -> np.ndarray:
+    flags = []
+    for graph in graphs:
+        segments = [edge[:2] for edge in graph.edges if edge.kind == "segment"]
+        flags += [edge.kind == "intron" and containing(segments, edge.start) is not None for edge in graph.edges]
+    return np.array(flags, bool)
+
+
+def _count(stretches: Stretches, stored: list[DiskMatrix], least_reads: int, task: tuple[int, Library]) -> np.ndarray:
+    """Store one sample's counts, and return the edges that it votes for as retained introns."""
+    sample, library = task
+    counts, edges = library.count(stretches), stored[0].rows
+    for matrix, values in zip(
+        stored, (counts.reads[:edges], counts.variance[:edges], counts.reads[edges:]), strict=True
+    ):
+        matrix.write_sample(sample, values)
+    return np.flatnonzero(counts.throughout & (counts.reads >= least_reads))
