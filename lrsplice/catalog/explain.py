@@ -11,6 +11,7 @@ from lrsplice.catalog.explain_evidence import Row, candidate_evidence, cautions,
 from lrsplice.catalog.explain_reasons import reason
 from lrsplice.catalog.explain_structure import counted, differences, moved_sites, span
 from lrsplice.discover.sites import SHIFT
+from lrsplice.io.contigs import examples
 from lrsplice.io.discovery_folder import DiscoveryFolder, ReadAssignment
 from lrsplice.model.alignment import Region
 from lrsplice.model.sequence import MOTIF_STRAND
@@ -95,6 +96,8 @@ class Explainer:
             lines += cautions(row)
         if not self._given:
             lines += candidate_evidence(row, bool(transcript.introns))
+        if finding.reason == "alignment_error" or (finding.verdict == REJECTED and not finding.reads):
+            lines += self._weakest_introns(transcript)
         if finding.verdict == REJECTED or pd.notna(row.compared_with):
             self._add_nearest(finding, transcript, row.compared_with)
         return finding
@@ -169,6 +172,17 @@ class Explainer:
         if gaps:
             details.append(f"No candidate goes from intron {', or from '.join(f'{n} to {n + 1}' for n in gaps)}.")
         return "introns_not_joined", details
+
+    def _weakest_introns(self, transcript: Transcript) -> list[str]:
+        """An annotation makes candidates even of chains whose introns no read shows."""
+        rows = self._introns_within(transcript.contig, transcript.start, transcript.end)
+        seen = {(row.start - 1, row.end): row for row in rows}
+        if unseen := [span(intron) for intron in transcript.introns if intron not in seen]:
+            return [f"No read is aligned across {counted(len(unseen), 'intron')} of it: {examples(unseen)}."]
+        weakest = sorted(transcript.introns, key=lambda intron: seen[intron].confidence)[:1]
+        return [
+            f"Its least certain intron is {span(i)} ({intron_evidence(seen[i], transcript.strand)})." for i in weakest
+        ]
 
     def _introns_within(self, contig: str, start: int, end: int) -> list[Row]:
         """Those that reads show, with a site in the region."""

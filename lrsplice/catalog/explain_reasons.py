@@ -15,7 +15,7 @@ REASONS = {
         "start_unspliced": Reason("ends", "its 5' end lies in an intron, where unspliced RNA could explain it"),
         "end_unspliced": Reason("ends", "its 3' end lies in an intron, where unspliced RNA could explain it"),
         "end_priming": Reason("ends", "its 3' end lies before genomic A, where oligo(dT) primes inside an RNA"),
-        "alignment_error": Reason("splice sites", "one of its introns may be an alignment error"),
+        "alignment_error": Reason("splice sites", "the reads do not establish one of its introns"),
         "never_spanned": Reason("support", "no read shows all of its introns; only overlapping reads imply it"),
         "explained_by_others": Reason("support", "stronger isoforms explain all of its reads"),
         "single_read": Reason("support", "it rests on a single read"),

@@ -225,3 +225,14 @@ def test_bad_input_gives_one_message(cli, run, tmp_path):
     ):
         result = cli("explain", *arguments)
         assert result.exit_code == 1 and message in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_an_annotated_candidate_names_the_intron_that_reads_lack(run, tmp_path):
+    inputs, real = run.path.parent, max(run.transcripts, key=lambda t: len(t.exons))
+    (start, end), *rest = real.introns
+    made_up = replace(real, id="made_up", exons=exons_of(real.start, ((start + 40, end), *rest), real.end))
+    given = saved(tmp_path / "given.gtf", [made_up])
+    discover([inputs / "reads.bam"], inputs / "genome.fa", tmp_path / "out", annotation=given)
+    (row,) = explain(tmp_path / "out", given).itertuples()
+    assert row.verdict != "reported" and f"{start + 41}-{end}" in row.explanation
+    assert "No read is aligned across" in row.explanation
