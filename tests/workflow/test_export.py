@@ -1,0 +1,171 @@
+import gzip
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from simulator import CDNA, build_reference, draw_reads, transcript, write_long_bam
+
+from lrsplice.api import discover, export
+from lrsplice.io.annotation import read_transcripts, write_gtf
+from lrsplice.io.foreign.names import feature_names, sample_names
+from lrsplice.io.reads import read_fastx
+from lrsplice.runtime.errors import InputError
+
+EXONS = [(1000, 1300), (1700, 1850), (2300, 2700)]
+ISOFORMS = [
+    replace(transcript([(a + shift, b + shift) for a, b in exons], strand), id=f"{gene}{name}", gene_id=gene)
+    for gene, shift, strand in (("plus", 0, "+"), ("minus", 5000, "-"))
+    for name, exons in (("_in", EXONS), ("_out", EXONS[::2]))
+]
+
+
+def run(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"needs {command[0]}")
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+def saved(path, transcripts):
+    with path.open("w") as stream:
+        write_gtf(stream, transcripts)
+    return path
+
+
+def sequences(path):
+    return {read.name: read.bases for read in read_fastx(path)}
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return build_reference(ISOFORMS)
+
+
+@pytest.fixture(scope="module")
+def inputs(reference, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    reference.write_genome(folder / "genome.fa")
+    saved(folder / "in.gtf", ISOFORMS)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def exported(inputs, tmp_path_factory):
+    out = tmp_path_factory.mktemp("exported")
+    export(inputs / "in.gtf", out, genome=inputs / "genome.fa")
+    return out
+
+
+@pytest.mark.parametrize("name", ["majiq.gff3", "transcripts.gtf", "igv.gtf.gz"])
+def test_every_annotation_holds_the_catalog(inputs, exported, name):
+    ours, given = (read_transcripts(path) for path in (exported / name, inputs / "in.gtf"))
+    assert [(t.id, t.gene_id, t.exons) for t in ours] == [(t.id, t.gene_id, t.exons) for t in given]
+
+
+def test_gffread_extracts_the_same_sequences(inputs, exported, tmp_path):
+    shutil.copy(inputs / "genome.fa", tmp_path)
+    run("gffread", exported / "majiq.gff3", "-g", tmp_path / "genome.fa", "-w", tmp_path / "theirs.fa")
+    assert sequences(tmp_path / "theirs.fa") == sequences(exported / "transcripts.fa")
+
+
+def test_tabix_finds_an_exon(exported):
+    rows = run("tabix", exported / "igv.gtf.gz", f"{ISOFORMS[0].contig}:1750-1760").splitlines()
+    assert sorted(row.split("\t")[2] for row in rows) == ["exon", "transcript", "transcript"]
+
+
+def test_junctions_are_in_each_tools_coordinates(exported):
+    def first(name):
+        return next(row for row in (exported / name).read_text().splitlines() if "\t" in row).split("\t")[1:]
+
+    assert first("star_junctions.tsv") == ["1301", "1700", "+"]
+    assert first("minimap2_junctions.bed") == ["1300", "1700", ".", "0", "+"]
+    track = first("igv_junctions.bed")
+    assert track[:2] + track[-2:] == ["1299", "1701", "1,1", "0,401"]
+    assert (exported / "suppa.ioe").read_text().splitlines()[1].split("\t")[2:] == [
+        f"plus;SE:{ISOFORMS[0].contig}:1300-1701:1850-2301:+",
+        "plus_in",
+        "plus_in,plus_out",
+    ]
+
+
+def test_minimap2_takes_up_the_junctions(inputs, exported):
+    def scores(*options):
+        rows = run("minimap2", "-c", "-x", "splice", *options, inputs / "genome.fa", exported / "transcripts.fa")
+        return [int(row.split("AS:i:")[1].split()[0]) for row in rows.splitlines()]
+
+    guided = scores("--junc-bed", exported / "minimap2_junctions.bed")
+    assert len(guided) == 4 and all(a > b for a, b in zip(guided, scores(), strict=True))
+
+
+def test_identical_sequences_are_reported(cli, inputs, tmp_path):
+    gtf = saved(tmp_path / "in.gtf", [*ISOFORMS, replace(ISOFORMS[0], id="twin")])
+    result = cli("export", gtf, "--to", "Salmon,kallisto", "--genome", inputs / "genome.fa", "-o", tmp_path / "out")
+    assert "twin = plus_in" in result.output
+    assert (tmp_path / "out/identical.tsv").read_text() == "transcript_id\tsame_as\ntwin\tplus_in\n"
+    assert "twin" in sequences(tmp_path / "out/transcripts.fa")
+
+
+def test_awkward_names_are_the_same_in_every_file(inputs, tmp_path):
+    names = ["a b", "a_b", "=c|d,e", "plus"]
+    gtf = saved(tmp_path / "in.gtf", [replace(t, id=name) for t, name in zip(ISOFORMS, names, strict=True)])
+    export(gtf, tmp_path / "out", genome=inputs / "genome.fa")
+    expected = {"a_b_2", "a_b", "_c_d_e", "plus"}
+    assert set(sequences(tmp_path / "out/transcripts.fa")) == expected
+    assert set(pd.read_table(tmp_path / "out/tx2gene.tsv", header=None)[0]) == expected
+    assert {t.id for t in read_transcripts(tmp_path / "out/majiq.gff3")} == expected
+    assert set(pd.read_table(tmp_path / "out/renamed.tsv")["exported"]) == {"a_b_2", "_c_d_e"}
+    assert "ID=gene:plus;" in (tmp_path / "out/majiq.gff3").read_text()
+
+
+def test_names_are_safe_and_distinct():
+    given = ["1", "a-b", "a b", "a_b", "NA", "gene_id", "../x"]
+    assert list(sample_names(given).values()) == ["X1", "a_b_2", "a_b_3", "a_b", "XNA", "Xgene_id", "X.._x"]
+    assert feature_names(["ENST1.2"]) == {"ENST1.2": "ENST1.2"}
+
+
+def test_contigs_get_the_genomes_names(inputs, exported, tmp_path):
+    gtf = saved(tmp_path / "in.gtf", [replace(t, contig=t.contig.removeprefix("chr")) for t in ISOFORMS])
+    export(gtf, tmp_path / "out", to=["star"], genome=inputs / "genome.fa")
+    assert (tmp_path / "out/star_junctions.tsv").read_text() == (exported / "star_junctions.tsv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"to": ["salmon"]}, "no sequences for salmon.*--genome"),
+        ({"to": ["drimseq"]}, "no counts"),
+        ({"to": ["leafcutter"]}, "no junction counts"),
+        ({"to": ["rsem"]}, "Choose from: salmon"),
+        ({"platform": "long"}, "not a study"),
+        ({"condition": "sex"}, "no column sex"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused(inputs, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        export(inputs / "in.gtf", tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    before = saved(tmp_path / "transcripts.gtf", ISOFORMS[::-1]).read_text()
+    with pytest.raises(InputError, match="would be overwritten"):
+        export(tmp_path / "transcripts.gtf", tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == [before]
+
+
+def test_a_discovery_gives_matching_count_tables(reference, inputs, tmp_path):
+    reads = [read for t in ISOFORMS for read in draw_reads(reference, t, 30, CDNA, error=0, truncated=0)]
+    write_long_bam(tmp_path / "1-a.bam", reference, reads)
+    discover([tmp_path / "1-a.bam"], inputs / "genome.fa", tmp_path / "found")
+    export(tmp_path / "found", out := tmp_path / "out")
+    counts = pd.read_table(tmp_path / "found/counts.tsv", index_col=0)["1-a"]
+    assert len(counts) == 4 and sequences(out / "transcripts.fa") == sequences(tmp_path / "found/isoforms.fa")
+    assert pd.read_table(out / "samples.tsv").to_numpy().tolist() == [["X1_a", "1-a"]]
+    assert pd.read_table(out / "drimseq_counts.tsv", index_col="feature_id")["X1_a"].to_dict() == counts.to_dict()
+    assert pd.read_table(out / "switch_counts.tsv", index_col="isoform_id")["X1_a"].to_dict() == counts.to_dict()
+    assert pd.read_csv(out / "sqanti3_counts.csv", index_col="id")["X1_a"].to_dict() == counts.round().to_dict()
+    assert (out / "suppa_tpm.tsv").read_text().startswith("X1_a\n")
+    table = pd.read_table(out / "tximport/X1_a.tsv", index_col="transcript_id")
+    assert table["abundance"].to_dict() == pytest.approx((1e6 * counts / counts.sum()).to_dict())
+    assert table["length"].nunique() == 1
