@@ -147,8 +147,11 @@ def _visible(graph: SpliceGraph, hidden: Set[int]) -> tuple[list[Step], list[Ste
         return segment.end in used_starts or segment.start in used_ends
 
     left = [s for s in segments if needed(s) or (s.edge not in hidden and containing(spliced_out, s.start) is None)]
-    # Hiding must not open terminals: what only hidden edges led to, or from, goes with them.
-    entered, exited = _linked(segments, junctions)
+    # Hiding must not open terminals: what only hidden edges led to, or from, goes with them. The catalog's own stay.
+    held = {step for step in (*segments, *junctions) if step.edge is not None and graph.holders[step.edge]}
+    entered, exited = _linked([s for s in segments if s in held], [j for j in junctions if j in held])
+    entered |= {segment.start for segment in segments if segment not in held}
+    exited |= {segment.end for segment in segments if segment not in held}
     while True:
         now_entered, now_exited = _linked(left, kept)
         stubs = {s for s in left if s.start in entered and s.start not in now_entered and not needed(s)}

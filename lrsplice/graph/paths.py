@@ -17,7 +17,7 @@ def path_events(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: 
     A path that is only a passage between two touching segments has no edges: nothing measures it.
     """
     found = flows(graph, hidden, trust_ends)
-    sites = {site for edge in graph.edges if edge.kind == "junction" for site in edge[:2]}
+    sites = {site for steps in found.groups for step in steps if step.kind == "junction" for site in step[:2]}
     paths = [_Path(steps, found.holders, sites) for steps in found.groups]
     events = []
     for parts, whole in sums(found):
@@ -45,16 +45,28 @@ class _Path:
         self.start, self.end = steps[0].start, max(step.end for step in steps)
         self.edges = tuple(sorted(step.edge for step in steps if step.edge is not None))
         junctions = [step for step in steps if step.kind == "junction"]
-        segments = [step for step in steps if step.kind == "segment"]
+        touches = [step for step in steps if step.kind == "touch" and step.start in sites]
+        segments = _joined([step for step in steps if step.kind == "segment"], sites)
         # One junction commits even a truncated isoform to the path; lying somewhere in a segment does not.
         if junctions:
             self.isoforms = tuple(sorted(set().union(*(holders[step] for step in junctions))))
         else:
             self.isoforms = tuple(sorted(set.intersection(*(holders[step] for step in steps))))
-        self.landmarks = _landmarks(junctions or [s for s in steps if s.kind == "touch"] or segments or steps, sites)
+        self.landmarks = _landmarks(junctions or touches or segments or steps, sites)
         # The outer ends of terminal exons differ between catalogs, and must not decide which path is the first.
         bases = sum(step.end - step.start for step in segments if step.start in sites and step.end in sites)
-        self.rank = -bases, -len(steps), self.landmarks
+        self.rank = -bases, -len(junctions) - len(touches) - len(segments), self.landmarks
+
+
+def _joined(segments: list[Step], sites: set[int]) -> list[Step]:
+    """Segments without the cuts that hidden junctions made."""
+    joined = segments[:1]
+    for segment in segments[1:]:
+        if segment.start == joined[-1].end and segment.start not in sites:
+            joined[-1] = joined[-1]._replace(end=segment.end)
+        else:
+            joined.append(segment)
+    return joined
 
 
 def _landmarks(steps: Sequence[Step], sites: set[int]) -> list[Interval]:

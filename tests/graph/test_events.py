@@ -3,7 +3,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from lrsplice.graph.assign import assign_junctions, resolve_strands
@@ -134,6 +134,19 @@ def test_hiding_an_isoforms_own_edges_removes_its_events(rare):
     hidden = {i for i, edge in enumerate(graph.edges) if graph.holders[i] == (2,) and edge.kind != "segment"}
     plain = find_events(build_graph(gene([A, B, C], [A, C])))
     assert [(e.id, e.type) for e in find_events(graph, hidden=hidden)] == [(e.id, e.type) for e in plain]
+
+
+@given(genes, spans)
+@settings(max_examples=200)
+def test_hiding_all_that_short_reads_added_gives_the_catalogs_events(isoforms, junctions):
+    plain = build_graph(isoforms)
+    # New sites stay in known exons, since a guessed exon would still lie in the intron that it splits.
+    nodes = exon_nodes(plain)
+    inside = [(a + 7, b - 7) for a, b in junctions if None not in (containing(nodes, a + 6), containing(nodes, b - 7))]
+    graph = build_graph(isoforms, inside, introns=[(0, FAR)])
+    hidden = {i for i, edge in enumerate(graph.edges) if edge.kind != "segment" and edge not in plain.edges}
+    assume(exon_nodes(graph) == nodes)
+    assert {(e.id, e.type) for e in find_events(graph, hidden=hidden)} == {(e.id, e.type) for e in find_events(plain)}
 
 
 @given(genes, spans, spans, st.data())

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from simulator import CDNA, build_reference, draw_reads, transcript, write_long_bam
+from simulator import CDNA, build_reference, draw_reads, transcript, write_long_bam, write_short_bam
 
-from lrsplice.api import discover, export
+from lrsplice.api import discover, export, project, quantify
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.io.foreign.names import feature_names, sample_names
 from lrsplice.io.reads import read_fastx
@@ -169,3 +169,43 @@ def test_a_discovery_gives_matching_count_tables(reference, inputs, tmp_path):
     table = pd.read_table(out / "tximport/X1_a.tsv", index_col="transcript_id")
     assert table["abundance"].to_dict() == pytest.approx((1e6 * counts / counts.sum()).to_dict())
     assert table["length"].nunique() == 1
+
+
+@pytest.fixture(scope="module")
+def study(reference, inputs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    for name, included in (("a", 1), ("b", 4)):
+        mix = {t.id: included if t.id.endswith("_in") else 1 for t in ISOFORMS}
+        write_short_bam(folder / f"{name}.bam", reference, mix, pairs=2000, seed=included)
+    (folder / "sheet.csv").write_text("sample,short_reads,Condition\n1 a,a.bam,low\nb,b.bam,high\n")
+    return quantify(folder / "sheet.csv", folder / "study", isoforms=inputs / "in.gtf")
+
+
+def test_a_study_names_its_events_as_project_does(study, inputs, tmp_path):
+    assert set(study.whole().events["event_id"]) == set(project(inputs / "in.gtf", tmp_path).events["event_id"])
+
+
+def test_a_study_gives_counts_and_groups(study, inputs, tmp_path):
+    export(study.path, tmp_path, genome=inputs / "genome.fa")
+    block = study.whole()
+    counts = pd.read_table(tmp_path / "drimseq_counts.tsv", index_col="feature_id")[["X1_a", "b"]]
+    assert counts.loc[block.isoforms["transcript_id"]].to_numpy() == pytest.approx(block.matrix("isoform_counts"))
+    assert (tmp_path / "switch_design.tsv").read_text() == "sampleID\tcondition\nX1_a\tlow\nb\thigh\n"
+    assert (tmp_path / "leafcutter_groups.tsv").read_text() == "X1_a\tlow\nb\thigh\n"
+    reads = block.matrix("edge_counts")[block.edges["kind"] == "junction"].astype(int)
+    header, *rows = (
+        gzip.decompress((tmp_path / "leafcutter_perind_numers.counts.gz").read_bytes()).decode().splitlines()
+    )
+    assert header == "X1_a b" and rows[0].startswith("chr1:1300:1701:clu_1_+ ") and ":clu_2_- " in rows[3]
+    assert [list(map(int, row.split()[1:])) for row in rows] == reads.tolist()
+    star = (tmp_path / "sqanti3_junctions/b.SJ.out.tab").read_text().splitlines()
+    assert star[0].split() == f"chr1 1301 1700 1 1 1 {reads[0, 1]} 0 0".split()
+
+
+def test_leafcutter_tables_are_read_back_without_a_catalog(study, tmp_path):
+    export(study.path, tmp_path / "first", to=["leafcutter"])
+    table = "first/leafcutter_perind.counts.gz"
+    (tmp_path / "sheet.csv").write_text(f"sample,short_reads\nX1_a,{table}\nb,{table}\n")
+    written = export(quantify(tmp_path / "sheet.csv", tmp_path / "again").path, tmp_path / "second")
+    assert set(written["tool"]) == {"star", "minimap2", "igv", "leafcutter"}
+    assert (tmp_path / table).read_bytes() == (tmp_path / "second/leafcutter_perind.counts.gz").read_bytes()
