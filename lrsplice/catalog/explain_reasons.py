@@ -64,6 +64,7 @@ REASONS = {
         "alternative_end": Reason("", "it is a further end of a reported chain"),
         "a_rich_end": Reason("", "genomic A follows its 3' end, which may come from internal priming"),
         "multimapped": Reason("", "most of its reads align equally well elsewhere"),
+        "split_reads": Reason("", "most of its reads continue elsewhere, as over a very long intron or in a fusion"),
     },
 }
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.discover._em import estimate, likelihoods
+from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.locus import Ends
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.select import Candidate
 from lrsplice.model.transcript import exons_of
 
 UNSPLICED_OVERHANG = 100

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lrsplice.discover.assign import Assignment, assign
-from lrsplice.discover.candidates import propose
+from lrsplice.discover.candidates import Candidate, propose
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.intron_evidence import Site
@@ -17,7 +17,7 @@ from lrsplice.discover.partition import partition, read_strands, shape_strands
 from lrsplice.discover.polish import Splicing, polish
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import Reads
-from lrsplice.discover.select import Candidate, Selector
+from lrsplice.discover.select import Selector
 from lrsplice.discover.sites import SiteFinder
 from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
 
@@ -43,6 +43,7 @@ class Isoform:
     counts: np.ndarray = field(default_factory=lambda: np.zeros(0))
     unique_reads: int = 0
     multimapped_reads: int = 0
+    split_reads: int = 0
 
     def transcript(self, contig: str) -> Transcript:
         return Transcript(self.id, self.gene_id, contig, STRANDS[self.strand], self.exons)
@@ -131,9 +132,10 @@ class Discovery:
         best = assignment.isoform
         unique = np.bincount(best[assignment.options == 1], minlength=len(kept)).tolist()
         multimapped = np.bincount(best + 1, self.reads.multimapped[members], len(kept) + 1).tolist()
+        split = np.bincount(best + 1, self.reads.chimeric[members], len(kept) + 1).tolist()
         for i, isoform in enumerate(kept):
             isoform.counts, isoform.unique_reads = assignment.counts[:, i], unique[i]
-            isoform.multimapped_reads = int(multimapped[i + 1])
+            isoform.multimapped_reads, isoform.split_reads = int(multimapped[i + 1]), int(split[i + 1])
         self.isoform[members] = np.where(best < 0, -1, best + len(self.kept))
         self.probability[members] = assignment.probability
         self.kept += kept

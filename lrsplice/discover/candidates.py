@@ -1,13 +1,38 @@
 """Candidate intron chains, from MErCI's clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from lrsplice.discover.ends import End
 from lrsplice.discover.locus import Locus, bits
 from lrsplice.discover.merci.problem import Row, Solver
 from lrsplice.discover.merci.rounds import cluster_rows
-from lrsplice.model.transcript import Chain
+from lrsplice.discover.variants import Contrast
+from lrsplice.model.transcript import Chain, Interval, exons_of
 
+END_TOLERANCE = 50  # bases by which a read may outrun its isoform's end
 MAX_ROWS = 1500  # the commonest patterns of a locus; the rest are counted but propose nothing
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A possible isoform and the evidence on it, in locus coordinates."""
+
+    chain: Chain
+    start: End
+    end: End
+    full_reads: int  # that show exactly this chain
+    junction_confidence: float = 1.0
+    patterns: list[int] = field(default_factory=list)  # that it could explain
+    parent: "Candidate | None" = None
+    contrast: Contrast | None = None
+    confidence: float = 0.0
+    rejection: str = ""
+    alternative_end: bool = False
+
+    @cached_property
+    def exons(self) -> tuple[Interval, ...]:
+        return exons_of(self.start.position, self.chain, self.end.position)
 
 
 @dataclass

@@ -9,12 +9,12 @@ import numpy as np
 
 from lrsplice.discover.assign import Assignment
 from lrsplice.discover.bundle import Discovery
+from lrsplice.discover.candidates import END_TOLERANCE, Candidate
 from lrsplice.discover.ends import NESTED_ENDS, SHARP
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum
 from lrsplice.discover.profile import ARTEFACTS, END_HAZARD, START_HAZARD, Profile
 from lrsplice.discover.recombination import RECOMBINANT_ODDS, recombinants
-from lrsplice.discover.select import END_TOLERANCE, Candidate
 from lrsplice.discover.variants import PRIOR_ODDS, VARIANTS_PER_INTRON
 
 STRANDED_SHARE, STRANDED_READS = 0.95, 20

@@ -9,9 +9,11 @@ from lrsplice.discover.intron_evidence import Site
 from lrsplice.model.evidence import JunctionEvidence
 from lrsplice.model.transcript import Interval, Transcript
 
-KNOWN_ODDS = SHOWN_ODDS = 20.0
+KNOWN_ODDS = 20.0
+SHOWN_ODDS, MOST_ODDS = 20.0, 300.0  # at the least share, and growing with it
 MISSED_ODDS = 0.03  # the least: short reads may come from specimens that lack a real junction
 LEAST_READS, LEAST_SHARE = 2, 0.01  # below these, short reads show splicing noise too
+LEAST_DEPTH = 50  # a few reads make no large share
 SHARE_DISCOUNT = 0.3  # of its share in the long reads, which a junction is expected to have in the short ones
 
 
@@ -30,8 +32,10 @@ class Guide:
         odds = {intron: KNOWN_ODDS for transcript in self.known for intron in transcript.introns}
         if self.short:
             for intron, reads in self.short.introns().items():
-                if reads >= LEAST_READS and reads >= LEAST_SHARE * self.short.support(intron).depth:
-                    odds[intron] = SHOWN_ODDS
+                if reads >= LEAST_READS:
+                    share = reads / max(self.short.support(intron).depth, LEAST_DEPTH)
+                    if share >= LEAST_SHARE:
+                        odds[intron] = min(SHOWN_ODDS * share / LEAST_SHARE, MOST_ODDS)
         return {(a, b): factor for (a, b), factor in odds.items() if low <= a <= high or low <= b <= high}
 
     def intron_odds(self, aligned: Mapping[Interval, Site]) -> dict[Interval, float]:

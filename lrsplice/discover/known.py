@@ -3,10 +3,10 @@
 import numpy as np
 
 from lrsplice.discover.bundle import STRANDS, Discovery, Isoform
+from lrsplice.discover.candidates import END_TOLERANCE, Candidate
 from lrsplice.discover.ends import End
 from lrsplice.discover.locus import Locus, oriented
 from lrsplice.discover.monoexon import piles
-from lrsplice.discover.select import END_TOLERANCE, Candidate
 
 
 class CatalogCount(Discovery):

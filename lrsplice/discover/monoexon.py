@@ -4,10 +4,10 @@ from math import log
 
 import numpy as np
 
+from lrsplice.discover.candidates import END_TOLERANCE, Candidate
 from lrsplice.discover.ends import FRESH_ENDS, RAGGED, SHARP, End, count_within, find_peak
 from lrsplice.discover.locus import Ends
 from lrsplice.discover.odds import Artefact, log_artefact, log_ratio, log_real, log_sum, probability
-from lrsplice.discover.select import END_TOLERANCE, Candidate
 from lrsplice.discover.variants import PRIOR_ODDS as VARIANT_ODDS
 
 MIN_READS = 3

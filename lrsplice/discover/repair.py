@@ -20,11 +20,17 @@ MIN_INTRON = 30
 WINDOW = 64
 LUCKY = 0.5  # of their usual errors: no splicing will leave the witnesses with fewer
 # Edits that the witnesses must gain in all, and each. A search finds some gain by chance.
-MIN_GAIN, ODD_MOTIF_GAIN, GAIN_PER_READ = 5, 9, 1.2
+MIN_GAIN, GAIN_PER_READ = 5, 0.6
+ODD_GAIN, ODD_GAIN_PER_READ = 9, 1.2  # for an unusual motif or a micro-exon
 
 
-def repair(reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarray, inserted: int) -> Chain:
-    """A splicing that fits these reads clearly better than `intron` and as well as their errors allow, or none."""
+def repair(
+    reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarray, inserted: int, hosts: list[Interval]
+) -> Chain:
+    """A splicing that fits these reads clearly better than `intron` and as well as their errors allow, or none.
+
+    `hosts` are the trusted introns near it: the aligner may have stretched an exon into one, to house a micro-exon.
+    """
     errors = reads.error[reads.owner[rows]]
     best_reads = errors.argsort(kind="stable")[:WITNESSES]
     rows, error_sum = rows[best_reads].astype(np.int32), float(errors[best_reads].sum())
@@ -39,17 +45,23 @@ def repair(reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarra
     for extra in range(inserted - slack, inserted + slack + 1):
         shifts = range(min(0, extra) - REACH, max(0, extra) + REACH + 1)
         paths += [((start + shift, end + shift - extra),) for shift in shifts if end - start - extra >= MIN_INTRON]
-    for length in range(inserted - 2 * slack, inserted + 2 * slack + 1):
-        if length in MICRO_EXON:
-            paths += _micro_exons(reads, intron, length)
+    for host in dict.fromkeys([*hosts, intron]):
+        left_over = inserted + (host[1] - host[0]) - (end - start)
+        for length in range(left_over - 2 * slack, left_over + 2 * slack + 1):
+            if length in MICRO_EXON:
+                paths += _micro_exons(reads, host, length)
 
     best: Chain = ()
+    odd = reads.motif(intron) not in MOTIF_STRAND
     lowest = np.inf, 0.0
     for path, edits in zip(paths, realigner.total_edits(rows, paths, int(ceiling)), strict=True):
         if edits <= ceiling:
             oddness = _oddness(reads.motif(path[0]))
-            cost = edits + (oddness + len(path) - 1) * (1 + 0.15 * len(rows))
-            plausible = (oddness < 1 and len(path) == 1) or own - edits >= ODD_MOTIF_GAIN
+            novelty = len(path) - 1 - 0.5 * ((path[0][0], path[-1][1]) in hosts)
+            cost = edits + (oddness + novelty) * (1 + 0.15 * len(rows))
+            plausible = (
+                (oddness < 1 or odd) and len(path) == 1 or own - edits >= max(ODD_GAIN, ODD_GAIN_PER_READ * len(rows))
+            )
             if plausible and (cost, oddness) < lowest:
                 best, lowest = path, (cost, oddness)
     return best

@@ -1,23 +1,17 @@
 """Keeps the candidates that no artefact of a stronger one explains."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from math import log
 
-from lrsplice.discover.candidates import contains
+from lrsplice.discover.candidates import END_TOLERANCE, Candidate, contains
 from lrsplice.discover.ends import End, Side
 from lrsplice.discover.intron_evidence import Site
 from lrsplice.discover.locus import Locus
-from lrsplice.discover.odds import log_ratio, probability
+from lrsplice.discover.parents import likeliest_parent, recombination
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.recombination import RECOMBINANT_ODDS, exposure, shared_lead
-from lrsplice.discover.variants import CLOSE, Contrast, Difference, VariantTest, differences
-from lrsplice.model.transcript import Chain, Interval, exons_of
+from lrsplice.discover.variants import CLOSE, Difference, VariantTest, differences
+from lrsplice.model.transcript import Chain, Interval
 
-END_TOLERANCE = 50  # bases by which a read may outrun its isoform's end
 MIN_READS = 2
-BEYOND_PARENT = 1  # introns outside an isoform, which no artefact of that isoform could have
 SURE = 0.9
 STITCHED = 0.45  # chance that a chain is right which only overlapping reads imply
 # Odds from outside evidence.
@@ -31,27 +25,6 @@ CAUSES = {
     "terminal": "splicing_noise",
     "other": "splicing_noise",
 }
-
-
-@dataclass(eq=False)
-class Candidate:
-    """A possible isoform and the evidence on it, in locus coordinates."""
-
-    chain: Chain
-    start: End
-    end: End
-    full_reads: int  # that show exactly this chain
-    junction_confidence: float = 1.0
-    patterns: list[int] = field(default_factory=list)  # that it could explain
-    parent: "Candidate | None" = None
-    contrast: Contrast | None = None
-    confidence: float = 0.0
-    rejection: str = ""
-    alternative_end: bool = False
-
-    @cached_property
-    def exons(self) -> tuple[Interval, ...]:
-        return exons_of(self.start.position, self.chain, self.end.position)
 
 
 class Selector:
@@ -135,86 +108,37 @@ class Selector:
             if not (candidate.full_reads if nested else own):
                 candidate.confidence, candidate.rejection = 0.0, "explained_by_others"
                 return []
-            found = self._contrast(candidate, own, KNOWN_VARIANT * known, nested)
-            switch = None if known else self._recombination(candidate)
-            if switch and switch.confidence < (candidate.contrast.confidence if candidate.contrast else SURE):
-                candidate.contrast, candidate.parent = (
-                    switch,
-                    max(self.kept, key=lambda k: shared_lead(k.chain, candidate.chain)),
-                )
+            found = self._contrast(candidate, own, known, nested)
             if candidate.contrast:
                 candidate.confidence *= candidate.contrast.confidence
                 doubts.append((candidate.contrast.confidence, CAUSES[candidate.contrast.kinds[0]]))
+            support = own
             if nested:
                 support = min(candidate.full_reads, start.reads, end.reads)
-            else:
-                support = (
-                    sum([self.weights[i] for i in candidate.patterns])
-                    if candidate.full_reads and (found or not self.kept)
-                    else own
-                )
+            elif candidate.full_reads and found:
+                support = sum([self.weights[i] for i in candidate.patterns])
             if support + (known and candidate.full_reads) < MIN_READS and candidate.confidence >= self.threshold:
                 candidate.rejection = "single_read"
         if candidate.confidence < self.threshold:
             candidate.rejection = min(doubts)[1]
         return found
 
+    def _contrast(self, candidate: Candidate, own: int, known: bool, hosts: list[Candidate]) -> list[Difference]:
+        """`hosts` hold the candidate's whole chain. It differs from them at most by a retained outer intron."""
+        parent = None
+        if all(differences(candidate.exons, host.exons) for host in hosts):
+            parent = likeliest_parent(candidate, own, hosts or self.kept, self.locus, self.variants)
+        if parent:
+            candidate.parent = parent.isoform
+            candidate.contrast = self.variants.contrast(parent.differences, own, parent.reads, KNOWN_VARIANT * known)
+        switch = None if known else recombination(candidate, self.kept, self.variants.artefacts["recombination"])
+        if switch and switch[1].confidence < (candidate.contrast.confidence if candidate.contrast else SURE):
+            candidate.parent, candidate.contrast = switch
+        return parent.differences if parent else []
+
     def _compatible(self, candidate: Candidate) -> list[int]:
         start, end = candidate.start.position, candidate.end.position
         return self.locus.compatible(start - END_TOLERANCE, candidate.chain, end + END_TOLERANCE)
-
-    def _recombination(self, candidate: Candidate) -> Contrast | None:
-        """The pair of kept isoforms between which a switch would explain the candidate best, if there is one."""
-        chain = candidate.chain
-        heads = [k for k in self.kept if abs(k.start.position - candidate.start.position) <= END_TOLERANCE]
-        tails = [k for k in self.kept if abs(k.end.position - candidate.end.position) <= END_TOLERANCE]
-        leads = [(shared_lead(chain, k.chain), k.full_reads) for k in heads]
-        trails = [(shared_lead(chain[::-1], k.chain[::-1]), k.full_reads) for k in tails]
-        exposed = max(
-            [
-                exposure(sum([n for k, n in leads if k >= lead]), sum([n for k, n in trails if k >= len(chain) - lead]))
-                for lead, _ in leads
-            ],
-            default=0,
-        )
-        if not exposed or not candidate.full_reads:
-            return None
-        reads, artefact = candidate.full_reads, self.variants.artefacts["recombination"]
-        odds = log(RECOMBINANT_ODDS) + log_ratio(reads, reads + exposed, *artefact)
-        return Contrast(("recombination",), reads, exposed, artefact.rate * (reads + exposed), probability(odds))
-
-    def _contrast(self, candidate: Candidate, own: int, least_odds: float, hosts: list[Candidate]) -> list[Difference]:
-        """`hosts` hold the candidate's whole chain. It differs from them at most by a retained outer intron."""
-        fitting, patterns, worst = set(candidate.patterns), self.locus.patterns, None
-        for parent in hosts or self.kept:
-            low, high = parent.start.position, parent.end.position
-            if sum([b < low or a > high for a, b in candidate.chain]) >= BEYOND_PARENT:
-                continue
-            found = differences(candidate.exons, parent.exons)
-            if not found:
-                if hosts:
-                    return []
-                continue
-            # Only reads that cover the differences could have shown them.
-            low = min([start for start, _ in found[0].introns + found[0].replaced])
-            high = max([end for _, end in found[-1].introns + found[-1].replaced])
-            region = self.locus.segments(low, (), high)
-            reads = sum(
-                [
-                    pattern.reads
-                    for i in parent.patterns
-                    if (pattern := patterns[i]).chain == parent.chain
-                    or (i not in fitting and (pattern.spliced_out | pattern.present) & region)
-                ]
-            )
-            expected = self.variants.rate(found) * (reads + own)
-            if worst is None or expected > worst[0]:
-                worst = expected, reads, found, parent
-        if not worst:
-            return []
-        _, reads, found, candidate.parent = worst
-        candidate.contrast = self.variants.contrast(found, own, reads, least_odds)
-        return found
 
     def _other_ends(self, main: Candidate) -> Iterable[Candidate]:
         for end in self.ends.alternatives(main.chain, main.end.position):

@@ -100,20 +100,14 @@ class SiteFinder:
                 continue
             else:
                 contests = [(run, [run.introns], self._paths(run)) for run in runs]
-                rivals = [self.sites[i] for *_, paths in contests for path in paths for i in path]
-                rival = max(rivals, key=lambda rival: rival.aligned, default=None)
-                # A rival that few of its own reads fit may itself be the mistake; all reads decide that later.
-                open_question = rival and site.fit > 0 and site.motif in MOTIF_ODDS and self._seldom_clean(rival)
-                if rival and not open_question and self._judge(site, contests, rival.aligned) < MIN_CONFIDENCE:
+                rivals = [self.sites[i].aligned for *_, paths in contests for path in paths for i in path]
+                if rivals and self._judge(site, contests, max(rivals)) < MIN_CONFIDENCE:
                     site.rejection = "alignment_error"
                     continue
                 if not site.rejection:
                     self._accept(site)
             if runs:
                 self._repair(site, runs)
-
-    def _seldom_clean(self, site: Site) -> bool:
-        return site.clean + 1 < SELDOM * site.aligned * (1 - self.error) ** FLANKS
 
     def _accept(self, site: Site) -> None:
         self.accepted[site.intron], site.rejection = site, ""
@@ -123,11 +117,13 @@ class SiteFinder:
     def _repair(self, site: Site, runs: list[Run]) -> None:
         """If its reads fit the intron badly, or many share an indel, admit the splicing that they suggest."""
         least = max(MIN_SHIFTED, SHIFTED_SHARE * site.aligned)
-        if site.fit > 0 and (site.aligned - site.clean < least or site.aligned < 8):
+        seldom_clean = site.clean + 1 < SELDOM * site.aligned * (1 - self.error) ** FLANKS
+        fits = site.fit > 0 and not seldom_clean
+        if fits and (site.aligned - site.clean < least or site.aligned < 8):
             return
         rows = np.concatenate([run.heads + run.introns.index(site.intron) for run in runs])
         inserted = self.reads.inserted[rows]
-        if site.fit > 0:
+        if fits:
             shifts = Counter(inserted[np.abs(inserted) >= 3].tolist())
             shift, n = max(shifts.items(), key=lambda item: item[::-1], default=(0, 0))
             if n < least:
@@ -135,7 +131,9 @@ class SiteFinder:
             rows = rows[inserted == shift]
         else:
             shift = int(np.sort(inserted)[len(rows) // 2])
-        for intron in repair(self.reads, self.realigner, site.intron, rows, shift):
+        start, end = site.intron
+        hosts = [i for i in _between(self._by_start, start - SHIFT, start + SHIFT) if abs(i[1] - end) <= SHIFT]
+        for intron in repair(self.reads, self.realigner, site.intron, rows, shift, hosts):
             if intron not in self.accepted:
                 found = self._site(intron)
                 found.repaired, found.fit, found.depth = True, len(rows), site.depth

@@ -106,34 +106,34 @@ class VariantTest:
         return rate
 
     def contrast(self, found: list[Difference], reads: int, parent_reads: int, least_odds: float) -> Contrast:
-        """Each new part must stand out among all the locus's reads, and the whole among its parent's."""
+        """The weakest of its tests: the whole must stand out among its parent's reads, and so must each new part."""
         new = [d for d in found if not self.established.issuperset(d.parts)]
         prior = min([self._prior(d) for d in new if d.bases > CLOSE], default=KNOWN_PART_ODDS)
         prior = max(least_odds, prior * FURTHER_DIFFERENCE ** min(len(found) - 1, 1))
-        rate, total = self.rate(found), reads + parent_reads
-        confidence = self._confidence(found[0].kind, prior, reads, total, rate)
+        tests = [self._test(found, prior, reads, parent_reads, self.rate(found))]
         for part in new:
-            if not part.replaced and len(found) > 1:
-                continue  # it lies beyond the parent, and contradicts nothing
-            showing = min([self._spliced[i] for i in part.introns] or [self._retaining(part.replaced[0])])
-            others = max([self._spliced[i] for i in part.replaced], default=parent_reads)
-            prior = max(least_odds, self._prior(part))
-            showing = max(showing, 1)
-            rate = self.rate([part])
-            if part.bases <= CLOSE:  # the reads' errors were weighed when its introns were accepted
-                rate = self.artefacts[part.kind].rate + max([self.sites[i].slipped for i in part.introns])
-            alone = self._confidence(part.kind, prior, showing, showing + others, rate)
-            # An artefact would strike the locus's other isoforms as often as it strikes this parent.
-            elsewhere = (max(showing - reads, 0) + 1) / (max(showing + others - total, 0) + 1) + rate
-            confidence = min(confidence, max(alone, self._confidence(part.kind, prior, reads, total, elsewhere)))
-        return Contrast(tuple([d.kind for d in found]), reads, parent_reads, rate * total, confidence)
+            if part.replaced or len(found) == 1:  # else it lies beyond the parent, and contradicts nothing
+                tests.append(self._test_part(part, max(least_odds, self._prior(part)), reads, parent_reads))
+        return min(tests, key=lambda test: round(test.confidence, 3))
+
+    def _test_part(self, part: Difference, prior: float, reads: int, parent_reads: int) -> Contrast:
+        """It may stand out among all the locus's reads, or by sparing the other isoforms as no artefact would."""
+        showing = max(1, min([self._spliced[i] for i in part.introns] or [self._retaining(part.replaced[0])]))
+        others = max([self._spliced[i] for i in part.replaced], default=parent_reads)
+        rate = self.rate([part])
+        if part.bases <= CLOSE:  # the reads' errors were weighed when its introns were accepted
+            rate = self.artefacts[part.kind].rate + max([self.sites[i].slipped for i in part.introns])
+        elsewhere = (max(showing - reads, 0) + 1) / (max(showing + others - reads - parent_reads, 0) + 1)
+        overall = self._test([part], prior, showing, others, rate)
+        focused = self._test([part], prior, reads, parent_reads, min(1.0, rate + elsewhere))
+        return focused if focused.confidence > overall.confidence else overall
 
     def _prior(self, part: Difference) -> float:
         return PRIOR_ODDS[part.kind] * min([self.sites[i].outside_odds for i in part.introns], default=1.0)
 
-    def _confidence(self, kind: str, prior: float, reads: int, total: int, rate: float) -> float:
-        hotspot = self.artefacts[kind].hotspot
-        return probability(log(prior) + log_ratio(reads, total, rate, hotspot))
+    def _test(self, found: list[Difference], prior: float, reads: int, others: int, rate: float) -> Contrast:
+        odds = log(prior) + log_ratio(reads, reads + others, rate, self.artefacts[found[0].kind].hotspot)
+        return Contrast(tuple([d.kind for d in found]), reads, others, rate * (reads + others), probability(odds))
 
     @cached_property
     def _spliced(self) -> Counter[Interval]:

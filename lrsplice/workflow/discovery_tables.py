@@ -22,7 +22,7 @@ HEADERS = CATALOG_HEADERS | {
     "introns.tsv.gz": "contig start end motif aligned_reads clean_reads preferring opposing confidence verdict".split(),
 }
 READ_STATUSES = "assigned", "unspliced", "unresolved_junction", "no_isoform"
-MULTIMAPPED_SHARE = 0.5
+FLAGGED_SHARE = 0.5
 
 
 @dataclass
@@ -165,7 +165,8 @@ def _flags(isoform: Isoform) -> str:
         "inferred": not candidate.full_reads,
         "alternative_end": candidate.alternative_end,
         "a_rich_end": candidate.end.artefact == "priming",
-        "multimapped": isoform.multimapped_reads > MULTIMAPPED_SHARE * isoform.counts.sum(),
+        "multimapped": isoform.multimapped_reads > FLAGGED_SHARE * isoform.counts.sum(),
+        "split_reads": isoform.split_reads > FLAGGED_SHARE * isoform.counts.sum(),
     }
     return ",".join([flag for flag, raised in flags.items() if raised]) or "NA"
 

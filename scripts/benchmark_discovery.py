@@ -1,0 +1,134 @@
+"""Accuracy of discovery beyond the scorecard. Prints Markdown tables.
+
+    python scripts/benchmark_discovery.py WORK [robustness|calibration|annotation|short|stages]...
+
+`short` needs WORK/cohort, made by ../shared/bench/simulate_cohort.py with seed 1.
+"""
+
+import random
+import sys
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from discovery_sets import CHR20, NAMES, SHARED, SIRV, make_set
+
+from lrsplice.discover.candidates import Proposal
+from lrsplice.discover.ends import Side
+from lrsplice.discover.profile import Profile
+from lrsplice.io.annotation import read_transcripts, write_gtf
+from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.workflow.discover import discover
+
+SIMULATED = sorted((SHARED / "data/long-sim").iterdir())
+R9 = SHARED / "data/long-sim/r9-cdna"
+
+
+def run(folder: Path, work: Path, **options: object) -> dict:
+    from score_isoforms import score
+
+    genome = SIRV / "genome.fa" if folder.name.startswith("sirv") else CHR20 / "genome.fa.gz"
+    discover([folder / "reads.bam"], genome, work / "out", **options)
+    counts = work / "out/counts.tsv" if (folder / "truth.tsv").exists() else None
+    return score(work / "out/isoforms.gtf", folder, counts)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def chains(path: Path) -> dict[tuple, str]:
+    return {(t.contig, t.strand, t.introns): t.id for t in read_transcripts(path) if t.introns}
+
+
+def robustness(work: Path) -> None:
+    header("Set", "Precision", "Recall", "Chain F1", "Exons F1")
+    for name in NAMES:
+        result = run(make_set(name, work), work)
+        row(name, *result["chain"].values(), result["exons"]["f1"])
+
+
+def calibration(work: Path) -> None:
+    edges, outcomes = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0]), defaultdict(list)
+    for folder in SIMULATED:
+        run(folder, work, min_confidence=edges[0])
+        found, truth = DiscoveryFolder(work / "out"), chains(folder / "truth.gtf")
+        for t, confidence in zip(found.transcripts, found.isoforms.confidence, strict=True):
+            if t.introns:
+                outcomes[max(1, edges.searchsorted(confidence))].append(
+                    (confidence, (t.contig, t.strand, t.introns) in truth)
+                )
+    header("Confidence", "Isoforms", "Mean confidence", "Share that is true")
+    for i, pairs in sorted(outcomes.items()):
+        row(f"{edges[i - 1]} to {edges[i]}", len(pairs), *np.mean(pairs, axis=0).tolist())
+    header("`--min-confidence`", "Precision", "Recall", "Chain F1")
+    for threshold in (0.1, 0.3, 0.5, 0.9, 0.99):
+        row(str(threshold), *run(R9, work, min_confidence=threshold)["chain"].values())
+
+
+def annotation(work: Path) -> None:
+    from score_isoforms import MIN_READS, read_table
+
+    header("Set", "F1 without", "F1 with", "Recall of the removed, without", "with")
+    for folder in SIMULATED:
+        truth, depth = chains(folder / "truth.gtf"), read_table(folder / "truth.tsv")
+        removed = set(random.Random(1).sample(sorted(truth), round(0.3 * len(truth))))
+        known = read_transcripts(CHR20 / "annotation.gtf.gz")
+        with open(work / "partial.gtf", "w") as stream:
+            write_gtf(stream, [t for t in known if (t.contig, t.strand, t.introns) not in removed])
+        required = {chain for chain in removed if depth[truth[chain]][0] >= MIN_READS}
+        f1, recall = [], []
+        for given in (None, work / "partial.gtf"):
+            f1.append(run(folder, work, annotation=given)["chain"]["f1"])
+            recall.append(len(required & chains(work / "out/isoforms.gtf").keys()) / len(required))
+        row(folder.name, *f1, *recall)
+
+
+def short(work: Path) -> None:
+    header("r9-cdna", "Precision", "Recall", "Chain F1")
+    row("alone", *run(R9, work)["chain"].values())
+    files = sorted((work / "cohort").glob("*.bam"))
+    row(f"with {len(files)} short-read samples", *run(R9, work, short=files, scans=work / "scans")["chain"].values())
+
+
+def stages(work: Path) -> None:
+    judge = Side.judge
+
+    def certain_end(*arguments: object) -> object:
+        return (end := judge(*arguments)) and end._replace(confidence=1.0)
+
+    switches = {
+        "nothing": {},
+        "segmentation": {"discover.intron_evidence.BREAKPOINT_REACH": 10**9},
+        "realignment to neighbouring sites": {"discover.sites.SiteFinder._judge": lambda *_: 1.0},
+        "micro-exon and odd-site repair": {"discover.sites.repair": lambda *_: ()},
+        "extension of clipped ends": {"discover.polish.EXTENSION_GAIN": 10**6},
+        "MErCI (every read's chain is a candidate)": {
+            "discover.bundle.propose": lambda locus, _: Proposal(set(locus.by_chain), 0, 0)
+        },
+        "end peaks": {"discover.ends.Side.judge": certain_end},
+        "variant test": {"discover.select.likeliest_parent": lambda *_: None},
+        "recombination test": {"discover.select.recombination": lambda *_: None},
+        "estimating the run's profile": {"workflow.discover._estimate_profile": lambda *_: Profile.initial(1)},
+    }
+    sets = [R9, SHARED / "data/long-sim/hifi", SIRV]
+    header("Switched off", *(folder.name for folder in sets))
+    for name, patches in switches.items():
+        with ExitStack() as stack:
+            for target, replacement in patches.items():
+                stack.enter_context(patch(f"lrsplice.{target}", replacement))
+            row(name, *(run(folder, work)["chain"]["f1"] for folder in sets))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (robustness, calibration, annotation, short, stages)}
+    for wanted in sys.argv[2:] or parts:
+        parts[wanted](Path(sys.argv[1]))
