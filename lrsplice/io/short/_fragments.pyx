@@ -71,6 +71,7 @@ cdef class FragmentReader:
     cdef dict waiting  # mates whose partner is about to come, by name
     cdef set finished
     cdef int contig, position
+    cdef bint has_hits
     cdef Py_ssize_t batch, marked, split
     cdef int64_t[::1] marks, introns, splits, read_counts, fragment_counts
     cdef readonly dict skipped
@@ -152,13 +153,10 @@ cdef class FragmentReader:
         if flaw := self.parse(record.cigartuples, start, &read):
             return self.skip(flaw, 1)
         read.reverse = (flag & 0x10 != 0) != (flag & 0x81 == 0x81)
-        if record.has_tag("NH"):
-            read.multi = record.get_tag("NH") > 1
-        else:
-            read.multi = record.mapping_quality < LOWEST_UNIQUE_QUALITY
+        read.multi = self.multimapped(record)
         read.tag = 0
-        if read.blocks > 1 and record.has_tag("XS"):
-            tag = record.get_tag("XS")  # a score, for some aligners
+        if read.blocks > 1 and record.has_tag(b"XS"):
+            tag = record.get_tag(b"XS")  # a score, for some aligners
             read.tag = 1 if tag == "+" else 2 if tag == "-" else 0
         if flag & 9 != 1:
             self.singles += 1
@@ -179,6 +177,16 @@ cdef class FragmentReader:
         if read.mate_start < start:
             return self.count(&read, NULL)
         self.waiting[name] = pack(&read)
+
+    cdef bint multimapped(self, record) except -1:
+        # A file usually has the tag on all its records or on none, and asking first costs as much as reading it.
+        if self.has_hits or record.has_tag(b"NH"):
+            try:
+                self.has_hits = True
+                return record.get_tag(b"NH") > 1
+            except KeyError:
+                self.has_hits = False
+        return record.mapping_quality < LOWEST_UNIQUE_QUALITY
 
     cdef str parse(self, list cigar, int position, Read *read):
         """Fill in the blocks, or say why the record is of no use."""

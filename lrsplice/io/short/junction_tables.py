@@ -22,7 +22,7 @@ FORMATS = {
 COLUMNS = {"star": 9, "bed12": 12, "bed6": 6}
 LARGEST = 2**31 - 1
 _STRANDS = {"+": 1, "-": -1, "\u2212": -1, ".": 0, "?": 0, "*": 0}
-_STAR_STRANDS = {"0": 0, "1": 1, "2": -1}
+_STAR_STRANDS = {"0": 0, "1": 1, "2": -1, "0.0": 0, "1.0": 1, "2.0": -1}
 _REMEDY = "Give a BAM or CRAM file, STAR's SJ.out.tab, junctions as BED12 or BED6, or a LeafCutter count table."
 
 
@@ -43,6 +43,7 @@ def read_junction_table(path: Path, format: str | None = None) -> JunctionRows:
     format = format or table.detect()
     if table.width < COLUMNS[format]:
         raise InputError(f"{path} has {table.width} columns, but {FORMATS[format]} has {COLUMNS[format]}. {_REMEDY}")
+    table.require((table.cells[0] != "").to_numpy(), 0, "is not a contig")
     contig, start, end = table.cells[0].astype(str).to_numpy(), table.integers(1), table.integers(2)
     if format == "star":
         counts = table.integers(6), table.integers(7)
@@ -125,10 +126,11 @@ def _typed_cells(path: Path) -> "pd.DataFrame":
     from lrsplice.io.tables import read_table
 
     cells = read_table(path, header=False)
-    if cells.shape[1] == 1:
-        cells = cells[0].str.split(expand=True).fillna("")
+    if cells[0].str.contains(r"\s\d+\s+\d").mean() > 0.5:  # divided by spaces, and so at most split at BED12's commas
+        cells = cells.agg(",".join, axis=1).str.strip(",").str.split(expand=True).fillna("")
     cells = cells[~cells[0].str.match(r"#|track\b|browser\b")]
-    if cells.shape[1] < 3 or not (placed := cells[1].str.match(r"\d") & cells[2].str.match(r"\d")).any():
+    placed = cells.iloc[:, 1:].apply(lambda column: column.str.match(r"\d")).sum(axis=1) >= 2
+    if not placed.any():
         raise InputError(f"{path} holds no junctions. {_REMEDY}")
     cells = cells[placed.cummax()]  # what stands above the first junction is a title or header
     return cells.loc[:, : (cells != "").any()[::-1].idxmax()]
