@@ -1,6 +1,8 @@
 """The Python API: each command as one function."""
 
 from lrsplice.workflow.compare import compare
+from lrsplice.workflow.differential.reproducibility import reproducibility
+from lrsplice.workflow.differential.run import test
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.explain import explain
 from lrsplice.workflow.export import export
@@ -15,5 +17,7 @@ __all__ = [
     "export",
     "project",
     "quantify",
+    "reproducibility",
+    "test",
     "validate",
 ]

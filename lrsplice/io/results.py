@@ -65,6 +65,13 @@ def companion(path: Path, ending: str) -> Path:
     return path.with_name(f"{stem}.{ending}")
 
 
+def check_target(path: Path) -> None:
+    """Refuse, before any work is done, a name under which a result would overwrite something else."""
+    if path.is_dir() or path.suffix.lower() in (".json", ".xlsx", ".csv"):
+        raise InputError(f"{path} cannot hold a result table. Give a file name that ends in .tsv.")
+    _read_info(path)
+
+
 def write_result(result: Result, path: Path | str) -> None:
     """Write the table, its parts and its JSON, and remove the parts of an earlier result of that name."""
     path = Path(path)

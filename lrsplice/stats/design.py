@@ -82,12 +82,31 @@ class Design:
         tested, residual, estimable = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
         return tested, residual, estimable
 
+    def observed(self, covered: np.ndarray) -> np.ndarray:
+        """Rows × levels: whether a level has a sample with data. A numeric predictor's levels need none."""
+        return (covered @ self.membership > 0) | self.numeric
+
+    def sides(self, sheet: pd.DataFrame) -> np.ndarray:
+        """Effects × any samples of the sheet × 2: whether a sample is of the groups subtracted, or of those added.
+
+        A numeric predictor is split at its midpoint.
+        """
+        if self.numeric:
+            middle = (float(self.levels[0]) + float(self.levels[-1])) / 2
+            weights = pd.to_numeric(sheet[self.compare], errors="coerce").to_numpy(float)[None] - middle
+        else:
+            cells = sheet[Question(self.compare).compared(sheet)].fillna("").agg(":".join, axis=1)
+            weights = self.effects @ (np.array(self.levels, object)[:, None] == cells.to_numpy(object))
+        return np.stack([weights < 0, weights > 0], axis=2)
+
     def record(self) -> dict[str, Any]:
         """What a result's JSON says about the design."""
         groups = {} if self.numeric else {s: self.levels[i] for s, i in zip(self.samples, self.groups, strict=True)}
         levels = [self.levels[0], self.levels[-1]] if self.numeric else self.levels
         plain = {name: getattr(self, name) for name in ("compare", "covariates", "formula", "types", "samples")}
         contrast = "; ".join(self.effect_names)
+        weights = (dict(zip(self.levels, row, strict=True)) for row in self.effects.tolist())
+        plain["effects"] = dict(zip(self.effect_names, weights, strict=True))
         return plain | {"levels": levels, "reference": levels[0], "contrast": contrast, "groups": groups}
 
 

@@ -21,13 +21,21 @@ def simes(p: np.ndarray, families: np.ndarray, size: int) -> np.ndarray:
     return combined
 
 
-def q_values(p: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def q_values(p: np.ndarray, genes: np.ndarray, whole: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's q-value, and its gene's. `genes` numbers the rows' genes from 0.
 
     A true change shows in many of a gene's rows and a false one in few, so a list of rows with a 5% false
     discovery rate can hold far more than 5% false genes. A row's q-value is therefore never below its gene's.
+    `whole` gives for each row a further test of its gene, which counts as much as all its rows together.
     """
-    gene_q = benjamini_hochberg(simes(p, genes, genes.max(initial=-1) + 1))[genes]
+    size = genes.max(initial=-1) + 1
+    gene_p = simes(p, genes, size)
+    if whole is not None:
+        second = np.full(size, np.nan)
+        second[genes] = whole
+        both = simes(np.concatenate([gene_p, second]), np.tile(np.arange(size), 2), size)
+        gene_p = np.where(np.isnan(gene_p), np.nan, both)
+    gene_q = benjamini_hochberg(gene_p)[genes]
     return np.maximum(benjamini_hochberg(p), gene_q), gene_q
 
 

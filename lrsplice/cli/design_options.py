@@ -1,0 +1,59 @@
+"""The options that say what to compare and how, which `test` and `reproducibility` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+
+_OPTIONS = [
+    click.argument("study", type=options.PATH),
+    click.option(
+        "--compare", required=True, metavar="COLUMN", help="Groups or numbers to test; A:B for an interaction."
+    ),
+    click.option(
+        "--method",
+        type=click.Choice(["isoform", "dsr", "dsa", "paths", "dpsi", "het"], case_sensitive=False),
+        default="isoform",
+        help="The test.",
+    ),
+    click.option("--covariates", metavar="A,B", help="Columns to adjust for."),
+    click.option("--pairs", metavar="COLUMN", help="The column that names each sample's patient, litter or pair."),
+    click.option("--formula", metavar="TEXT", help="The whole model, such as '~ sex*age + condition'."),
+    click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's first]"),
+    click.option("--groups", metavar="A,B", help="Use only these levels, the reference first."),
+    click.option("--contrast", metavar="TEXT", help="Weigh levels, such as 'late=(day7 + day14)/2 - day0'."),
+    click.option("--categorical", metavar="A,B", help="Columns that are labels, though they look like numbers."),
+    click.option("--numeric", metavar="A,B", help="Columns that are quantities, though they look like codes."),
+    click.option("--exclude", metavar="A,B", help="Samples to leave out."),
+    click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the largest]"),
+    click.option("--events", metavar="KIND", help="bunch or lsv for dsr, dpsi and het; path or classic for paths."),
+    click.option(
+        "--min-reads",
+        type=click.IntRange(min=1),
+        default=10,
+        help="Reads that an alternative needs in all; that an event needs per group (dpsi) or per sample (het).",
+    ),
+    click.option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="Call changes below this q."),
+    click.option("--min-delta", type=click.FloatRange(0, 1), default=0.05, help="The least change in PSI to call."),
+    click.option(
+        "--statistic",
+        type=click.Choice(["paired", "logfc", "dif-logfc", "drs"], case_sensitive=False),
+        default="paired",
+        help="For paths. Only the default is calibrated.",
+    ),
+    click.option("--zero-inflated", is_flag=True, help="For dsa: allow for extra zeros."),
+    click.option(
+        "--tests",
+        metavar="A,B",
+        default="welch,mann_whitney",
+        help="For het: those of welch, mann_whitney, tnom and infoscore that a call must pass.",
+    ),
+]
+
+
+def design_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

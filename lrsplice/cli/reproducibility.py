@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+from lrsplice.cli.design_options import design_options
+
+
+@click.command(epilog="\b\nExample:\n  lrsplice reproducibility study --compare condition --method dsr -o check.tsv")
+@design_options
+@click.option("--splits", type=click.IntRange(1, 1000), default=3, help="Random halvings to try.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the halvings.")
+@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="A row per halving.")
+@options.threads
+def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
+    """Check on your own study how well a test's calls repeat, and how many it makes where nothing differs.
+
+    Each of two groups is halved at random, so each needs four samples or more.
+    """
+    from lrsplice.workflow.differential.reproducibility import reproducibility
+
+    table = reproducibility(study, compare, out, **settings)
+    size, between, within = table[["samples_per_group", "calls_between", "calls_within"]].mean()
+    say(f"Calls at {size:.0f} v {size:.0f} samples: {between:,.1f} between the groups, {within:,.1f} within a group.")
+    if between:
+        say(f"Reproducibility ratio: {table['reproducibility_ratio'].mean():.2f} (1 is best).")
+        say(f"Intra-to-inter ratio: {within / between:.3f} (0 is best).")
+    else:
+        say("Half of the samples give no calls, so neither ratio can be worked out.")
+    say(f"Wrote {out}.")

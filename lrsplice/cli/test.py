@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+from lrsplice.cli.design_options import design_options
+
+if TYPE_CHECKING:
+    from lrsplice.io.results import Result
+
+
+@click.command(epilog="\b\nExample:\n  lrsplice test study --compare condition --covariates sex,age -o usage.tsv")
+@design_options
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="Lets the switch table predict ORFs.")
+@click.option(
+    "--domains", type=options.PATH, metavar="BED", help="Protein domains on the genome, for the switch table."
+)
+@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="The result table.")
+@options.threads
+def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
+    """Find splicing that differs between samples, and the isoforms that switch.
+
+    STUDY is the folder that quantify wrote. The methods test:
+
+    \b
+      isoform  the usage of whole isoforms
+      dsr      the ratios of junctions that share a site; needs no catalog
+      dsa      the abundance of each intron
+      paths    one path against another, in reads or on arrays
+      dpsi     how likely a large change is, between groups of replicates
+      het      each sample's own PSI, in large and mixed cohorts
+    """
+    from lrsplice.workflow.differential.run import test
+
+    say_summary(test(study, compare, out, **settings), out)
+
+
+def say_summary(result: "Result", out: Path) -> None:
+    from lrsplice.io.results import companion
+
+    table, rows = result.table, {"isoform": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events")
+    say(f"{rows}: {len(table):,}.")
+    for status, n in (
+        table["status"].replace(r"^shared with .*", "tested in an overlapping gene", regex=True).value_counts().items()
+    ):
+        say(f"  {n:>9,}  {status}")
+    changing = table[table["changing"]]
+    genes = f" Genes with a change: {changing['gene_id'].nunique():,}." if "note" in table else ""
+    say(f"Changing: {len(changing):,}.{genes}")
+    switches = f" and {companion(out, 'switches.tsv')}" if result.switches is not None else ""
+    say(f"Wrote {out}{switches}, with details beside it.")

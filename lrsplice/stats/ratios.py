@@ -1,0 +1,141 @@
+"""The Dirichlet-multinomial test of splicing ratios. Event i has the rows offsets[i]:offsets[i + 1] of the counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from lrsplice.stats import status
+from lrsplice.stats.design import Design
+from lrsplice.stats.dispersion import GRID, Profile
+from lrsplice.stats.likelihood import chunks, fit_on_grid, standardised
+
+MAX_CATEGORIES = 16
+MAX_CORRECTION = 1.5  # the expansion fails where a group expects almost no reads
+
+
+class CountFit(NamedTuple):
+    """Per event: the arguments of a Profile, and a status. Per alternative: the rest."""
+
+    evidence: np.ndarray
+    statistic: np.ndarray
+    df: np.ndarray
+    depth: np.ndarray
+    status: np.ndarray
+    means: np.ndarray  # alternatives × levels, with the covariates averaged out
+    effects: np.ndarray  # alternatives × effects
+    adjusted: np.ndarray  # alternatives × samples
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(*self[:4])
+
+    @classmethod
+    def empty(cls, statuses: np.ndarray, adjusted: np.ndarray, design: Design) -> "CountFit":
+        means, effects = (np.full((len(adjusted), size), np.nan) for size in design.effects.shape[::-1])
+        return cls(*Profile.empty(len(statuses)), statuses, means, effects, adjusted.astype(np.float32))
+
+
+def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_reads: float = 10) -> CountFit:
+    """Fit each event's alternatives × samples. Those with under `min_reads` in all samples together are pooled."""
+    unmeasured = np.isnan(counts).all(axis=1)
+    event = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    # Ratios over fewer alternatives would be other ratios, so a sample that lacks a measurement drops out.
+    partial = sum_by_event(np.isnan(counts) & ~unmeasured[:, None], offsets) > 0
+    counts = np.where(partial[event], 0, np.nan_to_num(counts))
+    totals, reads = sum_by_event(counts, offsets), counts.sum(axis=1)
+    category, sizes = _categories(reads, event, offsets, min_reads)
+    tested, residual, estimable = design.freedom(totals > 0)
+    statuses = status.of_rows(design, sizes > 1, tested, residual)
+    statuses[(sizes < 2) & (totals.sum(axis=1) >= 2 * min_reads)] = status.ONE_ALTERNATIVE
+    factors = np.ones(counts.shape)
+    fit = CountFit.empty(statuses, factors, design)
+    first = np.concatenate([[0], np.cumsum(sizes)])
+    pooled, place = np.zeros((first[-1], counts.shape[1])), first[event] + category
+    np.add.at(pooled, place, counts)
+    means, pooled_factors = np.full((len(pooled), len(design.levels)), np.nan), np.ones(pooled.shape)
+    for size in np.unique(sizes[sizes > 1]):
+        for rows in chunks(np.flatnonzero(sizes == size), design, size - 1):
+            at = first[rows, None] + np.arange(size)
+            own = np.ascontiguousarray(pooled[at].transpose(0, 2, 1))
+            start = np.log(own.sum(axis=1)[:, 1:] / own.sum(axis=1)[:, :1])
+            fit.evidence[rows], fit.statistic[rows], coefficients = fit_on_grid(
+                dirichlet_multinomial, own, design, start
+            )
+            fit.statistic[rows] /= _williams_factor(own, design)
+            levels, change = standardised(_shares, coefficients, design, totals[rows] > 0)
+            means[at], pooled_factors[at] = levels.transpose(0, 2, 1), change.transpose(0, 2, 1)
+    fit.df[:] = np.where(statuses == status.TESTED, tested * (sizes - 1), 0)
+    fit.depth[:] = totals.mean(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        fit.means[:] = means[place] * np.where(unmeasured, np.nan, reads / pooled.sum(axis=1)[place])[:, None]
+        adjusted = counts * pooled_factors[place]
+        fit.adjusted[:] = np.where(unmeasured[:, None], np.nan, adjusted / sum_by_event(adjusted, offsets)[event])
+    fit.effects[:] = np.where(estimable[event], fit.means @ design.effects.T, np.nan)
+    fit.means[~design.observed(totals > 0)[event]] = np.nan
+    return fit
+
+
+def sum_by_event(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values.astype(float), offsets[:-1], axis=0) if len(values) else values.astype(float)
+
+
+def dirichlet_multinomial(
+    counts: np.ndarray, logits: np.ndarray, dispersion: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A `Family` whose concentration is 1 / dispersion, and whose logits are against the first category."""
+    shares, concentration = _shares(logits), 1 / dispersion
+    alpha = concentration * shares
+    seen = alpha + counts
+    likelihood = (special.gammaln(seen) - special.gammaln(alpha)).sum(axis=(1, 2))
+    likelihood += (special.gammaln(concentration) - special.gammaln(concentration + _total(counts))).sum(axis=(1, 2))
+    # Overdispersed counts act as smaller multinomial ones.
+    worth = alpha * (special.digamma(seen) - special.digamma(alpha))
+    expected = shares * _total(worth)
+    bend = np.maximum(expected - worth + alpha**2 * (_trigamma(alpha) - _trigamma(seen)), 0.1 * expected)
+    p, u = shares[:, :, 1:], bend[:, :, 1:]
+    weight = p[..., None] * (_total(bend) * p - u)[..., None, :] - u[..., None] * p[..., None, :]
+    diagonal = np.arange(p.shape[2])
+    weight[..., diagonal, diagonal] += u
+    return likelihood, (worth - expected)[:, :, 1:], weight
+
+
+def _williams_factor(counts: np.ndarray, design: Design) -> np.ndarray:
+    """Rows × GRID: by how much few reads make the statistic exceed its chi-square (Williams 1976)."""
+    totals, reads, concentration = _total(counts), counts.sum(axis=1), np.exp(-GRID)
+    worth = design.membership.T @ (concentration * np.log1p(totals / concentration))
+    rarity = ((reads.sum(axis=1, keepdims=True) / reads).sum(axis=1) - 1) / (counts.shape[2] - 1)
+    whole = worth.sum(axis=1)
+    if design.numeric:
+        worth = np.stack([whole / 2, whole / 2], axis=1)
+    inverse = np.divide(1, worth, out=np.zeros_like(worth), where=worth > 0)
+    imbalance = (inverse.sum(axis=1) - 1 / whole) / np.maximum(np.count_nonzero(worth, axis=1) - 1, 1)
+    return np.minimum(1 + rarity[:, None] * imbalance / 6, MAX_CORRECTION)
+
+
+def _total(values: np.ndarray) -> np.ndarray:
+    """The sum over categories. A product is far faster than `sum` along a short last axis."""
+    return (values.reshape(-1, values.shape[2]) @ np.ones(values.shape[2])).reshape(*values.shape[:2], 1)
+
+
+def _shares(logits: np.ndarray) -> np.ndarray:
+    odds = np.ones((*logits.shape[:2], logits.shape[2] + 1))
+    odds[:, :, 1:] = np.exp(np.clip(logits, -60, 60))
+    return odds / _total(odds)
+
+
+def _trigamma(x: np.ndarray) -> np.ndarray:
+    """Within 0.2%, which is enough for a curvature."""
+    return 1 / (x * x) + 1 / (x + 0.5 + 1 / (12 * x + 9.3))
+
+
+def _categories(
+    reads: np.ndarray, event: np.ndarray, offsets: np.ndarray, min_reads: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each alternative's category, the most used first, and each event's number of them. Labels play no part."""
+    rank = np.empty(len(reads), int)
+    rank[np.lexsort((-reads, event))] = np.arange(len(reads)) - offsets[event]
+    common = (reads >= min_reads) & (rank < MAX_CATEGORIES - 1)
+    sizes = sum_by_event(common, offsets) + (sum_by_event(reads * ~common, offsets) >= min_reads)
+    sizes = np.maximum(sizes, 1).astype(int)
+    return np.minimum(rank, sizes[event] - 1), sizes

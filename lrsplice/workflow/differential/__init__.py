@@ -1,0 +1,1 @@
+"""Comparisons of splicing between samples: `test`, and the check of its reproducibility."""
