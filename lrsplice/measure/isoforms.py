@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.measure import _mixture
-from lrsplice.measure.loci import Locus
+from lrsplice.measure.loci import OUTER_BIN, Locus
 from lrsplice.measure.windows import Shape
 
 FLAT_PRIOR = 0.1  # reads per isoform in the pooled fit
 LONG_READ_PRIOR = 5.0  # the most that a gene's long reads weigh there, in short reads
 POOLED_PRIOR = 1.0  # what the pooled fit weighs in each sample, in reads per gene
+TOWARDS_POOL = 0.25
 TAILS = 4.0  # degrees of freedom of the departures
-ROUNDS = 6
+ROUNDS, FIRST_BELIEF = 6, 0.03
 USUAL_SPREAD = (0.2, 0.2, 0.4)  # by trust class; kept where too few features are deep enough to tell
 LEAST_SPREAD, DEEP, FEWEST_DEEP = 0.02, 100, 30
 VALUES_AT_ONCE = 2_000_000
@@ -67,14 +68,14 @@ class LocusFit:
         """Pooled fragments per isoform; then per feature its bias, and how well it fits, from 0 to 1."""
         noise = np.take(spread, self.locus.trust) ** 2
         fragments = np.full((1, len(self.prior)), (self.observed.sum() + 1) / (self.design.sum() + 1e-9))
-        belief, expected = np.ones(len(noise)), self.observed
-        for turn in range(ROUNDS):
+        # Junctions and inner exons have the first word, or a wrong end could argue its isoform away for good.
+        belief, expected = np.where(self.locus.trust == OUTER_BIN, FIRST_BELIEF, 1), self.observed
+        for _ in range(ROUNDS):
             weight = belief / (1 + noise * expected)
             observed = (weight * self.observed)[None]
             fragments = _mixture.fit(weight[:, None] * self.design, observed, self.prior, self.locus.gene, fragments)
             expected = self.design @ fragments[0]
-            if turn:
-                belief = np.minimum(1, (TAILS + 1) / (TAILS + self._misfit(expected, noise) ** 2))
+            belief = np.minimum(1, (TAILS + 1) / (TAILS + self._misfit(expected, noise) ** 2))
         return fragments[0], (self.observed + belief / noise) / (expected + belief / noise), belief
 
     def departures(self, spread: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +99,7 @@ class LocusFit:
             start = (observed[members].sum(axis=1, keepdims=True) + 1) * (pooled + 1) / ((pooled + 1) @ exposure + 1e-9)
             counts = _mixture.fit(design, observed[members], prior, locus.gene, start)
             lengths = shape.effective_length(locus.lengths)
-            parts = counts, counts / lengths, *sampling_errors(design, counts, lengths, locus.gene)
+            parts = counts, counts / lengths, *sampling_errors(design, counts, pooled, lengths, locus.gene)
             for whole, part in zip(result, parts, strict=True):
                 whole[:, members] = np.where(exposure > 0, part, np.nan).T
         return result
@@ -130,17 +131,19 @@ def merging(locus: Locus) -> np.ndarray:
 
 
 def sampling_errors(
-    design: np.ndarray, counts: np.ndarray, lengths: np.ndarray, gene: np.ndarray
+    design: np.ndarray, counts: np.ndarray, pooled: np.ndarray, lengths: np.ndarray, gene: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples by isoforms: the SD of each share of a gene's molecules, and the variance of each count over itself.
 
-    They come from the Fisher information. Half a read is added to each isoform, so that none is certainly absent.
+    They come from the Fisher information, taken a little way towards the `pooled` counts and with half a read added,
+    so that an isoform which one sample happens to put at zero is not certainly absent.
     Along what the reads cannot tell, the prior holds the estimate still: that is no sampling error.
     """
     size, same = len(gene), gene[:, None] == gene
+    usual = _within_genes(pooled, gene)
     share_sd, inflation = np.empty((2, *counts.shape))
     for rows in np.array_split(np.arange(len(counts)), 1 + len(counts) * size * max(design.shape) // VALUES_AT_ONCE):
-        padded = counts[rows] + 0.5
+        padded = (1 - TOWARDS_POOL) * counts[rows] + TOWARDS_POOL * (counts[rows] @ same) * usual + 0.5
         relative = design * padded[:, None]  # derivatives by the log of each count
         information = relative.transpose(0, 2, 1) / (relative.sum(axis=2)[:, None] + 1e-12) @ relative
         stiffness = (POOLED_PRIOR * padded / (padded @ same) + FLAT_PRIOR)[:, None] * np.eye(size)

@@ -61,18 +61,20 @@ def passing_junctions(least_reads: int, library: Library) -> Passed:
 
 
 def accepted_junctions(samples: Iterable[Passed], groups: BuildGroups, genome: Genome | None) -> list[Junction]:
-    """Those that enough samples pass. Each has the strand that most of them, or else its motif or neighbours give."""
-    tallies: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    """Those that enough samples pass. A strand that no sample knows is taken from the motif, or from neighbours."""
+    tallies: dict[str, np.ndarray] = {}  # rows of key, strand and the votes of each group
     for member, passed in zip(groups.member, samples, strict=True):
         for contig, rows in passed.items():
-            # A sample has one vote for an intron. The last column sums the strands.
-            keys, place = np.unique(rows[:, 0], return_inverse=True)
-            votes = np.c_[np.tile(member, (len(keys), 1)), np.bincount(place, rows[:, 1], len(keys))].astype(np.int32)
-            tallies[contig] = _added(*tallies[contig], keys, votes) if contig in tallies else (keys, votes)
+            votes = np.c_[rows, np.tile(member, (len(rows), 1))]
+            tallies[contig] = _added(tallies.get(contig, votes[:0]), votes)
     junctions = []
-    for contig, (keys, votes) in tallies.items():
-        chosen = groups.accept(votes[:, :-1])
-        for key, code in zip(keys[chosen].tolist(), np.sign(votes[chosen, -1]).tolist(), strict=True):
+    for contig, tally in tallies.items():
+        # A sample that does not know the strand votes for any that another has seen.
+        known, unknown = tally[tally[:, 1] != 0], tally[tally[:, 1] == 0]
+        shared = np.isin(known[:, 0], unknown[:, 0])
+        known[shared, 2:] += unknown[unknown[:, 0].searchsorted(known[shared, 0]), 2:]
+        rows = np.vstack([known, unknown[~np.isin(unknown[:, 0], known[:, 0])]])
+        for key, code in rows[groups.accept(rows[:, 2:]), :2].tolist():
             junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))
     if genome:
         junctions = _stranded_by_motif(junctions, genome)
@@ -103,13 +105,13 @@ def weak_edges(graph: SpliceGraph, reads: np.ndarray, groups: BuildGroups, least
     return frozenset(i for i, keep in zip(links, kept, strict=True) if not keep)
 
 
-def _added(*parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.concatenate(parts[::2])
-    first, place = distinct_rows(keys)
-    votes = np.zeros((len(first), parts[1].shape[1]), np.int32)
-    votes[place[: len(parts[0])]] = parts[1]
-    votes[place[len(parts[0]) :]] += parts[3]
-    return keys[first], votes
+def _added(tally: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    rows = np.vstack([tally, votes])
+    first, place = distinct_rows(rows[:, 0], rows[:, 1])
+    summed = np.c_[rows[first, :2], np.zeros((len(first), rows.shape[1] - 2), int)]
+    summed[place[: len(tally)], 2:] = tally[:, 2:]
+    summed[place[len(tally) :], 2:] += votes[:, 2:]
+    return summed
 
 
 def _stranded_by_motif(junctions: list[Junction], genome: Genome) -> list[Junction]:

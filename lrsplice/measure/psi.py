@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 PENALTY = 0.1
+READ_PULL = 2.0  # the least penalty for reads, in misfits: their paths differ in affinity far less than probes do
 LEAST_AFFINITY = 0.05  # of the event's largest; below it PSI hardly moves, whatever the signals do
 STRONGER, RETRIES = 4.0, 12
 
@@ -73,26 +74,31 @@ def ratio_sd(signal: np.ndarray, variance: np.ndarray, quantum: np.ndarray, offs
 
 
 def path_affinities(
-    kinds: np.ndarray, offsets: np.ndarray, signal: np.ndarray, reference: np.ndarray
+    kinds: np.ndarray, offsets: np.ndarray, signal: np.ndarray, reference: np.ndarray, *, reads: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """A column of weights for all alternatives, 1 but for paths; and each event's residual, NaN but for paths."""
     weights, residual = np.ones(len(signal)), np.full(len(reference), np.nan)
     for event in np.flatnonzero(kinds[offsets[:-1]] == "path"):
         rows = slice(offsets[event], offsets[event + 1])
-        weights[rows], residual[event] = fit_affinities(signal[rows], reference[event])
+        weights[rows], residual[event] = fit_affinities(signal[rows], reference[event], reads=reads)
     return weights[:, None], residual
 
 
-def fit_affinities(paths: np.ndarray, reference: np.ndarray, *, guarded: bool = True) -> Affinities:
+def fit_affinities(
+    paths: np.ndarray, reference: np.ndarray, *, reads: bool = False, guarded: bool = True
+) -> Affinities:
     """Weights near 1 under which the paths' signals (paths by samples) add up to the reference's.
 
     This is EventPointer's penalised NNLS. If `guarded`, a fit that all but silences a path is redone with a
-    stronger penalty.
+    stronger penalty. For `reads` the reference is first brought to the paths' scale, since a factor that all paths
+    share does not change PSI, and the penalty would lay it on the largest path alone.
     """
     known = np.isfinite(reference) & np.isfinite(paths).all(axis=0)
     design, target, ones = paths[:, known].T, reference[known], np.ones(len(paths))
     if not target.any() or not design.any():
         return Affinities(ones, np.nan)
+    if reads:
+        target = target * design.sum() / target.sum()
     scale = np.linalg.norm(target)
     design, target = design / scale, target / scale
     weights, misfit = nnls(design, target)
@@ -100,7 +106,7 @@ def fit_affinities(paths: np.ndarray, reference: np.ndarray, *, guarded: bool = 
     if guarded and len(target) <= len(paths):
         return Affinities(ones, float(np.linalg.norm(design @ ones - target)))
     distance = np.linalg.norm(weights - 1)
-    strength = max(np.sqrt(PENALTY) * misfit / max(distance, 1e-9), 1e-6)
+    strength = max(np.sqrt(PENALTY) * misfit / max(distance, 1e-9), READ_PULL * misfit * reads, 1e-6)
     for attempt in range(RETRIES):
         pull = strength * STRONGER**attempt
         weights = nnls(np.vstack([design, np.diag(pull * ones)]), np.append(target, pull * ones))[0]

@@ -39,7 +39,7 @@ class ShortSignal:
         reads, variance = self.edge_reads(genes.edge_rows), self.variance.read(self.place[genes.edge_rows])
         edges = _Edges(genes, self.shapes, reads, variance)
         ways, reference = (edges.along(genes.edges_of(paths)) for paths in (genes.alternatives, genes.references))
-        weights, residual = path_affinities(genes.kinds, genes.offsets, ways.signal, reference.signal)
+        weights, residual = path_affinities(genes.kinds, genes.offsets, ways.signal, reference.signal, reads=True)
         signal, spread = weights * ways.signal, weights**2 * ways.signal_variance
         psi, psi_sd = event_psi(genes.kinds, genes.offsets, signal, spread, weights * ways.quantum)
         isoforms = self.abundances.matrices(genes, self.abundances.read(genes)) if self.abundances else {}

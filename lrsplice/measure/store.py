@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from lrsplice.graph.tables import distinct_ids
 from lrsplice.io.parquet import RowWriter
-from lrsplice.io.tables import append_rows, number_rows, write_table
+from lrsplice.io.tables import append_rows, as_text, number_rows
 from lrsplice.measure.blocks import Genes, Matrices
 from lrsplice.measure.psi import event_totals
 from lrsplice.measure.study import FORMAT, MATRICES, PLATFORMS
@@ -29,7 +29,12 @@ LABELS = {
     "isoforms": "transcript_id gene_id twins identifiable".split(),
 }
 FEWEST_READS, FEWEST_LSV_READS = 3, 10  # of an event in a sample, for its PSI to be printed
-OWN_NAMES = "tables", "isoforms.gtf", "scans", "long_reads", "psi*.tsv", "isoform_*.tsv"
+OWN_NAMES = (
+    "tables",
+    "isoforms.gtf",
+    *(f"{name}{tail}" for name in AS_TEXT for tail in (".tsv", ".*.tsv")),
+    "array_events.tsv",
+)
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,16 @@ class Piece:
 @contextmanager
 def replaced_study(out: Path) -> Iterator[Path]:
     """A hidden folder, which on success takes the place of the study in `out`. Caches beside it are kept."""
-    if not (out / ".lock").exists() and not current_path(out, "study.json").exists():
-        for taken in (path for pattern in OWN_NAMES for path in out.glob(pattern)):
-            raise InputError(f"{out} is no study, and its {taken.name} would be overwritten. Choose another folder.")
+    present = {path.name for pattern in OWN_NAMES for path in out.glob(pattern)}
+    before = _listed(current_path(out, "study.json")) | _listed(out / "study.json")
+    for name in sorted(present - before):
+        raise InputError(f"{out / name} is no part of a study, and would be overwritten. Choose another folder.")
     with replaced_together(out) as draft:
-        before = _listed_files(out)
         yield draft
-    for name in before - _listed_files(out):
-        (out / name).unlink(missing_ok=True)
+    outdated = before - _listed(out / "study.json")
+    for path in out.iterdir():
+        if path.name in outdated:
+            path.unlink()
 
 
 class StudyWriter:
@@ -92,7 +99,8 @@ class StudyWriter:
             suffix = "" if platform == next(iter(self._libraries)) else f".{platform}"
             path, labels = self._folder / f"{name}{suffix}.tsv", LABELS[MATRICES[name]]
             if not path.exists():
-                write_table(pd.DataFrame(columns=[*labels, *self._libraries[platform].index]), path)
+                titles = as_text(pd.Series([*labels, *self._libraries[platform].index]))
+                path.write_text("\t".join(titles) + "\n", encoding="utf-8")
             append_rows(path, tables[MATRICES[name]].select(labels), rows)
 
     def finish(self, covariates: pd.DataFrame, info: Mapping[str, Any]) -> None:
@@ -120,9 +128,8 @@ class StudyWriter:
         return self._writers[name]
 
 
-def _listed_files(out: Path) -> set[str]:
+def _listed(info: Path) -> set[str]:
     try:
-        listed = json.loads((out / "study.json").read_text())["files"]
+        return {"tables", *json.loads(info.read_text())["files"]}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-    return {path.name for pattern in OWN_NAMES for path in out.glob(pattern) if path.name in listed}

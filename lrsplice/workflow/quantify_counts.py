@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -40,9 +39,10 @@ def count_long_reads(files: Files, catalog: Catalog, genome: Path, folder: Path,
     if record.exists() and record.read_text() == inputs:
         log.info("Reusing the counts of long reads in %s.", folder)
         return
-    if record.exists():
-        record.write_text("")
-        shutil.rmtree(folder / "alignments", ignore_errors=True)
+    if folder.exists() and not record.exists():
+        raise InputError(f"{folder} is no part of a study, and would be overwritten. Choose another folder.")
+    folder.mkdir(exist_ok=True)
+    record.write_text("")
     discover(files, genome, folder, annotation=catalog.path, known_only=True, threads=threads)
     record.write_text(inputs)
 
@@ -117,7 +117,9 @@ def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
     shape, errors = Shape(), []
     for locus, own in zip(batch.loci, batch.split(counts, lambda locus: len(locus.isoforms)), strict=True):
         design = (merging(locus) * locus.weights(shape)) @ locus.chances(shape)
-        errors.append(sampling_errors(design, own.T, shape.effective_length(locus.lengths), locus.gene))
+        errors.append(
+            sampling_errors(design, own.T, own.sum(axis=1), shape.effective_length(locus.lengths), locus.gene)
+        )
     return Estimate(counts, molecules, *(np.hstack(parts).T for parts in zip(*errors, strict=True)))
 
 
