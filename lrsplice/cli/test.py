@@ -43,7 +43,7 @@ def say_summary(result: "Result", out: Path) -> None:
     table, rows = result.table, {"isoform": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events")
     say(f"{rows}: {len(table):,}.")
     for status, n in (
-        table["status"].replace(r"^shared with .*", "tested in an overlapping gene", regex=True).value_counts().items()
+        table["status"].replace(r"^overlaps .*", "explained by an overlapping gene", regex=True).value_counts().items()
     ):
         say(f"  {n:>9,}  {status}")
     changing = table[table["changing"]]

@@ -11,6 +11,7 @@ from lrsplice.model.graph import Event
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
 
 CLEAR_P = 0.05
+PLAIN_FIRST = ("classic", "path", "lsv", "bunch")
 
 
 class Product(NamedTuple):
@@ -48,6 +49,15 @@ def differing_events(events: Iterable[Event], falling: int, rising: int) -> list
         return {way.name for way in event.alternatives if isoform in way.isoforms}
 
     return [event for event in events if (a := ways(event, falling)) and (b := ways(event, rising)) and a != b]
+
+
+def plainest(events: Iterable[Event]) -> list[Event]:
+    """One event for each place, left to right: a classic one if there is any, else the simplest path or LSV."""
+    chosen: list[Event] = []
+    for event in sorted(events, key=lambda e: (PLAIN_FIRST.index(e.kind), len(e.alternatives), e.end - e.start)):
+        if all(event.end <= other.start or other.end <= event.start for other in chosen):
+            chosen.append(event)
+    return sorted(chosen, key=lambda event: event.start)
 
 
 def orf_effect(falling: Product, rising: Product) -> str:

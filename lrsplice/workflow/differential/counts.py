@@ -31,6 +31,7 @@ def run_dsr(job: Job) -> Findings:
 def run_dsa(job: Job) -> Findings:
     edges, isoforms = job.whole.edges, job.whole.isoforms["transcript_id"].tolist()
     first_isoform = np.repeat(job.whole.gene_offsets("isoforms")[:-1], job.study.genes["edges"])
+    first_edge = np.repeat(job.whole.gene_offsets("edges")[:-1], job.study.genes["edges"])
     chosen = _intron_rows(job)
     rows = edges[chosen].reset_index(drop=True)
     names = rows["contig"] + ":" + rows["start"].astype(str) + "-" + rows["end"].astype(str) + ":" + rows["strand"]
@@ -40,6 +41,7 @@ def run_dsa(job: Job) -> Findings:
         event_id=names.where(repeat == 0, names + "_" + (repeat + 1).astype(str)),
         event_type="intron",
         alternative=names,
+        edges=list((np.flatnonzero(chosen) - first_edge[chosen])[:, None]),
         isoforms=[",".join([isoforms[first + i] for i in own.tolist()]) for first, own in holders],
     )
     sizes = effective_sizes(job)

@@ -90,6 +90,15 @@ class Findings:
     adjusted: np.ndarray | None = None
     info: dict[str, Any] = field(default_factory=dict)
 
+    def leaders(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each event's leading alternative and effect. Of two that mirror each other, the first leads."""
+        priority = np.abs(self.effects) if self.priority is None else self.priority
+        priority = np.nan_to_num(priority, nan=-1)
+        best, event = priority.max(axis=1), event_numbers(self.offsets)
+        near_top = np.flatnonzero(best >= np.maximum.reduceat(best, self.offsets[:-1])[event] - 1e-6)
+        rows = near_top[np.diff(event[near_top], prepend=-1) > 0]
+        return rows, priority[rows].argmax(axis=1)
+
 
 def per_event(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Reduce alternatives × effects to one value per event."""

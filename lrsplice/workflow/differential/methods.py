@@ -14,7 +14,7 @@ from lrsplice.stats.variables import Question
 from lrsplice.workflow.differential.counts import run_dsa, run_dsr, run_isoform
 from lrsplice.workflow.differential.job import Findings, Job, Settings
 from lrsplice.workflow.differential.majiq import run_dpsi, run_het
-from lrsplice.workflow.differential.overlaps import keep_in_one_gene
+from lrsplice.workflow.differential.overlaps import set_aside_borrowed_changes
 from lrsplice.workflow.differential.paths import run_paths
 
 
@@ -74,7 +74,7 @@ def plan(study: Study, question: Question, settings: Settings, executor: Executo
 
 def find(job: Job) -> Findings:
     findings = METHODS[job.settings.method].run(job)
-    keep_in_one_gene(job, findings)
+    set_aside_borrowed_changes(job, findings)
     return findings
 
 
@@ -86,7 +86,7 @@ def _kinds(study: Study, platform: str, method: str) -> list[str]:
     if not study.has("counts", platform) and (method, platform) != ("paths", "array"):
         return []
     stored = study.reader("events").table()["kind"].unique().to_pylist()
-    return [kind for kind in METHODS[method].kinds if kind in stored]
+    return [kind for kind in METHODS[method].kinds if kind in stored and (platform != "array" or kind == "path")]
 
 
 def _listed(value: Any) -> tuple[str, ...]:

@@ -62,6 +62,9 @@ def _signals(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray]:
     signals = path_signals(job.matrix(block, name), job.matrix(block, f"reference_{name}"), block.offsets)
     needed = signals if job.settings.statistic in STACKED else signals[:, :, 1:]
     measured = np.isfinite(needed).all(axis=2)
+    probed = np.isfinite(signals).all(axis=(1, 2))
+    if job.platform == "array":  # events that failed the expression filter keep their signals, but have no PSI
+        measured &= np.isfinite(job.matrix(block, "psi")[path_rows(block.offsets)])
     covered = measured & (signals[:, :, 1:].sum(axis=2) > 0)
     reads = np.where(covered[:, :, None], signals[:, :, 1:], 0).sum(axis=1)
     # With under half a read per sample, a logarithm says little but whether there was one.
@@ -69,6 +72,7 @@ def _signals(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray]:
     statuses = status.of_rows(job.design, reads.min(axis=1) >= least, *job.design.freedom(covered)[:2])
     statuses[(statuses == status.FEW_READS) & (reads.max(axis=1) >= 2 * least)] = status.ONE_ALTERNATIVE
     statuses[~measured.any(axis=1)] = status.UNMEASURED
+    statuses[~measured.any(axis=1) & probed] = status.UNEXPRESSED
     return np.where((covered & (statuses == status.TESTED)[:, None])[:, :, None], signals, np.nan), statuses
 
 

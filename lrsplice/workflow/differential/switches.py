@@ -19,6 +19,7 @@ from lrsplice.interpret.switches import (
     long_read_verdict,
     nmd_effect,
     orf_effect,
+    plainest,
 )
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.domains import read_domains
@@ -36,7 +37,6 @@ COLUMNS = (
     "orf_effect protein_length_down protein_length_up nmd domains_lost domains_gained long_reads "
     "long_reads_down long_reads_up note"
 ).split()
-TELLING_KINDS = ("path", "classic", "lsv")
 UNKNOWN = "unknown"
 
 
@@ -87,9 +87,7 @@ def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins:
 
 
 def _differences(events: list[Event], pair: tuple[int, int]) -> dict[str, str]:
-    """The events that tell the two apart, of the most telling kind that has any."""
-    differing = differing_events(events, *pair)
-    shown = next(filter(None, ([own for own in differing if own.kind == kind] for kind in TELLING_KINDS)), [])
+    shown = plainest(differing_events(events, *pair))
     return {"events": ",".join(own.id for own in shown), "event_types": ",".join(own.type for own in shown)}
 
 

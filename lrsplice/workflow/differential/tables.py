@@ -11,7 +11,7 @@ from lrsplice.measure.study import Block
 from lrsplice.stats.multiple import q_values
 from lrsplice.stats.usage import share_changes
 from lrsplice.workflow.differential.job import Findings, Job, event_numbers
-from lrsplice.workflow.differential.overlaps import abundance_changes
+from lrsplice.workflow.differential.overlaps import isoform_levels
 
 PLACE = ["contig", "start", "end", "strand"]
 
@@ -19,7 +19,7 @@ PLACE = ["contig", "start", "end", "strand"]
 def event_table(job: Job, findings: Findings) -> pd.DataFrame:
     """The events in the study's order, with their calls but no isoforms yet."""
     design, settings, events = job.design, job.settings, findings.events
-    row, effect = leaders(findings)
+    row, effect = findings.leaders()
     size = findings.effects[row, effect]
     q, gene_q = q_values(findings.p, pd.factorize(events["gene_id"])[0], findings.gene_p)
     changing = findings.decided if findings.decided is not None else np.abs(size) >= settings.min_delta
@@ -52,19 +52,9 @@ def best_first(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[order].reset_index(drop=True)
 
 
-def leaders(findings: Findings) -> tuple[np.ndarray, np.ndarray]:
-    """Each event's leading alternative and effect. Of two that mirror each other, the first leads."""
-    priority = np.abs(findings.effects) if findings.priority is None else findings.priority
-    priority = np.nan_to_num(priority, nan=-1)
-    best, event = priority.max(axis=1), event_numbers(findings.offsets)
-    near_top = np.flatnonzero(best >= np.maximum.reduceat(best, findings.offsets[:-1])[event] - 1e-6)
-    rows = near_top[np.diff(event[near_top], prepend=-1) > 0]
-    return rows, priority[rows].argmax(axis=1)
-
-
 def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
     """The tables but for the switches, and each isoform's change in each effect."""
-    table, effect = event_table(job, findings), leaders(findings)[1]
+    table, effect = event_table(job, findings), findings.leaders()[1]
     holders: list[list[str]] = [
         names.split(",") if names else [] for names in findings.alternatives["isoforms"].tolist()
     ]
@@ -100,7 +90,7 @@ def _alternative_table(job: Job, findings: Findings, effect: np.ndarray) -> pd.D
 
 def _pair_table(job: Job, findings: Findings) -> pd.DataFrame | None:
     """Every effect of each event's leading alternative."""
-    design, rows = job.design, leaders(findings)[0]
+    design, rows = job.design, findings.leaders()[0]
     if len(design.effects) == 1:
         return None
     table = findings.alternatives.loc[rows.repeat(len(design.effects)), ["gene_id", "event_id", "alternative"]]
@@ -116,8 +106,10 @@ def _isoform_changes(job: Job, findings: Findings, holders: list[list[str]]) -> 
     names = job.whole.isoforms["transcript_id"].tolist()
     if job.kind == "isoform":
         changes = findings.effects
+    elif names and job.kind == "intron":
+        changes = job.gather(isoform_levels, "Naming isoforms")[0] @ job.design.effects.T
     elif names and job.study.has("isoform_share", job.platform):
-        (changes,) = job.gather(abundance_changes if job.kind == "intron" else _share_changes, "Naming isoforms")
+        (changes,) = job.gather(_share_changes, "Naming isoforms")
     else:
         changes = changes_from_events(holders, findings.effects, names)
     return pd.DataFrame(changes, names, job.design.effect_names)
