@@ -14,7 +14,11 @@ PLATFORMS = {"short": "short reads", "long": "long reads", "abundance": "abundan
 KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice quantify samples.tsv --isoforms found/isoforms.gtf -o study")
+@click.command(
+    cls=options.ListingCommand,
+    epilog="\b\nExamples:\n  lrsplice quantify samples.tsv --isoforms found/isoforms.gtf -o study\n"
+    "  lrsplice quantify arrays.tsv --isoforms found/isoforms.gtf --probes exons.txt junctions.txt -o study",
+)
 @click.argument("sheet", type=options.PATH)
 @options.out_folder
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="The catalog. Without it, only bunches are built.")
@@ -48,14 +52,23 @@ KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "c
 )
 @click.option("--subsample", type=POSITIVE, metavar="N", help="Thin short reads to this share, or to N per sample.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="For --subsample.")
+@click.option("--probes", type=options.PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
+@click.option("--match-probes", is_flag=True, help="Place probes by their sequences, whatever positions they have.")
+@click.option(
+    "--expression-filter",
+    type=click.FloatRange(0, 1, max_open=True),
+    metavar="Q",
+    show_default="above the arrays' background",
+    help="On arrays, ask every path to exceed this quantile of the references. 0 keeps all.",
+)
 @options.scans
 @options.junction_format
 @options.threads
 def command(sheet: Path, out: Path, **settings: Any) -> None:
     """Measure isoforms and splicing events in every sample, and store them as a study.
 
-    SHEET has the column `sample`; any of `short_reads` (BAM, CRAM or junction tables), `long_reads` and
-    `abundance` (salmon or kallisto results); then covariates.
+    SHEET has the column `sample`; any of `short_reads` (BAM, CRAM or junction tables), `long_reads`, `array` (CEL
+    files or intensity tables) and `abundance` (salmon or kallisto results); then covariates.
     """
     from lrsplice.workflow.quantify import quantify
 
@@ -72,4 +85,12 @@ def say_summary(study: "Study") -> None:
             say(f"In no isoform: {novel.get('junction', 0):,} junctions, {novel.get('intron', 0):,} retained introns.")
     events = study.info["events"]
     say(f"Events: {', '.join(f'{events[kind]:,} {name}' for kind, name in KINDS.items() if kind in events) or 'none'}.")
-    say(f"Wrote the study {study.path}. PSI is in {study.path / 'psi.tsv'}.")
+    if array := study.info.get("array"):
+        say(
+            f"Probes: {array['probes']:,}, of which {array['probes_on_catalog']:,} lie on an exon or junction. "
+            f"Left out for lying in several places: {array['ambiguous_probes']:,}."
+        )
+        statuses = "; ".join(f"{status} {count:,}" for status, count in array["events"].items() if count)
+        say(f"Path events on the arrays: {statuses or 'none'}. See {study.path / 'array_events.tsv'}.")
+    others = "".join(f", and that of {PLATFORMS[name]} in psi.{name}.tsv" for name in study.platforms[1:])
+    say(f"Wrote the study {study.path}. The PSI of {PLATFORMS[study.platforms[0]]} is in psi.tsv{others}.")

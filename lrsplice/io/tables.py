@@ -38,15 +38,16 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_.-]+", "_", name.strip().lstrip("#").strip().casefold())
 
 
-def read_table(path: Path, known: Collection[str] = (), *, header: bool = True) -> pd.DataFrame:
+def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, size: int = -1) -> pd.DataFrame:
     """A delimited text file (compressed or not) or the first sheet of an xlsx file, as stripped text.
 
     The index holds line numbers. Titles above the header, comments and empty rows are left out. The header is the
     row with most of the `known` columns, which are returned under those names however they were spelt. With
-    `header=False` the columns are numbered. `attrs["separator"]` is what divided the cells.
+    `header=False` the columns are numbered. `attrs["separator"]` is what divided the cells. With `size`, only the
+    whole lines within that many bytes of text are read.
     """
     names = {column_key(name): name for name in known}
-    separator, rows = _read_rows(path, names)
+    separator, rows = _read_rows(path, names, size)
     if not rows:
         raise InputError(f"{path} is empty. Give a table with a header and at least one row.")
     first = _header_row(rows, names)[1]
@@ -70,6 +71,11 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True) 
     table = table.loc[:, [name != "" or bool((table.iloc[:, i] != "").any()) for i, name in enumerate(columns)]]
     table.attrs["separator"] = separator
     return table
+
+
+def read_rows(path: Path, known: Collection[str] = ()) -> tuple[str, Rows]:
+    """For files that are no rectangle: the separator, and the number and cells of each line that is not empty."""
+    return _read_rows(path, {column_key(name) for name in known}, -1)
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
@@ -161,7 +167,7 @@ def as_text(cells: pd.Series) -> pd.Series:
     return text.mask(risky, "'" + text)
 
 
-def _read_rows(path: Path, names: Collection[str]) -> tuple[str, Rows]:
+def _read_rows(path: Path, names: Collection[str], size: int) -> tuple[str, Rows]:
     start = first_bytes(path)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
@@ -170,7 +176,9 @@ def _read_rows(path: Path, names: Collection[str]) -> tuple[str, Rows]:
             sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
             return "", _tidy(list(enumerate(sheet.to_numpy().tolist(), 1)))
         with xopen(path, "rb", threads=0) as file:
-            decoded = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+            raw = file.read(size)
+        raw = raw[: raw.rfind(b"\n") + 1] if len(raw) == size else raw
+        decoded = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise damaged(path, error) from error
     if decoded is None or "\0" in (text := str(decoded)):

@@ -38,6 +38,8 @@ MATRICES = {
     "reference_counts": "events",  # NaN for events without a reference path
     "reference_signal": "events",
     "residual": "events",  # of the NNLS fit, relative to the reference; the same in every column
+    "probes": "alternatives",  # how many an array has on the path; the same in every column
+    "reference_probes": "events",
     "isoform_counts": "isoforms",  # estimated reads or fragments
     "isoform_tpm": "isoforms",
     "isoform_share": "isoforms",  # of the gene's molecules; NaN where the gene has no reads

@@ -19,6 +19,7 @@ from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import Sheet, read_sheet
 from lrsplice.io.tables import column_key
+from lrsplice.measure.arrays.report import ArrayReport
 from lrsplice.measure.blocks import Genes, Signal
 from lrsplice.measure.counting import Library
 from lrsplice.measure.novel import BuildGroups, weak_edges
@@ -32,6 +33,7 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.progress import track
+from lrsplice.workflow.quantify_arrays import Arrays
 from lrsplice.workflow.quantify_counts import abundance_signal, catalog_counts, count_long_reads, long_signal
 from lrsplice.workflow.quantify_isoforms import Catalog, Layout
 from lrsplice.workflow.quantify_short import ShortReads
@@ -57,6 +59,8 @@ class Settings:
     min_reads: int | None = None
     subsample: float | None = None
     seed: int = 0
+    match_probes: bool = False
+    expression_filter: float | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ def quantify(
     *,
     isoforms: Path | str | None = None,
     genome: Path | str | None = None,
+    probes: Sequence[Path | str] = (),
     long_counts: Path | str | None = None,
     scans: Path | str | None = None,
     junction_format: str | None = None,
@@ -83,18 +88,21 @@ def quantify(
 ) -> Study:
     """Measure the samples of a sheet on a catalog's isoforms and events, store the study in `out` and open it.
 
-    Without `isoforms`, short reads give bunches alone. `genome` is needed for long reads and CRAM. `long_counts` is
-    a folder of `discover` whose counts stand for the sheet's long reads. `scans` is where scans are kept, by default
-    `out`/scans. `options` are the fields of `Settings`. The study's blocks give its tables as DataFrames.
+    Without `isoforms`, short reads give bunches alone. `genome` is needed for long reads and CRAM, and `probes` for
+    arrays. `long_counts` is a folder of `discover` whose counts stand for the sheet's long reads. `scans` is where
+    scans are kept, by default `out`/scans. `options` are the fields of `Settings`. The study's blocks give its tables
+    as DataFrames.
     """
     samples, out, settings, executor = read_sheet(sheet), Path(out), Settings(**options), Executor(threads)
-    _check_needs(samples, settings, bool(isoforms), bool(genome), bool(long_counts))
+    _check_needs(samples, settings, bool(isoforms), bool(genome), bool(long_counts), bool(probes))
     catalog = Catalog(Path(isoforms), read_transcripts(isoforms)) if isoforms else None
     files, groups = samples.files, _build_groups(samples, settings)
     signals: dict[str, Signal] = {}
     with replaced_study(out) as draft, tempfile.TemporaryDirectory(dir=draft) as temporary:
         scratch, opened = Path(temporary), open_genome(Path(genome), Path(temporary)) if genome else None
-        short = None
+        short = arrays = report = None
+        if catalog and files["array"]:
+            arrays = Arrays(_in_order(samples, "array"), probes, catalog, opened, settings.match_probes, scratch)
         if files["short_reads"]:
             scanned = _scans(samples, Path(scans or out / "scans"), catalog, opened, junction_format, executor)
             short = ShortReads(_libraries(scanned, settings), groups, settings.de_novo, settings.min_novel_reads)
@@ -118,6 +126,11 @@ def quantify(
             )
         else:
             graphs = [build_graph(gene) for gene in (catalog.genes.values() if catalog else ())]
+        if arrays:
+            signals["array"] = arrays.measure(
+                graphs, settings.expression_filter, settings.trust_ends, scratch, executor
+            )
+            report = ArrayReport(draft, arrays.info["threshold"])
         coverage = not short or any(library.scan.has_coverage for library in short.libraries)
         flags = layout.flags(coverage) if layout else ([], [])
         writer = StudyWriter(draft, {name: signal.libraries for name, signal in signals.items()})
@@ -126,23 +139,30 @@ def quantify(
             executor.map(partial(_piece, signals, groups, settings), blocks), "Finding PSI", len(blocks)
         ):
             writer.add(piece)
+            if report:
+                report.add(piece)
         novel = Counter(e.kind for g in graphs for e, holders in zip(g.edges, g.holders, strict=True) if not holders)
         info = {
             "options": asdict(settings),
             "novel_edges": dict(sorted(novel.items())),
             "unidentifiable_isoforms": flags[1].count(False),
         }
+        if arrays and report:
+            info["array"] = arrays.info | {"events": dict(report.statuses)}
         writer.finish(samples.covariates, info | {"genome": str(Path(genome).resolve()) if genome else None})
     return Study(out)
 
 
-def _check_needs(sheet: Sheet, settings: Settings, catalog: bool, genome: bool, counted: bool) -> None:
+def _check_needs(sheet: Sheet, settings: Settings, catalog: bool, genome: bool, counted: bool, probes: bool) -> None:
     files = sheet.files
-    if files["array"]:
-        raise InputError(f"{sheet.path} names arrays, which this version cannot read. Remove the column 'array'.")
+    if files["array"] and not probes:
+        raise InputError(f"The arrays of {sheet.path} need --probes, with their positions or sequences.")
+    if not files["array"] and (probes or settings.match_probes):
+        raise InputError(f"{sheet.path} names no arrays for the probes. Add the column 'array', or leave them out.")
     wanting = {
         f"The long reads of {sheet.path} need": files["long_reads"],
         f"The abundances of {sheet.path} need": files["abundance"],
+        f"The arrays of {sheet.path} need": files["array"],
         "--long-counts needs": counted,
         "--no-de-novo needs": not settings.de_novo,
     }
@@ -228,11 +248,12 @@ def _piece(signals: Mapping[str, Signal], groups: BuildGroups, settings: Setting
     if settings.simplify and isinstance(short := signals["short"], ShortSignal):
         reads = np.split(short.edge_reads(block.edge_rows), np.cumsum([len(g.edges) for g in graphs[:-1]], dtype=int))
         hidden = [weak_edges(graph, own, groups, settings.simplify) for graph, own in zip(graphs, reads, strict=True)]
-    events = [_events(graph, own, settings.trust_ends) for graph, own in zip(graphs, hidden, strict=True)]
+    kinds = ("path",) if set(signals) == {"array"} else KINDS  # arrays measure no others
+    events = [_events(graph, kinds, own, settings.trust_ends) for graph, own in zip(graphs, hidden, strict=True)]
     genes = Genes(graphs, events, hidden, block.edge_rows, block.isoform_rows)
     matrices = {name: signal.matrices(genes) for name, signal in signals.items()}
     return Piece.of(genes, genes.tables(block.twins, block.identifiable), matrices, settings.min_reads)
 
 
-def _events(graph: SpliceGraph, hidden: frozenset[int], trust_ends: bool) -> list[Event]:
-    return find_events(graph, KINDS if graph.isoforms else ("bunch",), hidden, trust_ends)
+def _events(graph: SpliceGraph, kinds: Sequence[str], hidden: frozenset[int], trust_ends: bool) -> list[Event]:
+    return find_events(graph, kinds if graph.isoforms else ("bunch",), hidden, trust_ends)

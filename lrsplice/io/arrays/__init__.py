@@ -1,0 +1,1 @@
+"""The files of microarrays: CEL files, intensity tables and probes."""

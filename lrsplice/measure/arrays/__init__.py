@@ -1,0 +1,1 @@
+"""From probe intensities to the signal of paths."""
