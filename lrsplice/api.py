@@ -6,6 +6,9 @@ from lrsplice.workflow.differential.run import test
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.explain import explain
 from lrsplice.workflow.export import export
+from lrsplice.workflow.modules.run import modules
+from lrsplice.workflow.motifs import motifs
+from lrsplice.workflow.network.run import network
 from lrsplice.workflow.project import project
 from lrsplice.workflow.quantify import quantify
 from lrsplice.workflow.validate import validate
@@ -15,6 +18,9 @@ __all__ = [
     "discover",
     "explain",
     "export",
+    "modules",
+    "motifs",
+    "network",
     "project",
     "quantify",
     "reproducibility",

@@ -15,7 +15,7 @@ from lrsplice.cli.console import say
 @options.out_folder
 @click.option("--name", "names", multiple=True, help="What to call each file, in order, instead of its own name.")
 @click.option("--tolerance", default=10, metavar="NT", help="How far an exon's boundary may lie from the reference's.")
-@click.option("--plot-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="File type of the plots.")
+@options.plot_format
 def command(catalogs: tuple[Path, ...], reference: Path, out: Path, names: tuple[str, ...], **settings: Any) -> None:
     """Score any tools' isoforms against a reference, and show which of them the tools share.
 

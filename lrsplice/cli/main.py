@@ -29,6 +29,11 @@ SECTIONS = {
         "test": "Find splicing that differs between samples, and the isoforms that switch.",
         "reproducibility": "Check how well a comparison repeats within the study.",
     },
+    "Interpretation": {
+        "modules": "Group events into typed modules, and find those coupled on molecules.",
+        "motifs": "Find motifs around regulated exons, and draw RNA maps.",
+        "network": "Rank events and pathways by their closeness to a set of genes.",
+    },
 }
 
 

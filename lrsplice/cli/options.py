@@ -34,6 +34,9 @@ threads = click.option(
     show_default="all cores, up to 8",
     help="Parallel workers. Results do not depend on it.",
 )
+plot_format = click.option(
+    "--plot-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="File type of the plots."
+)
 scans = click.option(
     "--scans",
     type=PATH,

@@ -3,13 +3,21 @@
 import fcntl
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lrsplice.runtime.errors import LrspliceError
+from lrsplice.runtime.errors import InputError, LrspliceError
 
 COMMITTED = ".committed"
+
+
+def keep_inputs(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, to write a file or folder that is or holds an input."""
+    targets = {path.resolve() for path in outputs}
+    for path in (Path(path) for path in inputs if path):
+        if not targets.isdisjoint((path.resolve(), *path.resolve().parents)):
+            raise InputError(f"The results would overwrite the input {path}. Choose another output folder.")
 
 
 @contextmanager

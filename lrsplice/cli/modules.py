@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+if TYPE_CHECKING:
+    from lrsplice.workflow.modules.run import Modules
+
+SHARE = click.FloatRange(0, 1)
+
+
+@click.command(
+    cls=options.ListingCommand, epilog="\b\nExample:\n  lrsplice modules study day7.tsv day14.tsv -o modules"
+)
+@click.argument("study", type=options.PATH)
+@click.argument("results", nargs=-1, type=options.PATH)
+@options.out_folder
+@click.option("--min-psi", type=SHARE, default=0.05, help="Remove edges that no group uses this much.")
+@click.option("--min-reads", type=click.FloatRange(0), default=5, help="Remove edges with fewer in every group.")
+@click.option("--simplify-delta", type=SHARE, default=0.0, help="Remove edges whose PSI never changes this much.")
+@click.option("--min-delta", type=SHARE, default=0.05, help="The least change in PSI to call.")
+@click.option("--steady-delta", type=SHARE, default=0.05, help="Non-changing means surely within this.")
+@click.option("--only-changing", is_flag=True, help="Leave out the modules that do not change.")
+@click.option("--groups", metavar="COLUMN", help="Without RESULTS: the groups of samples.  [default: one]")
+@click.option("--platform", metavar="NAME", help="Without RESULTS: short, long or abundance.  [default: the largest]")
+@click.option(
+    "--long-reads",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE...",
+    help="For coupling: one file per sample, or a folder of discover.  [default: the study's]",
+)
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="For long reads.  [default: the study's]")
+@click.option("--coupling/--no-coupling", default=True, help="Test pairs of modules, if there are long reads.")
+@options.plot_format
+@options.threads
+def command(study: Path, results: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Cut splice graphs into modules, name the events in them, and find modules that are coupled on molecules.
+
+    STUDY is the folder that quantify wrote. RESULTS are any number of tables that test wrote, by any method.
+    """
+    from lrsplice.workflow.modules.run import modules
+
+    say_summary(modules(study, results, out, **settings), out)
+
+
+def say_summary(found: "Modules", out: Path) -> None:
+    summary, events = found.summary, found.junctions.drop_duplicates("event_id")
+    say(f"Modules: {len(summary):,} in {summary['gene_id'].nunique():,} genes; {summary['complex'].sum():,} complex.")
+    if found.comparisons:
+        say(f"Changing: {summary['changing'].sum():,}. Confidently non-changing: {summary['non_changing'].sum():,}.")
+    for kind, own in sorted(events.groupby("event_type"), key=lambda item: -len(item[1])):
+        changing = f" ({own['event_changing'].sum():,} changing)" if found.comparisons else ""
+        say(f"  {len(own):>9,}  {kind}{changing}")
+    if (pairs := found.coupling) is not None:
+        tested = pairs["p_value"].notna().sum()
+        say(f"Pairs of modules: {len(pairs):,}. Tested on long reads: {tested:,}. Coupled: {pairs['coupled'].sum():,}.")
+    say(f"Wrote {out / 'summary.tsv'}, with a table for each type beside it.")

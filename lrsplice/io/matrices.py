@@ -1,0 +1,56 @@
+"""Other tools' matrices, with a row per gene or event and a column per sample, and tables that describe samples."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+
+from lrsplice.io.files import require_file
+from lrsplice.io.sheet import FILE_COLUMNS, NAME_COLUMNS
+from lrsplice.io.tables import column_key, is_missing, numbers, read_rows, read_table, with_decimal_points
+from lrsplice.runtime.errors import InputError
+
+GENE_LABELS = "gene_name gene_symbol genesymbol symbol gene gene_id".split()  # the best first
+LABELS = ["event_id", "event", *GENE_LABELS, "event_type", "description", "id", "name"]
+LARGEST_FILE = 300_000_000  # bytes
+
+
+def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of labels, and those of numbers. The first column is always a label, and rows go by line number."""
+    require_file(path)
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{path} is larger than {LARGEST_FILE // 10**6} MB. Keep only its more variable rows.")
+    separator, rows = read_rows(path, LABELS)
+    width = max(Counter(len(cells) for _, cells in rows).most_common(), key=lambda item: item[::-1], default=(0, 0))[0]
+    rows = [row for row in rows if len(row[1]) >= width - 1 or not row[1][0].startswith("#")]
+    first = next((i for i, (_, cells) in enumerate(rows) if len(cells) >= max(2, width - 1)), len(rows))
+    if len(rows) < first + 2:
+        raise InputError(f"{path} is no matrix. Give a header of samples, then a name and numbers on each row.")
+    header = rows[first][1]
+    body = [row for row in rows[first + 1 :] if row[1] != header]
+    titles = [""] * (len(header) == width - 1) + header  # R and SUPPA leave out the first column's title
+    titles = [column_key(title) if column_key(title) in LABELS else title for title in titles]
+    if repeated := [title for title, n in Counter(titles).items() if n > 1]:
+        raise InputError(f"{path}: the column '{repeated[0]}' appears twice. Rename or remove one.")
+    for line, cells in body:
+        if len(cells) > len(titles):
+            raise InputError(f"{path}, line {line}: {len(cells)} cells, but the header has {len(titles)}. Correct it.")
+        cells += [""] * (len(titles) - len(cells))
+    table = pd.DataFrame([cells for _, cells in body], [line for line, _ in body], titles, dtype=str)
+    table.attrs["separator"] = separator
+    labels = [title for i, title in enumerate(titles) if i == 0 or title in LABELS]
+    return table[labels], pd.DataFrame({name: numbers(table, name, path) for name in titles if name not in labels})
+
+
+def read_covariates(path: Path) -> pd.DataFrame:
+    """A sample sheet that need name no files: its covariates as text, indexed by sample."""
+    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
+    if not (name := next((name for name in NAME_COLUMNS if name in table), None)):
+        raise InputError(f"{path} needs a header with the column 'sample', and one such as 'condition'.")
+    columns = {title: with_decimal_points(table, title, path) for title in table if title not in (name, *FILE_COLUMNS)}
+    columns = {title: cells.groupby(cells.str.casefold()).transform("first") for title, cells in columns.items()}
+    sheet = table[[name]].assign(**{title: cells.mask(is_missing(cells)) for title, cells in columns.items()})
+    sheet = sheet.drop_duplicates()
+    if len(again := sheet[name][sheet[name].duplicated()]):
+        raise InputError(f"{path}, line {again.index[0]}: {again.iloc[0]} is described twice. Make the rows agree.")
+    return sheet.set_index(name)

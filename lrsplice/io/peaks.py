@@ -1,0 +1,24 @@
+"""Binding sites, as BED or narrowPeak."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from lrsplice.io.tables import read_rows
+from lrsplice.model.transcript import Interval, merge_intervals
+from lrsplice.runtime.errors import InputError
+
+
+def read_peaks(path: Path) -> dict[tuple[str, str], list[Interval]]:
+    """Merged intervals by contig and strand. A peak that has no strand is on both."""
+    peaks: dict[tuple[str, str], list[Interval]] = defaultdict(list)
+    for line, cells in read_rows(path)[1]:
+        is_header = not peaks and not any(cell.isdecimal() for cell in cells[1:3])
+        if is_header or cells[0].startswith(("#", "track", "browser")):
+            continue
+        if len(cells) < 3 or not (cells[1].isdecimal() and cells[2].isdecimal() and int(cells[1]) < int(cells[2])):
+            raise InputError(f"{path}, line {line}: a peak needs a contig, a start and a larger end. Give BED.")
+        for strand in cells[5] if cells[5:6] in (["+"], ["-"]) else "+-":
+            peaks[cells[0], strand].append((int(cells[1]), int(cells[2])))
+    if not peaks:
+        raise InputError(f"{path} holds no peaks. Give BED, with a contig, a start and an end on each line.")
+    return {place: merge_intervals(own) for place, own in peaks.items()}

@@ -1,0 +1,57 @@
+"""Two-by-two tables in strata: whether two properties go together within samples, or within classes of sequence."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+EXACT_BEYOND = 1.5  # in z; nearer the middle the normal curve is good enough
+
+
+class Tables(NamedTuple):
+    """Tests × strata, or shapes that broadcast to it: items with both properties, with each, and in all."""
+
+    both: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    total: np.ndarray
+
+
+def stratified_test(tables: Tables, exact_beyond: float = EXACT_BEYOND) -> tuple[np.ndarray, np.ndarray]:
+    """Mantel and Haenszel's z, and a two-sided p-value that is exact given each stratum's margins. NaN if fixed."""
+    both, first, second, total = (np.asarray(own, float) for own in np.broadcast_arrays(*tables))
+    excess = (both - first * second / np.maximum(total, 1)).sum(axis=1)
+    spread = first * second * (total - first) * (total - second) / np.maximum(total**2 * (total - 1), 1)
+    sd = np.sqrt(spread.sum(axis=1))
+    sd[sd == 0] = np.nan
+    z, p = excess / sd, 2 * special.ndtr(-np.maximum(np.abs(excess) - 0.5, 0) / sd)
+    for i in np.flatnonzero(np.abs(z) > exact_beyond):
+        free = spread[i] > 0
+        p[i] = _exact_p(*(own[i, free].astype(int) for own in (both, first, second, total)))
+    return z, p
+
+
+def odds_ratio(tables: Tables) -> np.ndarray:
+    """Mantel and Haenszel's. Where it would be 0 or infinite, the strata share half an item in every cell."""
+    both, first, second, total = np.broadcast_arrays(*tables)
+    cells = np.array([both, total - first - second + both, first - both, second - both], float)
+
+    def sums(cells: np.ndarray) -> np.ndarray:
+        return (cells[::2] * cells[1::2] / np.maximum(cells.sum(axis=0), 1e-9)).sum(axis=-1)
+
+    plain, padded = sums(cells), sums(cells + total / np.maximum(2 * total.sum(axis=1, keepdims=True), 1))
+    above, below = np.where(plain.all(axis=0), plain, padded)
+    return above / np.where(below > 0, below, np.nan)
+
+
+def _exact_p(both: np.ndarray, first: np.ndarray, second: np.ndarray, total: np.ndarray) -> float:
+    masses, lowest = np.ones(1), 0
+    for a, b, n in zip(first.tolist(), second.tolist(), total.tolist(), strict=True):
+        k = np.arange(max(0, a + b - n), min(a, b) + 1)
+        logs = -special.gammaln(np.array([k, a - k, b - k, n - a - b + k]) + 1).sum(axis=0)
+        own = np.exp(logs - logs.max())
+        held = np.flatnonzero(own > 1e-300)
+        masses, lowest = np.convolve(masses, own[held] / own.sum()), lowest + k[held[0]]
+    values = lowest + np.arange(len(masses))
+    tail = min(masses[values >= both.sum()].sum(), masses[values <= both.sum()].sum())
+    return float(np.clip(2 * tail, 1e-300, 1))
