@@ -27,7 +27,6 @@ REASONS = {
     },
     "intron": {
         "alignment_error": Reason("splice sites", "its reads could be misaligned reads of another splicing"),
-        "no_breakpoint": Reason("splice sites", "reads do not pile up at its sites, and none crosses it cleanly"),
         "short_anchor": Reason("splice sites", "its reads match too few bases on one side to place it"),
         "unusual_motif": Reason("splice sites", "it has an unusual motif and too few clean reads to vouch for that"),
         "template_switching": Reason("splice sites", "its ends share a repeat that reverse transcriptase can jump"),

@@ -9,7 +9,8 @@ from lrsplice.discover.segment import find_breakpoints
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval
 
-BREAKPOINT_REACH = 10
+BREAKPOINT_REACH, CUT_READS = 10, 2
+UNCUT_ODDS = 0.3  # for an intron where segmentation makes no cut
 FLANKS = 20  # bases around a junction in which errors are counted
 INDEPENDENT_READS = 5  # reads share their sequence context, so beyond this many they count for less
 LONE_ANCHOR, ANCHOR = 18, 10  # matching bases that one read, or the best of several, needs on its shorter side
@@ -28,6 +29,7 @@ class Site:
     depth: int = 0  # reads that splice at either of its ends, or near them
     fit: float = 0.0  # log odds that its reads' errors are those of a junction in its right place
     rejection: str = ""
+    cut_odds: float = 1.0
     outside_odds: float = 1.0  # what an annotation or short reads add
     repaired: bool = False  # found by realignment
     preferring: int = 0  # reads that fit it better than any alternative
@@ -57,8 +59,8 @@ def tally_sites(reads: Reads) -> dict[Interval, Site]:
         site = sites[start, end] = Site((start, end), reads.motif((start, end)), *evidence)
         # Smoothing fuses sites that are close, so those with clean reads need no breakpoint of their own.
         if not near and not site.clean:
-            site.rejection = "no_breakpoint"
-        elif best_anchor < (ANCHOR if site.aligned > 1 else LONE_ANCHOR):
+            site.cut_odds = UNCUT_ODDS
+        if best_anchor < (ANCHOR if site.aligned > 1 else LONE_ANCHOR):
             site.rejection = "short_anchor"
         elif site.motif not in MOTIF_STRAND:
             site.rejection = _odd_motif_flaw(reads, site)
@@ -103,4 +105,6 @@ def _breakpoints(reads: Reads) -> np.ndarray:
     rows = np.arange(len(reads.intron)) + reads.owner
     starts[offsets[:-1]], starts[rows + 1] = reads.span[:, 0], reads.intron[:, 1]
     ends[offsets[1:] - 1], ends[rows] = reads.span[:, 1], reads.intron[:, 0]
-    return find_breakpoints(starts, ends, offsets.astype(np.int32), np.ones(len(reads), np.int32))
+    return find_breakpoints(
+        starts, ends, offsets.astype(np.int32), np.ones(len(reads), np.int32), min_support=CUT_READS
+    )

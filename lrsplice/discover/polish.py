@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.discover.reads import Reads
 from lrsplice.discover.sites import Run, SiteFinder
-from lrsplice.model.transcript import Chain
+from lrsplice.model.transcript import Chain, Interval
 
 UNALIGNED_EXON = 15  # inserted bases at a junction that suggest an exon which the aligner missed
 MAX_DELETION = 50
@@ -17,6 +18,7 @@ END_LEAD = 3
 OVERHANG = 22  # bases by which an alignment may run past a splice site by chance
 UNDERHANG = 14
 EXTENSION_GAIN = 7
+TAIL_MATCH, TAIL_BASES = 10, 8
 
 
 class Shape(NamedTuple):
@@ -106,10 +108,18 @@ def _move_ends(span: np.ndarray, reads: np.ndarray, run: Run, path: Chain) -> No
         span[reads, 1] = np.maximum(span[reads, 1] + path[-1][1] - end, path[-1][1] + 1) if path else start
 
 
+def _leads_into_tail(reads: Reads, intron: Interval, side: int) -> bool:
+    """Every read's poly(A) tail would match a run of A behind the intron, and so seem to confirm it."""
+    if side:
+        return reads.bases(intron[1], intron[1] + TAIL_MATCH).count(b"A") >= TAIL_BASES
+    return reads.bases(intron[0] - TAIL_MATCH, intron[0]).count(b"T") >= TAIL_BASES
+
+
 def _extend(finder: SiteFinder, side: int, span: np.ndarray, core: np.ndarray, pieces: dict[Shape, int]) -> list[int]:
     """Per read, the piece that continues it on this side (0 for none). Updates `span` and `core`."""
     reads, extension = finder.reads, np.zeros(len(span), np.int32)
-    introns = sorted(finder.accepted, key=lambda intron: intron[1 - side])
+    introns = [intron for intron in finder.accepted if not _leads_into_tail(reads, intron, side)]
+    introns.sort(key=lambda intron: intron[1 - side])
     if not introns:
         return extension.tolist()
     junctions = np.array(introns, np.int32)

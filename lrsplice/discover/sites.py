@@ -155,7 +155,7 @@ class SiteFinder:
             ]
             site.confidence = self._judge(site, contests, 0)
             share = (max(site.aligned, site.preferring) + 0.1) / (site.depth + 0.1)
-            placed = PLACED_ODDS * min(share, 1) * site.outside_odds / max(self.error, 0.01)
+            placed = PLACED_ODDS * min(share, 1) * site.cut_odds * site.outside_odds / max(self.error, 0.01)
             site.confidence *= probability(site.fit + log(placed))
             if site.confidence < MIN_CONFIDENCE:
                 site.rejection = "alignment_error"

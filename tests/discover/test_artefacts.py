@@ -123,6 +123,14 @@ def test_a_clipped_first_exon_is_recovered(case):
     assert case.run(case.reads(main, 120, error=0.07, end_spread=1), align=True) == chains(main)
 
 
+def test_tails_are_not_spliced_onto_a_genomic_run_of_a(case):
+    main, stray = case.rna(MAIN), case.rna([*MAIN, (7000, 7120)])
+    case.genome(main, stray)
+    case.plant(7000, b"A" * 30)
+    found = case.run(case.reads(main, 100, end_spread=1) + case.reads(stray, 1, error=0.0, truncated=0))
+    assert chains(main) <= found and case.row(main).reads > 95
+
+
 def test_a_non_canonical_site_of_one_sample_is_kept(case):
     main, odd = case.rna(MAIN), case.rna([MAIN[0], (1800, 1990), *MAIN[2:]])
     case.genome(main, odd, motifs={(1990, 2500): b"GAAG"})
