@@ -30,6 +30,8 @@ SECTIONS = {
         "reproducibility": "Check how well a comparison repeats within the study.",
     },
     "Interpretation": {
+        "concord": "Show how far two platforms' results agree.",
+        "primers": "Design RT-PCR primers for events and novel junctions.",
         "modules": "Group events into typed modules, and find those coupled on molecules.",
         "motifs": "Find motifs around regulated exons, and draw RNA maps.",
         "network": "Rank events and pathways by their closeness to a set of genes.",

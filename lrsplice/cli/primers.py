@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+
+@click.command(
+    cls=options.ListingCommand,
+    epilog="\b\nExamples:\n  lrsplice primers result.tsv --genome genome.fa -o assays\n"
+    "  lrsplice primers found/isoforms.gtf --genome genome.fa --junction chr1:1201-1950 -o assays",
+)
+@click.argument("source", type=options.PATH)
+@options.out_folder
+@click.option("--genome", type=options.PATH, metavar="FASTA", show_default="the study's", help="The catalog's genome.")
+@click.option("--event", "events", multiple=True, metavar="ID...", help="Events to amplify.")
+@click.option(
+    "--junction",
+    "junctions",
+    multiple=True,
+    metavar="CONTIG:START-END...",
+    help="Junctions to amplify, known or novel, by the first and last base of the intron.",
+)
+@click.option("--top", default=10, metavar="N", help="Without either, take the best event of this many changing genes.")
+@click.option("--study", type=options.PATH, metavar="DIR", help="The result's study, if it has moved.")
+@click.option("--assays", default=3, metavar="N", help="Assays to report for each target.")
+@click.option("--max-product", default=1000, metavar="BP", help="Each path needs a product no longer than this.")
+@click.option("--taqman", is_flag=True, help="Add a hydrolysis probe for each path.")
+@options.threads
+def command(source: Path, out: Path, **settings: Any) -> None:
+    """Design RT-PCR primers that tell the paths of events apart, and predict each isoform's band.
+
+    SOURCE is a result table of `test`, a study, or a GTF, GFF3 or BED12 file of isoforms.
+    """
+    from lrsplice.workflow.primers import SOUND, primers
+
+    best = primers(source, out, **settings).primers.drop_duplicates("target")
+    sound = best[best["status"] == SOUND]
+    flanking = (sound["design"] == "flanking").sum()
+    say(f"Targets: {len(best)}. With flanking primers: {flanking}. With a pair for each path: {len(sound) - flanking}.")
+    for row in best[best["status"] != SOUND].itertuples():
+        say(f"  {row.target}: {row.status}")
+    probes = ", and probes in probes.tsv" if settings["taqman"] else ""
+    say(f"Wrote {out / 'primers.tsv'}, with each isoform's band in bands.tsv{probes}.")

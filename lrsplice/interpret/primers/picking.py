@@ -1,0 +1,86 @@
+"""Asking Primer3 for primers and probes in given stretches of a template."""
+
+from typing import NamedTuple
+
+from primer3 import design_primers
+
+from lrsplice.interpret.primers.pcr import Template
+from lrsplice.model.transcript import Interval
+
+SHORTEST_PRODUCT, SHORTEST_OLIGO, CHOICES = 60, 18, 4
+_PAIRS = {
+    **{"PRIMER_MIN_TM": 57.0, "PRIMER_OPT_TM": 59.0, "PRIMER_MAX_TM": 62.0, "PRIMER_PAIR_MAX_DIFF_TM": 5.0},
+    **{"PRIMER_MIN_SIZE": SHORTEST_OLIGO, "PRIMER_OPT_SIZE": 20, "PRIMER_MAX_SIZE": 27, "PRIMER_MAX_POLY_X": 4},
+    **{"PRIMER_MIN_3_PRIME_OVERLAP_OF_JUNCTION": 5, "PRIMER_MIN_5_PRIME_OVERLAP_OF_JUNCTION": 7},
+    "PRIMER_PAIR_WT_PRODUCT_SIZE_GT": 0.02,
+    "PRIMER_PICK_INTERNAL_OLIGO": 0,
+    "PRIMER_NUM_RETURN": CHOICES,
+}
+_APART = {"PRIMER_MIN_THREE_PRIME_DISTANCE": 3}  # or the choices would differ by one base
+_PROBES = {
+    **{"PRIMER_PICK_LEFT_PRIMER": 0, "PRIMER_PICK_RIGHT_PRIMER": 0, "PRIMER_PICK_INTERNAL_OLIGO": 1},
+    **{"PRIMER_INTERNAL_MIN_TM": 64.0, "PRIMER_INTERNAL_OPT_TM": 68.0, "PRIMER_INTERNAL_MAX_TM": 72.0},
+    **{"PRIMER_INTERNAL_MIN_SIZE": SHORTEST_OLIGO, "PRIMER_INTERNAL_OPT_SIZE": 24, "PRIMER_INTERNAL_MAX_SIZE": 32},
+    # The buffer of the primers, so that the temperatures compare.
+    **{"PRIMER_INTERNAL_SALT_DIVALENT": 1.5, "PRIMER_INTERNAL_DNTP_CONC": 0.6, "PRIMER_INTERNAL_MAX_POLY_X": 4},
+    "PRIMER_INTERNAL_MUST_MATCH_FIVE_PRIME": "hnnnn",  # a G beside the dye quenches it
+    "PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_OLIGO + 15, 10_000]],
+    "PRIMER_NUM_RETURN": 30,
+}
+
+
+class Oligo(NamedTuple):
+    bases: str  # 5' to 3', as ordered
+    tm: float
+    blocks: tuple[Interval, ...] = ()  # in the genome
+
+
+class Pair(NamedTuple):
+    forward: Oligo
+    reverse: Oligo
+
+
+def pick_pairs(
+    template: Template,
+    left: Interval,
+    right: Interval,
+    longest: int,
+    across: int | None = None,
+    fixed: tuple[str, str] = ("", ""),
+) -> list[Pair]:
+    """Pairs with a primer in each stretch. One of them spans the junction before the base `across`.
+
+    `fixed` gives a forward or a reverse primer that is already chosen.
+    """
+    first, last = left[0], right[1]
+    if min(left[1] - first, last - right[0]) < SHORTEST_OLIGO or min(last - first, longest) <= SHORTEST_PRODUCT:
+        return []
+    if right[0] - left[1] + 2 * SHORTEST_OLIGO > longest:
+        return []
+    sequence: dict = {
+        "SEQUENCE_TEMPLATE": template.bases[first:last],
+        "SEQUENCE_PRIMER_PAIR_OK_REGION_LIST": [[0, left[1] - first, right[0] - first, last - right[0]]],
+    }
+    sequence |= {
+        tag: bases for tag, bases in zip(("SEQUENCE_PRIMER", "SEQUENCE_PRIMER_REVCOMP"), fixed, strict=True) if bases
+    }
+    if across is not None:
+        sequence["SEQUENCE_OVERLAP_JUNCTION_LIST"] = [across - first - 1]
+    sizes = {"PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_PRODUCT, longest]], "PRIMER_PRODUCT_OPT_SIZE": min(100, longest)}
+    found, pairs = design_primers(sequence, _PAIRS | sizes | ({} if any(fixed) else _APART)), []
+    for forward, reverse in zip(found.get("PRIMER_LEFT", ()), found.get("PRIMER_RIGHT", ()), strict=True):
+        starts = forward["COORDS"][0], reverse["COORDS"][0] + 1 - reverse["COORDS"][1]
+        oligos = [
+            Oligo(own["SEQUENCE"], own["TM"], tuple(template.blocks(first + at, first + at + own["COORDS"][1])))
+            for own, at in zip((forward, reverse), starts, strict=True)
+        ]
+        pairs.append(Pair(*oligos))
+    return pairs
+
+
+def pick_probes(bases: str) -> list[Oligo]:
+    """Hydrolysis probes within a sequence, best first."""
+    if len(bases) < SHORTEST_OLIGO:
+        return []
+    found = design_primers({"SEQUENCE_TEMPLATE": bases.ljust(SHORTEST_OLIGO + 15, "N")}, _PROBES)
+    return [Oligo(own["SEQUENCE"], own["TM"]) for own in found.get("PRIMER_INTERNAL", ())]
