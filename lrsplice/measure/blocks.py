@@ -67,11 +67,6 @@ class Genes:
         """Per alternative."""
         return np.repeat(np.array([event.kind for event in self.all_events], str), np.diff(self.offsets))
 
-    @cached_property
-    def isoform_offsets(self) -> np.ndarray:
-        """As `offsets`, for the genes that have isoforms."""
-        return np.unique(np.cumsum([0, *(len(graph.isoforms) for graph in self.graphs)]))
-
     @property
     def alternatives(self) -> list[list[Alternative]]:
         return [[way for event in events for way in event.alternatives] for events in self.events]

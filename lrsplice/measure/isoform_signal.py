@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from lrsplice.measure.blocks import Genes, Matrices
 from lrsplice.measure.disk import DiskMatrix
 from lrsplice.measure.isoforms import Estimate
-from lrsplice.measure.psi import event_psi, shares
+from lrsplice.measure.psi import event_psi
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,9 @@ class Abundances:
     total: np.ndarray  # each sample's molecules
 
     @classmethod
-    def create(cls, folder: Path, name: str, place: np.ndarray, samples: int) -> "Abundances":
-        stored = (DiskMatrix.create(folder / f"{name}.{field}", len(place), samples) for field in Estimate._fields)
+    def create(cls, folder: Path, name: str, place: np.ndarray, samples: int, unlisted: int = 0) -> "Abundances":
+        rows = len(place) + unlisted
+        stored = (DiskMatrix.create(folder / f"{name}.{field}", rows, samples) for field in Estimate._fields)
         return cls(tuple(stored), place, np.zeros(samples))
 
     def write_rows(self, start: int, estimate: Estimate) -> None:
@@ -34,13 +35,13 @@ class Abundances:
     def read(self, genes: Genes) -> Estimate:
         return Estimate(*(matrix.read(self.place[genes.isoform_rows]) for matrix in self.stored))
 
-    def matrices(self, genes: Genes, found: Estimate) -> Matrices:
-        share = shares(found.molecules, genes.isoform_offsets, fewest=1)
+    def matrices(self, found: Estimate) -> Matrices:
         return {
             "isoform_counts": found.counts,
+            "isoform_depth": found.depth,
             "isoform_tpm": found.molecules * self.per_million,
-            "isoform_share": share,
-            "isoform_share_sd": np.where(np.isnan(share), np.nan, found.share_sd),
+            "isoform_share": found.share,
+            "isoform_share_sd": np.where(np.isnan(found.share), np.nan, found.share_sd),
             "isoform_inflation": found.inflation,
         }
 
@@ -72,7 +73,7 @@ class ProjectedSignal:
         reference = projected(genes.isoforms_of(genes.references))[0]
         psi, psi_sd = event_psi(genes.kinds, genes.offsets, counts, variance, np.ones(counts.shape))
         tpm = self.abundances.per_million / self.reads_per_molecule
-        return self.abundances.matrices(genes, found) | {
+        return self.abundances.matrices(found) | {
             "edge_counts": edge_counts,
             "edge_variance": edge_variance,
             "counts": counts,

@@ -13,6 +13,7 @@ import numpy as np
 
 from lrsplice.measure import _mixture
 from lrsplice.measure.loci import OUTER_BIN, Locus
+from lrsplice.measure.psi import event_totals, shares
 from lrsplice.measure.windows import Shape
 
 FLAT_PRIOR = 0.1  # reads per isoform in the pooled fit
@@ -44,6 +45,8 @@ class Estimate(NamedTuple):
 
     counts: np.ndarray
     molecules: np.ndarray  # fragments per place at which one can start
+    depth: np.ndarray  # the gene's counts
+    share: np.ndarray  # of the gene's molecules
     share_sd: np.ndarray
     inflation: np.ndarray
 
@@ -91,7 +94,7 @@ class LocusFit:
         pooled, bias, belief = self.pool(spread)
         weights, merge = self.weights * belief, merging(locus)
         observed = np.ascontiguousarray(((merge * weights) @ self.reads).T)
-        result = Estimate(*np.full((4, len(pooled), len(observed)), np.nan))
+        result = Estimate(*np.full((len(Estimate._fields), len(pooled), len(observed)), np.nan))
         for chances, shape, members in zip(self.chances, self.cohort.shapes, self.cohort.members, strict=True):
             design = (merge * weights * bias) @ chances
             exposure = design.sum(axis=0)
@@ -99,7 +102,14 @@ class LocusFit:
             start = (observed[members].sum(axis=1, keepdims=True) + 1) * (pooled + 1) / ((pooled + 1) @ exposure + 1e-9)
             counts = _mixture.fit(design, observed[members], prior, locus.gene, start)
             lengths = shape.effective_length(locus.lengths)
-            parts = counts, counts / lengths, *sampling_errors(design, counts, pooled, lengths, locus.gene)
+            depth, share = gene_sums(counts.T, (counts / lengths).T, locus.gene)
+            parts = (
+                counts,
+                counts / lengths,
+                depth.T,
+                share.T,
+                *sampling_errors(design, counts, pooled, lengths, locus.gene),
+            )
             for whole, part in zip(result, parts, strict=True):
                 whole[:, members] = np.where(exposure > 0, part, np.nan).T
         return result
@@ -135,27 +145,35 @@ def sampling_errors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples by isoforms: the SD of each share of a gene's molecules, and the variance of each count over itself.
 
-    They come from the Fisher information, taken a little way towards the `pooled` counts and with half a read added,
-    so that an isoform which one sample happens to put at zero is not certainly absent.
+    They come from the Fisher information, with half a read added to each isoform. The prior is as wide as the
+    `pooled` counts make plausible, so that an isoform which one sample happens to put at zero is not certainly absent.
     Along what the reads cannot tell, the prior holds the estimate still: that is no sampling error.
     """
     size, same = len(gene), gene[:, None] == gene
     usual = _within_genes(pooled, gene)
     share_sd, inflation = np.empty((2, *counts.shape))
     for rows in np.array_split(np.arange(len(counts)), 1 + len(counts) * size * max(design.shape) // VALUES_AT_ONCE):
-        padded = (1 - TOWARDS_POOL) * counts[rows] + TOWARDS_POOL * (counts[rows] @ same) * usual + 0.5
+        padded = counts[rows] + 0.5
+        total = padded @ same
+        plausible = np.maximum(padded, TOWARDS_POOL * total * usual)
         relative = design * padded[:, None]  # derivatives by the log of each count
         information = relative.transpose(0, 2, 1) / (relative.sum(axis=2)[:, None] + 1e-12) @ relative
-        stiffness = (POOLED_PRIOR * padded / (padded @ same) + FLAT_PRIOR)[:, None] * np.eye(size)
-        inverse = np.linalg.inv(information + stiffness)
+        stiffness = (POOLED_PRIOR * plausible / total + FLAT_PRIOR) * (padded / plausible) ** 2
+        inverse = np.linalg.inv(information + stiffness[:, None] * np.eye(size))
         covariance = inverse @ information @ inverse
         molecules = padded / lengths
         share = molecules / (molecules @ same)
         slope = share[:, :, None] * (np.eye(size) - same * share[:, None])
         variance = (slope @ covariance * slope).sum(axis=2)
-        share_sd[rows] = np.sqrt(np.clip(variance, share * (1 - share) / (padded @ same + 1), share * (1 - share)))
+        share_sd[rows] = np.sqrt(np.clip(variance, share * (1 - share) / (total + 1), 0.25))
         inflation[rows] = np.maximum(1, np.diagonal(covariance, axis1=1, axis2=2) * padded)
     return share_sd, inflation
+
+
+def gene_sums(counts: np.ndarray, molecules: np.ndarray, gene: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The depth and share of Estimate, for isoforms that are listed gene by gene."""
+    offsets = np.flatnonzero(np.diff(gene, prepend=-1, append=-1))
+    return event_totals(counts, offsets), shares(molecules, offsets, fewest=1)
 
 
 def _within_genes(values: np.ndarray, gene: np.ndarray) -> np.ndarray:

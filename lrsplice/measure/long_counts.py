@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.io.discovery_folder import ReadAssignment
-from lrsplice.measure.isoforms import Estimate
+from lrsplice.measure.isoforms import Estimate, gene_sums
 
 
 def long_estimate(counts: np.ndarray, gene: np.ndarray, inflation: np.ndarray) -> Estimate:
@@ -19,7 +19,9 @@ def long_estimate(counts: np.ndarray, gene: np.ndarray, inflation: np.ndarray) -
     sd = np.sqrt(
         np.minimum((1 - share) ** 2 * variance + share**2 * (spread - variance), share * (1 - share) * total**2)
     )
-    return Estimate(counts, counts, sd / total, np.broadcast_to(inflation[:, None], counts.shape))
+    return Estimate(
+        counts, counts, *gene_sums(counts, counts, gene), sd / total, np.broadcast_to(inflation[:, None], counts.shape)
+    )
 
 
 def read_inflation(assignments: Iterable[ReadAssignment], reads: pd.Series, gene: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ LEAKAGE = 0.2  # a stranded library shows each junction on the wrong strand too,
 GROUP_SHARE, COHORT_SHARE = 0.5, 0.1
 STRANDS = {1: "+", -1: "-", 0: "."}
 
-Passed = dict[str, np.ndarray]  # by contig, rows of intron key and strand code
+Passed = dict[str, np.ndarray]  # by contig, rows of intron key, strand code and reads
 
 
 @dataclass(frozen=True)
@@ -56,29 +56,34 @@ def passing_junctions(least_reads: int, library: Library) -> Passed:
         if found.positions is not None:
             enough &= np.bincount(junction, minlength=len(found)) >= FEWEST_POSITIONS
         strand = np.where(found.strand, found.strand, np.sign(found.hint))
-        passed[contig] = np.c_[intron_keys(found.start, found.end), strand][enough]
+        passed[contig] = np.c_[intron_keys(found.start, found.end), strand, found.unique][enough]
     return passed
 
 
-def accepted_junctions(samples: Iterable[Passed], groups: BuildGroups, genome: Genome | None) -> list[Junction]:
-    """Those that enough samples pass. A strand that no sample knows is taken from the motif, or from neighbours."""
-    tallies: dict[str, np.ndarray] = {}  # rows of key, strand and the votes of each group
+def accepted_junctions(samples: Iterable[Passed], groups: BuildGroups, genome: Genome | None) -> dict[Junction, int]:
+    """Those that enough samples pass, with these samples' reads.
+
+    A strand that no sample knows is taken from the motif, or from neighbours.
+    """
+    tallies: dict[str, np.ndarray] = {}  # rows of key, strand, reads and the votes of each group
     for member, passed in zip(groups.member, samples, strict=True):
         for contig, rows in passed.items():
             votes = np.c_[rows, np.tile(member, (len(rows), 1))]
             tallies[contig] = _added(tallies.get(contig, votes[:0]), votes)
-    junctions = []
-    for contig, tally in tallies.items():
+    junctions, reads = [], []
+    for contig, tally in sorted(tallies.items()):
         # A sample that does not know the strand votes for any that another has seen.
         known, unknown = tally[tally[:, 1] != 0], tally[tally[:, 1] == 0]
         shared = np.isin(known[:, 0], unknown[:, 0])
         known[shared, 2:] += unknown[unknown[:, 0].searchsorted(known[shared, 0]), 2:]
         rows = np.vstack([known, unknown[~np.isin(unknown[:, 0], known[:, 0])]])
-        for key, code in rows[groups.accept(rows[:, 2:]), :2].tolist():
+        for key, code, n in rows[groups.accept(rows[:, 3:]), :3].tolist():
             junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))
+            reads.append(n)
     if genome:
         junctions = _stranded_by_motif(junctions, genome)
-    return sorted(resolve_strands(junctions).values())
+    resolved = resolve_strands(junctions)
+    return {resolved[junction]: n for junction, n in zip(junctions, reads, strict=True)}
 
 
 def without_edges(graph: SpliceGraph, kept: np.ndarray) -> SpliceGraph:

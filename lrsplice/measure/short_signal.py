@@ -42,7 +42,7 @@ class ShortSignal:
         weights, residual = path_affinities(genes.kinds, genes.offsets, ways.signal, reference.signal, reads=True)
         signal, spread = weights * ways.signal, weights**2 * ways.signal_variance
         psi, psi_sd = event_psi(genes.kinds, genes.offsets, signal, spread, weights * ways.quantum)
-        isoforms = self.abundances.matrices(genes, self.abundances.read(genes)) if self.abundances else {}
+        isoforms = self.abundances.matrices(self.abundances.read(genes)) if self.abundances else {}
         return isoforms | {
             "edge_counts": reads,
             "edge_variance": variance,

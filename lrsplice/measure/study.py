@@ -41,8 +41,9 @@ MATRICES = {
     "probes": "alternatives",  # how many an array has on the path; the same in every column
     "reference_probes": "events",
     "isoform_counts": "isoforms",  # estimated reads or fragments
+    "isoform_depth": "isoforms",  # those of its whole gene, with what belongs to isoforms that the catalog lacks
     "isoform_tpm": "isoforms",
-    "isoform_share": "isoforms",  # of the gene's molecules; NaN where the gene has no reads
+    "isoform_share": "isoforms",  # of the gene's molecules, unlisted ones included; NaN where it has no reads
     "isoform_share_sd": "isoforms",  # its sampling error, from depth and from reads that fit several isoforms
     "isoform_inflation": "isoforms",  # variance of the estimate over that of unambiguous reads; 1 or more
 }

@@ -15,7 +15,7 @@ from lrsplice.io.abundance import catalog_rows, read_abundances, result_file
 from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.run_folder import group_samples
 from lrsplice.measure.isoform_signal import Abundances, ProjectedSignal
-from lrsplice.measure.isoforms import Estimate, merging, sampling_errors
+from lrsplice.measure.isoforms import Estimate, gene_sums, merging, sampling_errors
 from lrsplice.measure.long_counts import long_estimate, read_inflation
 from lrsplice.measure.windows import Shape
 from lrsplice.runtime.errors import InputError
@@ -120,7 +120,10 @@ def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
         errors.append(
             sampling_errors(design, own.T, own.sum(axis=1), shape.effective_length(locus.lengths), locus.gene)
         )
-    return Estimate(counts, molecules, *(np.hstack(parts).T for parts in zip(*errors, strict=True)))
+    firsts = np.cumsum([0, *(len(locus.gene) for locus in batch.loci)])
+    gene = np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
+    share_sd, inflation = (np.hstack(parts).T for parts in zip(*errors, strict=True))
+    return Estimate(counts, molecules, *gene_sums(counts, molecules, gene), share_sd, inflation)
 
 
 def _stamp(path: Path) -> str:

@@ -1,7 +1,7 @@
 """The catalog as `quantify` needs it, and isoform abundances from short reads, locus by locus."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -53,15 +53,22 @@ class Catalog:
 
 
 class Layout:
-    """The catalog's loci. `stranded` is false if genes on opposite strands compete for some sample's reads."""
+    """The catalog's loci. `stranded` is false if genes on opposite strands compete for some sample's reads.
 
-    def __init__(self, catalog: Catalog, stranded: bool) -> None:
-        self.catalog, self.loci = catalog, list(loci(catalog.isoforms, stranded))
+    `unlisted` holds, by gene, stand-ins that compete for reads too. `listed` tells the catalog's isoforms from them.
+    """
+
+    def __init__(
+        self, catalog: Catalog, stranded: bool, unlisted: Mapping[str, list[Transcript]] | None = None
+    ) -> None:
+        isoforms = [t for gene, own in catalog.genes.items() for t in (*own, *(unlisted or {}).get(gene, ()))]
+        self.catalog, self.stranded, self.loci = catalog, stranded, list(loci(isoforms, stranded))
+        self.listed = np.array([bool(t.id) for t in isoforms])
 
     @cached_property
     def place(self) -> np.ndarray:
         """For each isoform of the catalog, its row in locus order."""
-        return np.concatenate([locus.isoforms for locus in self.loci]).argsort()
+        return np.concatenate([locus.isoforms for locus in self.loci]).argsort()[self.listed]
 
     def batches(self, samples: int) -> list[Batch]:
         features, isoforms = (
@@ -100,10 +107,12 @@ def estimate_abundances(
 ) -> Abundances:
     """`reads` holds the features of all loci, and `long_reads` one number for each isoform of the catalog."""
     cohort, batches = _cohort(libraries), layout.batches(len(libraries))
-    spread = fitted_spread(list(_pilot(layout, cohort, reads, long_reads)))
-    tasks = ((batch, [long_reads[locus.isoforms] for locus in batch.loci]) for batch in batches)
+    prior = np.zeros(len(layout.listed))
+    prior[layout.listed] = long_reads
+    spread = fitted_spread(list(_pilot(layout, cohort, reads, prior)))
+    tasks = ((batch, [prior[locus.isoforms] for locus in batch.loci]) for batch in batches)
     results = executor.map(partial(_estimate_batch, cohort, reads, spread), tasks)
-    abundances = Abundances.create(scratch, "short", layout.place, len(libraries))
+    abundances = Abundances.create(scratch, "short", layout.place, len(libraries), int((~layout.listed).sum()))
     for estimate, batch in zip(track(results, "Estimating isoforms", len(batches)), batches, strict=True):
         abundances.write_rows(int(batch.isoforms[0]), estimate)
     return abundances

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +19,10 @@ from lrsplice.measure.counting import INTRON, KIND_CODE, Library, Stretches
 from lrsplice.measure.disk import DiskMatrix
 from lrsplice.measure.novel import BuildGroups, accepted_junctions, passing_junctions, without_edges
 from lrsplice.measure.short_signal import ShortSignal
+from lrsplice.measure.unlisted import stand_ins
 from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.graph import SpliceGraph
+from lrsplice.model.transcript import Junction, Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
@@ -39,10 +41,11 @@ class ShortReads:
     groups: BuildGroups
     de_novo: bool
     least_reads: int  # for a sample to vote for a junction, or for a retained intron
+    unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; `graphs` finds them
 
     def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
         """With the accepted junctions, and every intron that might be retained."""
-        junctions = []
+        junctions: dict[Junction, int] = {}
         if self.de_novo:
             passed = executor.map(partial(passing_junctions, self.least_reads), self.libraries)
             junctions = accepted_junctions(
@@ -58,6 +61,15 @@ class ShortReads:
         assigned = assign_junctions(junctions, catalog.isoforms)
         if outside := len(junctions) - len({junction for own in assigned.values() for junction in own}):
             log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
+        for gene, own in assigned.items():
+            if found := stand_ins(catalog.genes[gene], {(j.start, j.end): junctions[j] for j in own}):
+                self.unlisted[gene] = found
+        if self.unlisted:
+            log.info(
+                "In %s gene(s), junctions show isoforms that the catalog lacks. Their reads are set aside, so the "
+                "shares of the others add up to less than 1.",
+                f"{len(self.unlisted):,}",
+            )
         introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
         return [
             build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ())], introns=introns)
@@ -74,6 +86,8 @@ class ShortReads:
     ) -> tuple[list[SpliceGraph], ShortSignal]:
         """The graphs without the introns that too few samples retain, and the signal on them."""
         samples, edges = len(self.libraries), sum(len(graph.edges) for graph in graphs)
+        if layout and self.unlisted:
+            layout = Layout(layout.catalog, layout.stranded, self.unlisted)
         features = [(locus.contig, locus.features) for locus in layout.loci] if layout else []
         stretches = Stretches.of([*((graph.contig, _stretches(graph)) for graph in graphs), *features])
         sizes = {"reads": edges, "variance": edges, "features": len(stretches.table) - edges}

@@ -11,7 +11,9 @@ from lrsplice.measure.long_counts import read_inflation
 from lrsplice.measure.novel import BuildGroups
 from lrsplice.measure.positions import without_stacks
 from lrsplice.measure.psi import event_psi, fit_affinities, posterior
+from lrsplice.measure.unlisted import stand_ins
 from lrsplice.measure.windows import Shape
+from lrsplice.model.transcript import Transcript
 
 
 def cleaned(counts):
@@ -123,3 +125,23 @@ def test_long_reads_that_fit_both_isoforms_add_no_certainty():
 )
 def test_how_many_samples_an_edge_needs(labels, samples, least, needed):
     assert list(BuildGroups.of(labels, samples, least).needed) == needed
+
+
+SITES = st.lists(st.integers(0, 60).map(lambda n: 50 * n), min_size=2, max_size=8, unique=True).map(sorted)
+
+
+@given(st.lists(SITES, min_size=1, max_size=3), st.lists(st.tuples(SITES, st.integers(1, 100)), max_size=5))
+def test_stand_ins_are_transcripts_with_a_junction_of_their_own(models, junctions):
+    isoforms = [Transcript("t", "g", "c", "+", tuple(zip(own[::2], own[1::2], strict=False))) for own in models]
+    reads = {(sites[0] + 50, sites[1] + 50): n for sites, n in junctions}
+    seen = {intron for t in isoforms for intron in t.introns}
+    for found in stand_ins(isoforms, reads):
+        sites = [site for exon in found.exons for site in exon]
+        assert sites == sorted(set(sites)) and set(found.introns) - seen
+        seen.update(found.introns)
+
+
+def test_a_de_novo_cassette_exon_is_one_stand_in():
+    host = Transcript("t", "g", "c", "-", ((0, 100), (1000, 1100), (3000, 3100)))
+    reads = {(100, 1000): 90, (1100, 3000): 60, (1100, 2000): 28, (2100, 3000): 33, (100, 3000): 2}
+    assert [t.exons for t in stand_ins([host], reads)] == [((0, 100), (1000, 1100), (2000, 2100), (3000, 3100))]

@@ -109,6 +109,14 @@ def test_a_wrong_end_does_not_argue_an_isoform_away(cohort, tmp_path):
     np.testing.assert_allclose(share.loc["skip"], [0.2, 0.2, 0.5, 0.5], atol=0.07)
 
 
+def test_reads_of_isoforms_that_the_catalog_lacks_are_set_aside(cohort, tmp_path):
+    catalog = write_catalog(tmp_path / "few.gtf", [cohort.models[name] for name in ("full", "retained")])
+    block = cohort.run(catalog).whole()
+    np.testing.assert_allclose(frame(block, "isoform_share"), [[0.8, 0.8, 0.1, 0.1], [0, 0, 0.18, 0.18]], atol=0.1)
+    np.testing.assert_allclose(frame(block, "isoform_depth"), 4000, rtol=0.1)
+    assert frame(cohort.run(catalog, de_novo=False).whole(), "isoform_share").loc["full", "case1"] > 0.4
+
+
 def test_isoforms_that_short_reads_cannot_resolve_are_flagged(cohort, tmp_path):
     exons = EXONS | {"both": [A, C, HIDDEN, D], "twin": [(A[0] + 6, A[1]), D]}
     catalog = write_catalog(tmp_path / "tangled.gtf", isoforms(cohort.models["full"].strand, exons).values())
