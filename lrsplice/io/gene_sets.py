@@ -1,10 +1,14 @@
 """Gene sets: pathways in GMT, and a plain list of genes."""
 
+import logging
 import math
 from pathlib import Path
+from statistics import median_low
 
 from lrsplice.io.tables import column_key, read_rows
 from lrsplice.runtime.errors import InputError
+
+log = logging.getLogger(__name__)
 
 GENE_TITLES = "gene genes gene_symbol genesymbol symbol gene_name gene_id name query id x".split()
 
@@ -26,12 +30,17 @@ def read_gmt(path: Path) -> dict[str, list[str]]:
 def read_gene_list(path: Path) -> dict[str, float]:
     """Genes and their weights. Without a column of positive numbers after the genes, all weigh 1."""
     rows = [(line, cells) for line, cells in read_rows(path, [*GENE_TITLES, "weight"])[1] if cells[0][:1] != "#"]
-    header = next((i for i, (_, cells) in enumerate(rows) if _gene_column(cells) is not None), None)
+    usual = median_low([len(cells) for _, cells in rows] or [0])
+    header = next((i for i, (_, cells) in enumerate(rows) if len(cells) == usual and _gene_column(cells) >= 0), None)
     if header is not None:
         titles, rows = [column_key(cell) for cell in rows[header][1]], rows[header + 1 :]
-        columns = [_gene_column(titles) or 0, *([titles.index("weight")] if "weight" in titles else [])]
+        columns = [_gene_column(titles), *([titles.index("weight")] if "weight" in titles else [])]
         rows = [(line, [cells[i] for i in columns if i < len(cells)]) for line, cells in rows]
     rows = [(line, words) for line, cells in rows if (words := " ".join(cells).split())]
+    # A title may well name a gene, as in "Up with SF3B1 mutations".
+    while len(rows) > 2 and len(rows[0][1]) > 1 and all(len(words) == 1 for _, words in rows[len(rows) // 2 :]):
+        log.warning("%s, line %d: took '%s' for a title.", path, rows[0][0], " ".join(rows[0][1]))
+        del rows[0]
     weighted = any(len(words) > 1 and _number(words[1]) is not None for _, words in rows)
     genes: dict[str, float] = {}
     for line, words in rows:
@@ -49,9 +58,9 @@ def read_gene_list(path: Path) -> dict[str, float]:
     return genes
 
 
-def _gene_column(cells: list[str]) -> int | None:
+def _gene_column(cells: list[str]) -> int:
     keys = [column_key(cell) for cell in cells]
-    return next((keys.index(title) for title in GENE_TITLES if title in keys), None)
+    return next((keys.index(title) for title in GENE_TITLES if title in keys), -1)
 
 
 def _number(text: str) -> float | None:

@@ -1,5 +1,6 @@
 """Binding sites, as BED or narrowPeak."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,13 +13,19 @@ def read_peaks(path: Path) -> dict[tuple[str, str], list[Interval]]:
     """Merged intervals by contig and strand. A peak that has no strand is on both."""
     peaks: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for line, cells in read_rows(path)[1]:
-        is_header = not peaks and not any(cell.isdecimal() for cell in cells[1:3])
+        start, end = map(_position, [*cells, "", ""][1:3])
+        is_header = not peaks and start < 0 and end < 0
         if is_header or cells[0].startswith(("#", "track", "browser")):
             continue
-        if len(cells) < 3 or not (cells[1].isdecimal() and cells[2].isdecimal() and int(cells[1]) < int(cells[2])):
+        if not 0 <= start < end:
             raise InputError(f"{path}, line {line}: a peak needs a contig, a start and a larger end. Give BED.")
         for strand in cells[5] if cells[5:6] in (["+"], ["-"]) else "+-":
-            peaks[cells[0], strand].append((int(cells[1]), int(cells[2])))
+            peaks[cells[0], strand].append((start, end))
     if not peaks:
         raise InputError(f"{path} holds no peaks. Give BED, with a contig, a start and an end on each line.")
     return {place: merge_intervals(own) for place, own in peaks.items()}
+
+
+def _position(cell: str) -> int:
+    """-1 if it is none. R writes 100000 as 1e+05."""
+    return round(float(cell)) if re.fullmatch(r"\d+(\.0)?|\d(\.\d+)?[eE]\+?\d\d?", cell) else -1

@@ -1,6 +1,6 @@
 """Result tables, joined again to the study and the design that they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,12 +32,21 @@ class Comparison:
 
 
 def open_comparisons(study: Study, results: Results) -> list[Comparison]:
+    return [_open(study, name, given) for name, given in _named(results).items()]
+
+
+def read_results(results: Results, parts: Collection[str]) -> dict[str, Result]:
+    """The results by name, whatever study or program they came from."""
+    return {name: r if isinstance(r, Result) else read_result(r, parts) for name, r in _named(results).items()}
+
+
+def _named(results: Results) -> dict[str, Path | str | Result]:
     """Each is named by its key in a mapping, or else after its file, or its method if it has no file."""
     named = list(results.items()) if isinstance(results, Mapping) else [(_name(given), given) for given in results]
     names = [name for name, _ in named]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two result tables are called {repeated[0]}. Give each once, under a name of its own.")
-    return [_open(study, name, given) for name, given in named]
+    return dict(named)
 
 
 def result_files(results: Results) -> list[Path]:

@@ -194,7 +194,7 @@ def _write(found: Motifs, features: Mapping[str, Feature], out: Path, suffix: st
             (f"{label} hexamers", hexamer_plot(own, label)) for label, own in found.hexamers.groupby("comparison")
         ]
         for (label, name), own in found.maps.groupby(["comparison", "feature"]):
-            measure = f"a match within {WINDOW} bases" if features[name].window > 1 else "a peak"
+            measure = f"a match in a {WINDOW}-nt window" if features[name].window > 1 else "a peak"
             figures.append((f"{label} map {name}", rna_map_plot(own, f"{label}: {name}", f"Share with {measure}")))
         (folder / "plots").mkdir()
         for title, figure in figures:
