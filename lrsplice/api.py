@@ -13,6 +13,7 @@ from lrsplice.workflow.network.run import network
 from lrsplice.workflow.primers import primers
 from lrsplice.workflow.project import project
 from lrsplice.workflow.quantify import quantify
+from lrsplice.workflow.report.run import write_report
 from lrsplice.workflow.validate import validate
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "reproducibility",
     "test",
     "validate",
+    "write_report",
 ]

@@ -30,7 +30,7 @@ def run(folder: Path, work: Path, **options: object) -> dict:
     from score_isoforms import score
 
     genome = SIRV / "genome.fa" if folder.name.startswith("sirv") else CHR20 / "genome.fa.gz"
-    discover([folder / "reads.bam"], genome, work / "out", **options)
+    discover([folder / "reads.bam"], genome, work / "out", report=False, **options)
     counts = work / "out/counts.tsv" if (folder / "truth.tsv").exists() else None
     return score(work / "out/isoforms.gtf", folder, counts)
 

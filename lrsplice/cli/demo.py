@@ -15,4 +15,5 @@ def command(out: Path, threads: int) -> None:
     from lrsplice.workflow.example import example_folder
 
     example = example_folder()
-    say_summary(discover(sorted(example.glob("*.fastq.gz")), example / "genome.fa", out, threads=threads), out)
+    found = discover(sorted(example.glob("*.fastq.gz")), example / "genome.fa", out, threads=threads)
+    say_summary(found.summary, out)

@@ -6,13 +6,6 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 
-FATES = {
-    "assigned": "assigned to an isoform",
-    "no_isoform": "spliced, but fit no reported isoform",
-    "unresolved_junction": "have a junction that could not be placed",
-    "unspliced": "unspliced, and fit no reported isoform",
-}
-
 
 @click.command(
     cls=options.ListingCommand,
@@ -46,6 +39,7 @@ FATES = {
 @click.option("--index", type=options.PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
+@click.option("--report/--no-report", default=True, help="Write report.html.")
 @options.threads
 def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -> None:
     """Find and count isoforms in nanopore or PacBio reads. No annotation or protocol preset is needed.
@@ -54,10 +48,12 @@ def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -
     """
     from lrsplice.workflow.discover import discover
 
-    say_summary(discover(reads, genome, out, **settings), out)
+    say_summary(discover(reads, genome, out, **settings).summary, out)
 
 
 def say_summary(summary: dict[str, Any], out: Path) -> None:
+    from lrsplice.io.discovery_folder import FATES
+
     total = summary["total_reads"]
     say(
         f"Isoforms: {summary['isoforms']:,} ({summary['mono_exon_isoforms']:,} mono-exon). Genes: {summary['genes']:,}."
@@ -68,3 +64,5 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
     for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
         say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")
     say(f"Wrote {out / 'isoforms.gtf'}, with counts and evidence beside it.")
+    if (out / "report.html").exists():
+        say(f"Open {out / 'report.html'} for a summary, or browse the genes with: lrsplice view {out}")

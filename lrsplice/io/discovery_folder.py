@@ -1,14 +1,15 @@
 """The one reader of the folder that `discover` writes."""
 
+from __future__ import annotations
+
 import csv
 import json
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
 from xopen import xopen
 
 from lrsplice.io.annotation import read_transcripts
@@ -16,6 +17,15 @@ from lrsplice.io.files import damaged
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.runtime.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+FATES = {
+    "assigned": "assigned to an isoform",
+    "no_isoform": "spliced, but fit no reported isoform",
+    "unresolved_junction": "have a junction that could not be placed",
+    "unspliced": "unspliced, and fit no reported isoform",
+}
 _FILES = "summary.json counts.tsv assignments.tsv.gz rejected.tsv.gz introns.tsv.gz".split()
 _TEXT = """transcript_id gene_id gene_name reference_gene reference_transcript contig strand introns flags compared_with
 difference motif""".split()
@@ -105,6 +115,8 @@ class DiscoveryFolder:
         return self.path / name
 
     def _table(self, name: str, *needed: str) -> pd.DataFrame:
+        import pandas as pd  # slow to import, and `discover --no-report` reads no table
+
         path = self._file(name)
         try:
             table = pd.read_table(

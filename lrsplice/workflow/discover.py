@@ -21,6 +21,8 @@ from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
+from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.long_alignments import open_samples, plan_batches, unplaced_reads
 from lrsplice.io.run_folder import Inputs
@@ -66,21 +68,23 @@ def discover(
     short: Sequence[Path] = (),
     scans: Path | None = None,
     tag_reads: bool = False,
+    report: bool = True,
     threads: int = 1,
     solver: Solver = "auto",
     min_confidence: float = Settings.min_confidence,
     index: Path | None = None,
     failed: bool = False,
     unclassified: bool = False,
-) -> dict[str, Any]:
-    """Find and count the isoforms in long reads, write them to the folder `out`, and return the summary.
+) -> DiscoveryFolder:
+    """Find and count the isoforms in long reads, write them to the folder `out`, and return it, opened.
 
     `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
     sample names to such lists. `index` is where the aligner's index is kept between runs.
     An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
-    `tag_reads` also writes each sample's alignments, tagged by isoform.
+    `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
+    The folder has `summary`, and the DataFrames `isoforms`, `counts`, `rejected` and `introns`.
     """
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
@@ -115,7 +119,19 @@ def discover(
             write_tagged_reads(samples, folder, scratch, executor)
         summary = _summary(job, profile, totals)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    return summary
+        if report:
+            from lrsplice.workflow.report.run import write_report  # slow to import
+
+            write_report(folder / "report.html", discovery=folder)
+    if not report:
+        _remove_outdated_report(Path(out, "report.html"))
+    return DiscoveryFolder(out)
+
+
+def _remove_outdated_report(path: Path) -> None:
+    """One that an earlier run left would describe other isoforms. Anyone else's file of that name stays."""
+    if path.is_file() and b"<title>lrsplice report</title>" in first_bytes(path):
+        path.unlink()
 
 
 def _short_reads(

@@ -43,7 +43,7 @@ def count_long_reads(files: Files, catalog: Catalog, genome: Path, folder: Path,
         raise InputError(f"{folder} is no part of a study, and would be overwritten. Choose another folder.")
     folder.mkdir(exist_ok=True)
     record.write_text("")
-    discover(files, genome, folder, annotation=catalog.path, known_only=True, threads=threads)
+    discover(files, genome, folder, annotation=catalog.path, known_only=True, report=False, threads=threads)
     record.write_text(inputs)
 
 

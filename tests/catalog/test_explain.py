@@ -121,7 +121,7 @@ def run(tmp_path_factory):
     reads = long_reads(reference, {t.id: 30 for t in reference.transcripts}, CDNA, seed=1)
     write_long_bam(folder / "reads.bam", reference, reads)
     reference.write_genome(folder / "genome.fa")
-    discover([folder / "reads.bam"], folder / "genome.fa", folder / "found")
+    discover([folder / "reads.bam"], folder / "genome.fa", folder / "found", report=False)
     saved(folder / "truth.gtf", reference.transcripts)
     return DiscoveryFolder(folder / "found")
 
@@ -205,7 +205,9 @@ def test_regions_genes_and_reads(run):
 def test_a_given_catalog_is_explained_as_such(run, tmp_path):
     inputs = run.path.parent
     given = saved(tmp_path / "given.gtf", run.transcripts[:1])
-    discover([inputs / "reads.bam"], inputs / "genome.fa", tmp_path / "out", annotation=given, known_only=True)
+    discover(
+        [inputs / "reads.bam"], inputs / "genome.fa", tmp_path / "out", annotation=given, known_only=True, report=False
+    )
     table = explain(tmp_path / "out", inputs / "truth.gtf")
     assert (
         set(table.reason.dropna()) == {"not_in_catalog"} and table.explanation.str.contains("It is in the").sum() == 1
@@ -232,7 +234,7 @@ def test_an_annotated_candidate_names_the_intron_that_reads_lack(run, tmp_path):
     (start, end), *rest = real.introns
     made_up = replace(real, id="made_up", exons=exons_of(real.start, ((start + 40, end), *rest), real.end))
     given = saved(tmp_path / "given.gtf", [made_up])
-    discover([inputs / "reads.bam"], inputs / "genome.fa", tmp_path / "out", annotation=given)
+    discover([inputs / "reads.bam"], inputs / "genome.fa", tmp_path / "out", annotation=given, report=False)
     (row,) = explain(tmp_path / "out", given).itertuples()
     assert row.verdict != "reported" and f"{start + 41}-{end}" in row.explanation
     assert "No read is aligned across" in row.explanation

@@ -48,7 +48,8 @@ class Case:
         return self.run_files(files, **options)
 
     def run_files(self, files, **options):
-        discover(files, self.reference.write_genome(self.folder / "genome.fa").path, self.folder / "out", **options)
+        genome = self.reference.write_genome(self.folder / "genome.fa").path
+        discover(files, genome, self.folder / "out", report=False, **options)
         self.found = DiscoveryFolder(self.folder / "out")
         return {(t.strand, t.introns) for t in self.found.transcripts}
 

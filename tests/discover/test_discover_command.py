@@ -32,7 +32,7 @@ def inputs(reference, tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(cli, inputs, tmp_path_factory):
     out = tmp_path_factory.mktemp("out")
-    assert cli("discover", *inputs, "-o", out, "--threads", 1).exit_code == 0
+    assert cli("discover", "--no-report", *inputs, "-o", out, "--threads", 1).exit_code == 0
     return out
 
 
@@ -40,7 +40,7 @@ def result(cli, inputs, tmp_path_factory):
 def test_fastq_of_any_protocol_gives_the_true_chains(cli, reference, protocol, tmp_path):
     reads = long_reads(reference, {t.id: 20 for t in reference.transcripts}, protocol)
     genome, out = reference.write_genome(tmp_path / "genome.fa"), tmp_path / "out"
-    run = cli("discover", write_fastq(tmp_path / "reads.fastq.gz", reads), "--genome", genome, "-o", out)
+    run = cli("discover", "--no-report", write_fastq(tmp_path / "reads.fastq.gz", reads), "--genome", genome, "-o", out)
     assert run.exit_code == 0
     assert chains(read_transcripts(out / "isoforms.gtf")) == chains(reference.transcripts)
     assert (out / "alignments" / "reads.bam").exists()
@@ -74,7 +74,7 @@ def test_threads_file_order_and_batches_change_nothing(cli, inputs, result, tmp_
     def same(out, names):
         return all((out / name).read_bytes() == (result / name).read_bytes() for name in names)
 
-    cli("discover", inputs[1], inputs[0], *inputs[2:], "-o", tmp_path / "two", "--threads", 2)
+    cli("discover", "--no-report", inputs[1], inputs[0], *inputs[2:], "-o", tmp_path / "two", "--threads", 2)
     assert same(tmp_path / "two", ["isoforms.gtf", "counts.tsv", "isoforms.tsv", "assignments.tsv.gz"])
 
     # Regions far smaller than a gene: each bundle must still be found once, and whole.
@@ -82,7 +82,7 @@ def test_threads_file_order_and_batches_change_nothing(cli, inputs, result, tmp_
     monkeypatch.setattr("lrsplice.io.long_alignments.MIN_REGION", 100)
     monkeypatch.setattr(workflow, "PILOT_BATCHES", 1000)
     monkeypatch.setattr(workflow, "PILOT_READS", 10**8)
-    cli("discover", *inputs, "-o", tmp_path / "cut", "--threads", 2)
+    cli("discover", "--no-report", *inputs, "-o", tmp_path / "cut", "--threads", 2)
     assert same(tmp_path / "cut", ["isoforms.bed", "counts.tsv"])
     with gzip.open(tmp_path / "cut/assignments.tsv.gz") as cut, gzip.open(result / "assignments.tsv.gz") as whole:
         assert cut.read() == whole.read()
@@ -90,7 +90,7 @@ def test_threads_file_order_and_batches_change_nothing(cli, inputs, result, tmp_
 
 @pytest.mark.parametrize("solver", ["cpsat", "cbc"])
 def test_each_solver_gives_the_same_isoforms(cli, inputs, result, solver, tmp_path):
-    assert cli("discover", *inputs, "-o", tmp_path, "--solver", solver, "--threads", 1).exit_code == 0
+    assert cli("discover", "--no-report", *inputs, "-o", tmp_path, "--solver", solver, "--threads", 1).exit_code == 0
     assert (tmp_path / "isoforms.bed").read_text() == (result / "isoforms.bed").read_text()
 
 
@@ -105,7 +105,7 @@ def test_gffread_accepts_the_gtf_and_agrees_on_the_sequences(inputs, result, tmp
 
 
 def test_bad_input_gives_one_message_and_no_folder(cli, inputs, tmp_path):
-    run = cli("discover", tmp_path / "missing.fastq", *inputs[2:], "-o", tmp_path / "out")
+    run = cli("discover", "--no-report", tmp_path / "missing.fastq", *inputs[2:], "-o", tmp_path / "out")
     assert run.exit_code == 1
     assert "missing.fastq" in run.stderr and len(run.stderr.splitlines()) == 1
     assert not (tmp_path / "out").exists()

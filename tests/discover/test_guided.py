@@ -47,10 +47,10 @@ def found(reference, out):
 
 def test_an_annotation_rescues_and_names_but_neither_bends_nor_invents(cli, gene, tmp_path):
     reference, inputs = gene
-    cli("discover", *inputs, "-o", tmp_path / "free")
+    cli("discover", "--no-report", *inputs, "-o", tmp_path / "free")
     assert set(found(reference, tmp_path / "free").index) == {"main", "shifted"}
     known = annotation(reference, ["main", "weak", "silent"], tmp_path / "a.gtf", contig="1", gene_name="Abc1")
-    cli("discover", *inputs, "--annotation", known, "-o", tmp_path / "guided")
+    cli("discover", "--no-report", *inputs, "--annotation", known, "-o", tmp_path / "guided")
     isoforms = found(reference, tmp_path / "guided")
     assert isoforms.category.to_dict() == {
         "main": "full-splice_match",
@@ -63,7 +63,16 @@ def test_an_annotation_rescues_and_names_but_neither_bends_nor_invents(cli, gene
 
 def test_known_only_counts_the_catalog_with_its_zeros(cli, gene, tmp_path):
     reference, inputs = gene
-    cli("discover", *inputs, "--annotation", reference.write_gtf(tmp_path / "a.gtf"), "--known-only", "-o", tmp_path)
+    cli(
+        "discover",
+        "--no-report",
+        *inputs,
+        "--annotation",
+        reference.write_gtf(tmp_path / "a.gtf"),
+        "--known-only",
+        "-o",
+        tmp_path,
+    )
     folder = DiscoveryFolder(tmp_path)
     assert folder.counts["long"].to_dict() == pytest.approx({"main": 300, "shifted": 80, "weak": 2, "silent": 0}, abs=8)
     assert folder.counts["long"]["silent"] < 0.1
@@ -73,7 +82,7 @@ def test_known_only_counts_the_catalog_with_its_zeros(cli, gene, tmp_path):
 def test_short_reads_rescue_a_weak_isoform_and_leave_their_mark(cli, gene, tmp_path):
     reference, inputs = gene
     short = [write_short_bam(tmp_path / f"{i}.bam", reference, {"main": 5, "weak": 1}, 1500, i) for i in (1, 2)]
-    cli("discover", *inputs, "--short", *short, "-o", tmp_path / "out")
+    cli("discover", "--no-report", *inputs, "--short", *short, "-o", tmp_path / "out")
     # The short reads lack "shifted", which its long reads establish all the same.
     assert set(found(reference, tmp_path / "out").index) == {"main", "shifted", "weak"}
     assert (tmp_path / "out/isoforms.gtf").read_text().count("short_read_guided") == 3
@@ -83,7 +92,15 @@ def test_orfs_and_nonsense_mediated_decay_are_reported(cli, tmp_path):
     reference = random_reference(genes=4, seed=2)
     reads = [read for t in reference.transcripts for read in draw_reads(reference, t, 12)]
     genome = reference.write_genome(tmp_path / "genome.fa")
-    cli("discover", write_long_bam(tmp_path / "a.bam", reference, reads), "--genome", genome, "-o", tmp_path / "out")
+    cli(
+        "discover",
+        "--no-report",
+        write_long_bam(tmp_path / "a.bam", reference, reads),
+        "--genome",
+        genome,
+        "-o",
+        tmp_path / "out",
+    )
     folder = DiscoveryFolder(tmp_path / "out")
     assert [t.cds is not None for t in folder.transcripts] == folder.isoforms.protein_length.notna().tolist()
     assert folder.isoforms.protein_length.min() >= 100 and folder.isoforms.category.isna().all()
@@ -101,5 +118,5 @@ def test_an_annotation_of_another_genome_is_refused(cli, tmp_path, shift, contig
     ]
     bam = write_long_bam(tmp_path / "a.bam", reference, draw_reads(reference, reference.transcripts[0], 5))
     known, genome = Reference({}, moved).write_gtf(tmp_path / "a.gtf"), reference.write_genome(tmp_path / "genome.fa")
-    run = cli("discover", bam, "--genome", genome, "--annotation", known, "-o", tmp_path / "out")
+    run = cli("discover", "--no-report", bam, "--genome", genome, "--annotation", known, "-o", tmp_path / "out")
     assert run.exit_code == 1 and message in run.stderr and not (tmp_path / "out").exists()

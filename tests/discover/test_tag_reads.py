@@ -11,7 +11,7 @@ def test_each_sample_s_tags_agree_with_its_assignments(cli, tmp_path):
         reads = long_reads(reference, {t.id: 15 for t in reference.transcripts}, CDNA, seed=seed)
         write_long_bam(tmp_path / f"{name}.bam", reference, reads)
     inputs = tmp_path / "a.bam", tmp_path / "b.bam", "--genome", tmp_path / "genome.fa"
-    assert cli("discover", *inputs, "-o", tmp_path / "out", "--tag-reads", "--threads", 2).exit_code == 0
+    assert cli("discover", "--no-report", *inputs, "-o", tmp_path / "out", "--tag-reads", "--threads", 2).exit_code == 0
     reads = list(DiscoveryFolder(tmp_path / "out").assignments())
     for name in "ab":
         with pysam.AlignmentFile(tmp_path / f"out/tagged/{name}.bam") as bam:

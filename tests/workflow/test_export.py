@@ -157,7 +157,7 @@ def test_an_input_is_never_overwritten(tmp_path):
 def test_a_discovery_gives_matching_count_tables(reference, inputs, tmp_path):
     reads = [read for t in ISOFORMS for read in draw_reads(reference, t, 30, CDNA, error=0, truncated=0)]
     write_long_bam(tmp_path / "1-a.bam", reference, reads)
-    discover([tmp_path / "1-a.bam"], inputs / "genome.fa", tmp_path / "found")
+    discover([tmp_path / "1-a.bam"], inputs / "genome.fa", tmp_path / "found", report=False)
     export(tmp_path / "found", out := tmp_path / "out")
     counts = pd.read_table(tmp_path / "found/counts.tsv", index_col=0)["1-a"]
     assert len(counts) == 4 and sequences(out / "transcripts.fa") == sequences(tmp_path / "found/isoforms.fa")

@@ -1,0 +1,94 @@
+"""The parts of a report, and the one HTML file that they make. It holds no script and refers to no other file."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lrsplice.view.pages import render, stylesheet
+from lrsplice.view.style import figure_bytes
+
+MOST_ROWS, MOST_WARNINGS = 48, 40
+
+
+@dataclass(frozen=True)
+class Text:
+    words: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Counts that add up to a whole, or to `whole` if it is given."""
+
+    title: str
+    counts: Mapping[str, float]
+    note: str = ""
+    colours: Mapping[str, str] = field(default_factory=dict)  # by label, as the stylesheet names them
+    whole: float = 0
+
+    @property
+    def rows(self) -> list[tuple[str, float, float]]:
+        whole = self.whole or sum(self.counts.values()) or 1
+        return [(label, count, count / whole) for label, count in self.counts.items()]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text. Only the first MOST_ROWS rows are shown, and the page says so."""
+
+    title: str
+    cells: pd.DataFrame
+    note: str = ""
+    words: int = 1  # how many columns, from the left, are not numbers
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    source: str
+    note: str = ""
+    wide: bool = False
+
+    @classmethod
+    def of(cls, title: str, figure: Figure, note: str = "", wide: bool = False) -> "Picture":
+        """As pixels, so that its size does not grow with the number of points."""
+        return cls(title, "data:image/png;base64," + base64.b64encode(figure_bytes(figure, "png")).decode(), note, wide)
+
+
+Part = Text | Bars | Table | Picture
+
+
+@dataclass
+class Report:
+    numbers: list[tuple[str, str]] = field(default_factory=list)  # a figure, and what it counts
+    findings: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    sections: dict[str, Sequence[Part]] = field(default_factory=dict)
+    methods: list[str] = field(default_factory=list)  # sentences
+    options: dict[str, Mapping[str, object]] = field(default_factory=dict)  # by step
+
+    def html(self) -> str:
+        return render(
+            "report.html",
+            report=self,
+            css=stylesheet("report"),
+            kind=lambda part: type(part).__name__,
+            most_rows=MOST_ROWS,
+            most_warnings=MOST_WARNINGS,
+        )
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def spoken(name: object) -> str:
+    """A name from a table, such as `novel_in_catalog`, as words."""
+    return str(name).replace("_", " ")
+
+
+def shown(cells: pd.Series, pattern: str = "{}") -> pd.Series:
+    """A column as text, with a dash for what is missing."""
+    return cells.astype(object).map(lambda cell: "–" if pd.isna(cell) else pattern.format(cell))

@@ -1,0 +1,106 @@
+"""The report on comparisons: their calls, and the isoforms that switch."""
+
+import pandas as pd
+
+from lrsplice.io.results import TESTED, Result
+from lrsplice.view.report import Bars, Part, Report, Table, Text, counted, shown, spoken
+
+TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
+_METHODS = {
+    "isoform": "a test of each isoform's share of its gene",
+    "dsr": "a Dirichlet-multinomial test of splicing ratios, after LeafCutter and MntJULiP",
+    "dsa": "a negative binomial test of intron abundance, after MntJULiP",
+    "paths": "a linear model of path signals, after EventPointer",
+    "dpsi": "the posterior of ΔPSI, after MAJIQ",
+    "het": "tests on each sample's own PSI, after MAJIQ HET",
+}
+
+
+def add_result(report: Report, name: str, result: Result) -> None:
+    table, info = result.table, result.info
+    noun = info["kind"] if info.get("kind") in ("isoform", "intron") else "event"
+    judged, changing = _judged(table), table[table["changing"]]
+    genes, contrast = changing["gene_id"].nunique(), info.get("contrast") or info.get("compare")
+    finding = (
+        f"{len(changing):,} of {counted(judged.sum(), 'tested ' + noun)} change, in {counted(genes, 'gene')}"
+        f"{f' ({contrast})' if contrast else ''}."
+    )
+    report.numbers.append((f"{genes:,}", f"{'gene changes' if genes == 1 else 'genes change'} in {name}"))
+    report.findings.append(f"{name}: {finding}{_leader(result)}")
+    if not judged.any():
+        cause = f" The commonest reason: {table['status'].mode().iloc[0]}." if table["status"].notna().any() else ""
+        report.warnings.append(f"Nothing could be tested in {name}.{cause}")
+    elif judged.sum() >= FEWEST_TO_JUDGE and len(changing) > MOST_CHANGING * judged.sum():
+        report.warnings.append(f"Over half of the tested {noun}s change in {name}. Look for a batch effect.")
+    parts: list[Part] = [Text(finding)]
+    if len(statuses := table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~judged]):
+        counts = {"changing": len(changing), "not called": (judged & ~table["changing"]).sum()}
+        counts |= statuses.value_counts().head(8).to_dict()
+        colours = dict.fromkeys(counts, "grey") | {"changing": "vermilion", "not called": "blue"}
+        parts.append(Bars(f"All {noun}s", counts, "Grey ones were not tested.", colours, len(table)))
+    if result.switches is not None and len(result.switches):
+        parts.append(_switches(result.switches))
+    elif len(changing):
+        parts.append(_events(changing, noun))
+    report.sections[f"Comparison: {name}"] = parts
+    report.methods.append(_methods(name, info))
+    report.options[name] = {key: info[key] for key in ("method", "kind", "platform") if key in info}
+    report.options[name] = {**report.options[name], **info.get("options", {})}
+
+
+def gene_names(table: pd.DataFrame) -> pd.Series:
+    return table["gene_name"].fillna(table["gene_id"]) if "gene_name" in table else table["gene_id"]
+
+
+def _judged(table: pd.DataFrame) -> pd.Series:
+    """The rows that could have been called."""
+    judged = (table["status"] == TESTED) | table["changing"]
+    return judged | table["probability_changing"].notna() if "probability_changing" in table else judged
+
+
+def _leader(result: Result) -> str:
+    if result.switches is None or result.switches.empty:
+        return ""
+    return f" The clearest switch is in {gene_names(result.switches).iloc[0]}."
+
+
+def _switches(switches: pd.DataFrame) -> Table:
+    top = switches.head(TOP_ROWS)
+    cells = {
+        "Gene": shown(gene_names(top)),
+        "Falls": shown(top["isoform_down"]),
+        "Rises": shown(top["isoform_up"]),
+        "They differ by": shown(top["event_types"]).map(spoken).str.replace(",", ", "),
+        "Protein": shown(top["orf_effect"]),
+        "Fall": shown(top["delta_down"], "{:+.2f}"),
+        "Rise": shown(top["delta_up"], "{:+.2f}"),
+        "q": shown(top["q_value"], "{:.2g}"),
+    }
+    note = f"{len(top)} of {counted(len(switches), 'gene')}. Fall and rise are changes in the share of the gene."
+    return Table("Top switches", pd.DataFrame(cells), note, words=5)
+
+
+def _events(changing: pd.DataFrame, noun: str) -> Table:
+    top = changing.head(TOP_ROWS)
+    by_fold = "log2_fold_change" in top and top["delta_psi"].isna().all()
+    cells = {
+        "Gene": shown(gene_names(top)),
+        "Type": shown(top["event_type"]).map(spoken),
+        "Place": shown(top["contig"]) + ":" + shown(top["start"], "{:,}") + "-" + shown(top["end"], "{:,}"),
+        "log2 fold change" if by_fold else "ΔPSI": shown(
+            top["log2_fold_change" if by_fold else "delta_psi"], "{:+.2f}"
+        ),
+        "q": shown(top["q_value"], "{:.2g}"),
+    }
+    return Table(f"Top {noun}s", pd.DataFrame(cells), f"{len(top)} of the {len(changing):,} that change.", words=3)
+
+
+def _methods(name: str, info: dict) -> str:
+    if info.get("method") not in _METHODS or "formula" not in info:
+        return f"The comparison {name} was read from a table{' of ' + info['method'] if 'method' in info else ''}."
+    rate = f", at a false discovery rate of {info['options']['fdr']}" if "fdr" in info["options"] else ""
+    version = f"lrsplice {info['version']}, " if "version" in info else ""
+    return (
+        f"In {name}, {counted(len(info['samples']), 'sample')} were compared by {_METHODS[info['method']]} "
+        f"({version}design {info['formula']}){rate}."
+    )

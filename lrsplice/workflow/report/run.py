@@ -1,0 +1,53 @@
+"""`write_report`: one offline page on whichever steps have run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.io.files import require_file
+from lrsplice.measure.study import Study
+from lrsplice.runtime.output import staged_file
+from lrsplice.view.report import Report
+from lrsplice.workflow.comparisons import Results, read_results
+from lrsplice.workflow.report.discovery import add_discovery
+from lrsplice.workflow.report.modules import add_modules
+from lrsplice.workflow.report.results import add_result
+from lrsplice.workflow.report.study import add_study
+from lrsplice.workflow.report.validation import add_validation
+
+
+def write_report(
+    out_file: Path | str,
+    *,
+    discovery: Path | str | None = None,
+    validation: Path | str | None = None,
+    study: Path | str | None = None,
+    results: Results = (),
+    modules: Path | str | None = None,
+    warnings: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
+) -> Path:
+    """Write one HTML file that needs no network, with the sections that its inputs allow, and return its path.
+
+    `discovery`, `validation`, `study` and `modules` are the folders that those commands wrote. `results` are result
+    tables: files or `Result`s, in a list or by name. `warnings` are listed before those that the report finds itself.
+    `options` are the caller's own, for the methods; each step's are read from its folder.
+    """
+    report, named = Report(warnings=list(warnings)), read_results(results, ("switches",))
+    report.options["run"] = options or {}
+    if discovery:
+        add_discovery(report, DiscoveryFolder(discovery))
+    if validation:
+        require_file(summary := Path(validation, "summary.json"))
+        add_validation(report, json.loads(summary.read_bytes()))
+    if study:
+        add_study(report, Study(study), next((r.info["compare"] for r in named.values() if "compare" in r.info), None))
+    for name, result in named.items():
+        add_result(report, name, result)
+    if modules:
+        add_modules(report, Path(modules))
+    report.warnings = list(dict.fromkeys(report.warnings))
+    with staged_file(Path(out_file)) as staged:
+        staged.write_text(report.html(), encoding="utf-8")
+    return Path(out_file)

@@ -1,0 +1,58 @@
+"""The report on a study's samples."""
+
+import pandas as pd
+
+from lrsplice.io.contigs import examples
+from lrsplice.measure.study import Study
+from lrsplice.view.pages import PLATFORM_WORDS
+from lrsplice.view.report import Part, Report, Table, counted, shown
+
+SHALLOW = 0.2
+_LIBRARY_COLUMNS = {
+    "strandedness": ("Strandedness", "{}"),
+    "library_size": ("Library size", "{:,.0f}"),
+    "junction_reads": ("Junction reads", "{:,.0f}"),
+    "read_length": ("Read length", "{:,.0f}"),
+}
+
+
+def add_study(report: Report, study: Study, compared: str | None) -> None:
+    """`compared` is the sheet's column that tells the groups apart, if a result names one."""
+    events, parts = study.info["events"], list[Part]()
+    measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORM_WORDS[p]}" for p in study.platforms)
+    kinds = {"lsv": "LSV", "path": "path event", "bunch": "bunch", "classic": "classic event"}
+    listed = ", ".join(counted(events[kind], noun) for kind, noun in kinds.items() if kind in events)
+    report.numbers.append((f"{len(study.samples):,}", "samples quantified"))
+    report.findings.append(f"Samples measured: {measured}. Splicing events: {listed or 'none'}.")
+    for platform in study.platforms:
+        parts.append(_libraries(study, platform, compared))
+        report.warnings += _warnings(study.libraries(platform), PLATFORM_WORDS[platform])
+    report.sections["Samples"] = parts
+    report.methods.append(
+        f"Splicing was quantified in {counted(len(study.samples), 'sample')} ({measured}) with lrsplice "
+        f"{study.info['version']}."
+    )
+    report.options["quantify"] = {name: value for name, value in study.info["options"].items() if value is not None}
+
+
+def _libraries(study: Study, platform: str, compared: str | None) -> Table:
+    libraries = study.libraries(platform).sort_values("library_size", kind="stable")
+    table = pd.DataFrame({"Sample": libraries.index}, libraries.index)
+    if compared in study.samples:
+        table["Group"] = shown(study.samples[compared])
+    for name, (title, pattern) in _LIBRARY_COLUMNS.items():
+        if name in libraries and libraries[name].notna().any():
+            table[title] = shown(libraries[name], pattern)
+    words = len(table.columns.intersection(["Sample", "Group", "Strandedness"]))
+    return Table(f"Measured by {PLATFORM_WORDS[platform]}, the smallest first", table, words=words)
+
+
+def _warnings(libraries: pd.DataFrame, platform: str) -> list[str]:
+    sizes, found = pd.to_numeric(libraries["library_size"]), []
+    if len(shallow := sizes.index[sizes < SHALLOW * sizes.median()]):
+        found.append(f"The signal of {platform} is under {SHALLOW:.0%} of the median sample's in {examples(shallow)}.")
+    if "strandedness" in libraries and len(kinds := sorted(libraries["strandedness"].dropna().unique())) > 1:
+        found.append(
+            f"The libraries differ in strandedness ({', '.join(kinds)}). If so do your groups, beware a batch."
+        )
+    return found
