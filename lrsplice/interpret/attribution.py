@@ -30,8 +30,11 @@ def attribute(holders: Sequence[Sequence[str]], deltas: Sequence[float], changes
 def attribute_isoform(name: str, delta: float, gene: Iterable[str], changes: Mapping[str, float]) -> Attribution:
     """An isoform stands for itself on its side, and those of its gene that move the other way on the other."""
     sign = -1 if delta > 0 else 1
-    others = ranked([other for other in gene if other != name and sign * changes[other] > 0], changes, sign)
-    return Attribution(name, others, None) if delta > 0 else Attribution(others, name, None)
+    moves = {other: sign * changes[other] for other in gene}
+    others, note = ranked([other for other, move in moves.items() if move > 0], changes, sign), None
+    if -sum(moves.values()) > max(*moves.values(), RIVAL_SHARE * abs(delta)):  # the listed shares do not make up for it
+        others, note = None, f"the catalog lacks the {'falling' if delta > 0 else 'rising'} isoform"
+    return Attribution(name, others, note) if delta > 0 else Attribution(others, name, note)
 
 
 def ranked(names: Iterable[str], changes: Mapping[str, float], sign: int) -> str | None:

@@ -154,6 +154,8 @@ def _read(path: Path, record: dict[str, Any]) -> pd.DataFrame:
             table[name] = table[name].str.replace(r"^'([=+@-].)", r"\1", regex=True)
         return table
     text = read_table(path, record.get("types", COLUMNS))
+    if "event_id" in text and len(stray := text.index[text["event_id"] == ""]):
+        raise InputError(f"{path}, line {stray[0]}: the row has no event_id. Remove totals and remarks from the table.")
     return pd.DataFrame({name: _parse(text, name, types.get(name), path) for name in text}).reset_index(drop=True)
 
 

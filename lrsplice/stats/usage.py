@@ -1,28 +1,23 @@
-"""The test of isoform usage. Gene i has the rows offsets[i]:offsets[i + 1] of every matrix of isoforms × samples."""
+"""The test of isoform usage, on matrices of isoforms × samples."""
 
 import numpy as np
 
 from lrsplice.stats import status
 from lrsplice.stats.design import Design
 from lrsplice.stats.linear import fit_linear
-from lrsplice.stats.ratios import CountFit, fit_ratios, sum_by_event
+from lrsplice.stats.ratios import CountFit, fit_ratios
 
 WORKING_DISPERSION = 0.02  # bounds the weight of a deep sample
 
 
 def fit_usage(
-    shares: np.ndarray,
-    errors: np.ndarray,
-    reads: np.ndarray,
-    offsets: np.ndarray,
-    design: Design,
-    min_reads: float = 10,
+    shares: np.ndarray, errors: np.ndarray, depth: np.ndarray, design: Design, min_reads: float = 10
 ) -> CountFit:
     """Fit each isoform's share of its gene as beta-binomial, on as many reads as its estimate is worth.
 
-    `errors` are the standard errors of `shares`, and `reads` the isoforms' estimated reads.
+    `errors` are the standard errors of `shares`, and `depth` the reads of each isoform's gene.
     """
-    depth = gene_reads(reads, offsets) * np.isfinite(shares)
+    depth = np.nan_to_num(depth) * np.isfinite(shares)
     shares = np.clip(np.nan_to_num(shares), 0, 1)
     trials = depth * read_worth(shares, errors, depth)[:, None]
     counts = np.stack([shares * trials, (1 - shares) * trials], axis=1).reshape(-1, shares.shape[1])
@@ -43,17 +38,11 @@ def read_worth(shares: np.ndarray, errors: np.ndarray, depth: np.ndarray) -> np.
     return np.minimum(1, np.divide(binomial, actual, out=np.ones(len(shares)), where=actual > 0))
 
 
-def share_changes(shares: np.ndarray, reads: np.ndarray, offsets: np.ndarray, design: Design) -> np.ndarray:
+def share_changes(shares: np.ndarray, depth: np.ndarray, design: Design) -> np.ndarray:
     """Isoforms × effects: the change of each share, by a weighted linear model."""
-    return fit_linear(shares, design.matrix, design.contrasts, bounded_weights(gene_reads(reads, offsets))).estimate
+    return fit_linear(shares, design.matrix, design.contrasts, bounded_weights(depth)).estimate
 
 
 def bounded_weights(reads: np.ndarray) -> np.ndarray:
     """Weights for ratios that rest on so many reads, where the change is estimated but not tested."""
     return reads / (1 + WORKING_DISPERSION * reads)
-
-
-def gene_reads(reads: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each isoform, the reads of its gene."""
-    offsets = np.unique(offsets)  # some genes have no isoforms
-    return np.repeat(sum_by_event(np.nan_to_num(reads), offsets), np.diff(offsets), axis=0)

@@ -106,7 +106,7 @@ def test_uncovered_samples_and_rare_alternatives():
 def test_uncertain_isoform_shares_count_for_less():
     share, design = np.array([0.4, 0.42, 0.38, 0.6, 0.58, 0.62]), design_of("aaabbb")
     shares, errors = np.array([share, 1 - share] * 2), np.array([[0.035], [0.035], [0.2], [0.2]]) * np.ones(6)
-    p = moderated_test(fit_usage(shares, errors, 200 * shares, np.array([0, 2, 4]), design).profile).p
+    p = moderated_test(fit_usage(shares, errors, np.full((4, 6), 200), design).profile).p
     assert p[0] < 0.005 and p[2] > 0.1
 
 

@@ -67,8 +67,8 @@ def fit_events(job: Job, block: Block) -> CountFit:
 
 
 def _fit_isoforms(job: Job, block: Block) -> CountFit:
-    shares, errors, reads = (job.matrix(block, f"isoform_{name}") for name in ("share", "share_sd", "counts"))
-    return fit_usage(shares, errors, reads, block.gene_offsets("isoforms"), job.design, job.settings.min_reads)
+    shares, errors, depth = (job.matrix(block, f"isoform_{name}") for name in ("share", "share_sd", "depth"))
+    return fit_usage(shares, errors, depth, job.design, job.settings.min_reads)
 
 
 def _intron_rows(job: Job) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.output import staged_file
+from lrsplice.stats import status
 from lrsplice.stats.design import build_design
 from lrsplice.stats.variables import Question
 from lrsplice.workflow.differential.job import Job
@@ -54,8 +55,8 @@ def reproducibility(
     random, rows = np.random.default_rng(seed), []
     for split in range(1, splits + 1):
         one, other, *within = (_ranking(half) for half in _halves(job, question, groups, least // 2, random))
-        between, inside = one.sum() + other.sum(), sum(calls.sum() for calls in within)
-        repeated = sum(a.index[a].isin(b.index[: a.sum()]).sum() for a, b in ((one, other), (other, one)))
+        between, inside = len(one.calls) + len(other.calls), sum(len(half.calls) for half in within)
+        repeated = one.repeated_in(other) + other.repeated_in(one)
         rows.append(
             {
                 "split": split,
@@ -97,18 +98,25 @@ def _without_constants(question: Question, sheet: pd.DataFrame) -> Question:
     return replace(question, covariates=[name for name in question.covariates if column_key(name) not in constant])
 
 
-def _ranking(job: Job) -> pd.Series:
-    """Whether each event is called, calls first. One that shares a junction with a better one is left out."""
+class _Ranking(NamedTuple):
+    """An event that shares a junction with a better one is no call of its own, and takes no place of its own."""
+
+    calls: list[str]
+    places: pd.Series  # by event, from 1
+
+    def repeated_in(self, other: "_Ranking") -> int:
+        return int((other.places.reindex(self.calls) <= len(self.calls)).sum())
+
+
+def _ranking(job: Job) -> _Ranking:
     findings = find(job)
     table = best_first(event_table(job, findings).assign(number=np.arange(len(findings.events))))
-    table = table[table["delta_psi"].notna() | table["p_value"].notna()]
+    table = table[table["status"].isin([status.TESTED, status.POSTERIOR])]
     table = table.sort_values("changing", ascending=False, kind="stable")
-    if job.kind not in ("isoform", "intron"):
-        places = findings.alternatives.groupby(PLACE).ngroup().tolist()
-        offsets, taken, kept = findings.offsets.tolist(), set[int](), []
-        for number in table["number"]:
-            own = places[offsets[number] : offsets[number + 1]]
-            kept.append(taken.isdisjoint(own))
-            taken.update(own if kept[-1] else ())
-        table = table.loc[kept]
-    return table.set_index("event_id")["changing"]
+    junctions = findings.alternatives.groupby(PLACE).ngroup().tolist()
+    offsets, taken, new = findings.offsets.tolist(), set[int](), np.ones(len(table), bool)
+    for i, number in enumerate(table["number"] if job.kind != "isoform" else ()):
+        own = junctions[offsets[number] : offsets[number + 1]]
+        new[i] = taken.isdisjoint(own)
+        taken.update(own if new[i] else ())
+    return _Ranking(table["event_id"][table["changing"] & new].tolist(), pd.Series(new.cumsum(), table["event_id"]))

@@ -116,8 +116,8 @@ def _isoform_changes(job: Job, findings: Findings, holders: list[list[str]]) -> 
 
 
 def _share_changes(job: Job, block: Block) -> tuple[np.ndarray]:
-    shares, reads = job.matrix(block, "isoform_share"), job.matrix(block, "isoform_counts")
-    return (share_changes(shares, reads, block.gene_offsets("isoforms"), job.design),)
+    shares, depth = job.matrix(block, "isoform_share"), job.matrix(block, "isoform_depth")
+    return (share_changes(shares, depth, job.design),)
 
 
 def _attributions(
