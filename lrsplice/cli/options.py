@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
-from lrsplice.runtime.executor import default_threads
+from lrsplice.runtime.executor import cluster, default_threads
 
 PATH = click.Path(path_type=Path)
 
@@ -26,7 +30,7 @@ class ListingCommand(click.Command):
 
 
 out_folder = click.option("-o", "--out", type=PATH, required=True, metavar="DIR", help="Output folder.")
-threads = click.option(
+_threads = click.option(
     "-t",
     "--threads",
     type=click.IntRange(min=1),
@@ -34,6 +38,20 @@ threads = click.option(
     show_default="all cores, up to 8",
     help="Parallel workers. Results do not depend on it.",
 )
+
+
+def threads(command: Callable[..., None]) -> Callable[..., None]:
+    """--threads, which the command receives, and --scheduler, which the executor heeds by itself."""
+
+    @click.option("--scheduler", metavar="ADDRESS", help="Run the parallel work on this Dask scheduler's workers.")
+    @wraps(command)
+    def placed(scheduler: str | None, **arguments: Any) -> None:
+        with cluster(scheduler) if scheduler else nullcontext():
+            command(**arguments)
+
+    return _threads(placed)
+
+
 plot_format = click.option(
     "--plot-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="File type of the plots."
 )

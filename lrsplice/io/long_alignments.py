@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from math import ceil
 from operator import itemgetter
 
@@ -11,6 +11,7 @@ import pysam
 
 from lrsplice.io.bam import open_aligned
 from lrsplice.io.files import damaged
+from lrsplice.io.many_files import fetch_records, open_some
 from lrsplice.model.alignment import Alignment, Region
 from lrsplice.model.sample import AlignedFile, LongSample
 
@@ -46,13 +47,13 @@ def plan_batches(samples: Sequence[LongSample], lengths: Mapping[str, int]) -> l
 
 
 class AlignmentSource:
-    def __init__(self, files: list[tuple[int, AlignedFile, pysam.AlignmentFile]]) -> None:
+    def __init__(self, files: list[tuple[int, AlignedFile, pysam.AlignmentFile | None]]) -> None:
         self._files = files
 
     def fetch(self, contig: str, start: int) -> Iterator[Alignment]:
         """One alignment per read, sorted by start, from those that reach `start` to the end of the contig."""
         streams = [
-            _primary(opened.fetch(file.contigs[contig], start), sample, file)
+            _primary(fetch_records(file, opened, file.contigs[contig], start), sample, file)
             for sample, file, opened in self._files
             if contig in file.contigs
         ]
@@ -61,9 +62,9 @@ class AlignmentSource:
 
 @contextmanager
 def open_samples(samples: Sequence[LongSample]) -> Iterator[AlignmentSource]:
-    with ExitStack() as stack:
-        files = [(index, file) for index, sample in enumerate(samples) for file in sample.files]
-        yield AlignmentSource([(index, file, stack.enter_context(open_aligned(file))) for index, file in files])
+    files = [(index, file) for index, sample in enumerate(samples) for file in sample.files]
+    with open_some([file for _, file in files]) as handles:
+        yield AlignmentSource([(index, file, opened) for (index, file), opened in zip(files, handles, strict=True)])
 
 
 def unplaced_reads(file: AlignedFile) -> Iterator[tuple[str, str]]:

@@ -4,13 +4,14 @@ import heapq
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 import pysam
 
 from lrsplice.io.bam import build_index, open_aligned
 from lrsplice.io.discovery_folder import read_assignments
+from lrsplice.io.many_files import fetch_records, open_some
 from lrsplice.model.sample import AlignedFile, LongSample
 
 ISOFORM_TAG, PROBABILITY_TAG = "YI", "YP"
@@ -38,7 +39,7 @@ def write_tagged_bam(sample: LongSample, database: Path, out: Path) -> None:
     with ExitStack() as stack:
         connection = stack.enter_context(closing(sqlite3.connect(database)))
         connection.execute("BEGIN")  # or every look-up would lock the file anew
-        sources = [_Source(file, stack.enter_context(open_aligned(file))) for file in sample.files]
+        sources = list(map(_Source, sample.files, stack.enter_context(open_some(sample.files))))
         header = _header(sources)
         bam = stack.enter_context(pysam.AlignmentFile(str(out), "wb", header=header))
         for contig in (*header.references, "*"):
@@ -54,15 +55,17 @@ def write_tagged_bam(sample: LongSample, database: Path, out: Path) -> None:
 
 
 class _Source:
-    def __init__(self, file: AlignedFile, opened: pysam.AlignmentFile) -> None:
-        self.opened = opened
+    def __init__(self, file: AlignedFile, opened: pysam.AlignmentFile | None) -> None:
+        self.file, self.opened = file, opened
+        with nullcontext(opened) if opened else open_aligned(file) as source:
+            self.header = source.header
         self.renamed = {own: name for name, own in file.contigs.items() if own != name}
-        self.contigs = {self.renamed.get(own, own): own for own in (*opened.references, "*")}
+        self.contigs = {self.renamed.get(own, own): own for own in (*self.header.references, "*")}
 
     def records(self, contig: str, header: pysam.AlignmentHeader) -> Iterator[pysam.AlignedSegment]:
         if own := self.contigs.get(contig):
-            as_it_is = not self.renamed and self.opened.get_tid(own) == header.get_tid(contig)
-            for record in self.opened.fetch(own):
+            as_it_is = not self.renamed and self.header.get_tid(own) == header.get_tid(contig)
+            for record in fetch_records(self.file, self.opened, own):
                 yield record if as_it_is else self._moved(record, header)
 
     def _moved(self, record: pysam.AlignedSegment, header: pysam.AlignmentHeader) -> pysam.AlignedSegment:
@@ -79,14 +82,14 @@ class _Source:
 def _header(sources: list[_Source]) -> pysam.AlignmentHeader:
     contigs, groups = dict[str, int](), {}
     for source in sources:
-        for own, length in zip(source.opened.references, source.opened.lengths, strict=True):
+        for own, length in zip(source.header.references, source.header.lengths, strict=True):
             contigs.setdefault(source.renamed.get(own, own), length)
-        groups.update({group["ID"]: group for group in source.opened.header.to_dict().get("RG", [])})
+        groups.update({group["ID"]: group for group in source.header.to_dict().get("RG", [])})
     return pysam.AlignmentHeader.from_dict(
         {
             "HD": {"VN": "1.6", "SO": "coordinate"},
             "SQ": [{"SN": name, "LN": length} for name, length in contigs.items()],
             "RG": list(groups.values()),
-            "PG": sources[0].opened.header.to_dict().get("PG", []),
+            "PG": sources[0].header.to_dict().get("PG", []),
         }
     )

@@ -1,48 +1,115 @@
-"""The one way to run work in parallel."""
+"""The one way to run work in parallel: in local processes, or inside `cluster` on a Dask scheduler's workers."""
 
 import os
-import signal
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from multiprocessing import get_context
-from typing import TypeVar
+from itertools import chain, islice
+from threading import get_ident
+from typing import TYPE_CHECKING, TypeVar
 
 from lrsplice.runtime.errors import LrspliceError
+
+if TYPE_CHECKING:
+    from lrsplice.runtime.cluster import Cluster
+    from lrsplice.runtime.tasks import Pending, Workers
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 TASKS_AHEAD = 4  # per worker: enough to ride out a slow task, few enough to bound waiting results
 
+_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_at_work: dict["Workers", tuple[int, int]] = {}  # with the process and thread that started them
+
 
 def default_threads() -> int:
     return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Within this block, parallel work goes to the Dask scheduler at `address`, or in that scheduler file."""
+    try:
+        from lrsplice.runtime.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise LrspliceError("A scheduler needs Dask. Install lrsplice with its extra: lrsplice[cluster].") from error
+    with closing(Cluster(str(address))) as connected:
+        token = _cluster.set(connected)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def on_cluster() -> bool:
+    return _cluster.get() is not None
+
+
+@contextmanager
+def no_workers_left() -> Iterator[None]:
+    """Stop the workers that the block leaves running, as it does if it fails between two of their results."""
+    before = set(_at_work)
+    try:
+        yield
+    finally:
+        for workers, owner in list(_at_work.items()):
+            if workers not in before and owner == (os.getpid(), get_ident()):
+                workers.stop()
+
+
 @dataclass(frozen=True)
 class Executor:
-    """Runs a module-level function over tasks. Results come in task order, whatever the worker count."""
+    """Runs a module-level function over tasks. Results and messages come in task order, whatever the workers.
+
+    A task may be run twice, and on another machine: it must get all it needs from its arguments and from files in
+    the output's folder, and overwrite rather than append.
+    """
 
     threads: int = 1
 
+    @property
+    def workers(self) -> int:
+        return remote.workers if (remote := _cluster.get()) else self.threads
+
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        if self.threads == 1:
+        tasks = iter(tasks)
+        first = list(islice(tasks, self.threads))
+        count, tasks = len(first), chain(iter(first), tasks)
+        del first
+        if count <= 1 and not on_cluster():
             yield from map(function, tasks)
             return
-        ignore_interrupt = signal.SIGINT, signal.SIG_IGN
-        with ProcessPoolExecutor(self.threads, get_context("fork"), signal.signal, ignore_interrupt) as pool:
-            pending: deque[Future[R]] = deque()
-            try:
-                for task in tasks:
-                    pending.append(pool.submit(function, task))
-                    if len(pending) > TASKS_AHEAD * self.threads:
-                        yield pending.popleft().result()
-                while pending:
-                    yield pending.popleft().result()
-            except BrokenProcessPool as error:
-                raise LrspliceError("A worker was killed, probably for lack of memory. Try fewer --threads.") from error
-            finally:
-                pool.shutdown(cancel_futures=True)
+        from lrsplice.runtime.tasks import outcome
+
+        workers = _start(pickle.dumps(function), count)
+        _at_work[workers] = os.getpid(), get_ident()
+        pending: deque[Pending] = deque()
+        try:
+            for task in tasks:
+                pending.append(workers.submit(pickle.dumps(task)))
+                if len(pending) > TASKS_AHEAD * workers.count:
+                    yield outcome(pending.popleft().result())
+            while pending:
+                yield outcome(pending.popleft().result())
+        finally:
+            if _at_work.pop(workers)[0] == os.getpid():  # a forked copy of this generator owns no workers
+                workers.stop()
+
+    def on_lasting_workers(self, function: Callable[[], None]) -> None:
+        """Call it in each worker that outlives a `map`, such as to free what tasks have loaded."""
+        if remote := _cluster.get():
+            remote.on_every_worker(function)
+
+
+def _start(function: bytes, count: int) -> "Workers":
+    if remote := _cluster.get():
+        from lrsplice.runtime.cluster import ClusterWorkers
+
+        return ClusterWorkers(function, remote)
+    from lrsplice.runtime.processes import Processes
+
+    return Processes(function, count)

@@ -70,10 +70,11 @@ def check_scans(
         files[scan.path] = FileScan(scan, {renamed[name]: name for name in info.contigs}, "forward")
     ordered = [files[scan.path] for scan in scans]
     # One share of the files per worker, so that the catalog is sent once.
-    shares = [ordered[i :: executor.threads] for i in range(min(executor.threads, len(ordered)))]
+    workers = executor.workers
+    shares = [ordered[i::workers] for i in range(min(workers, len(ordered)))]
     fitted = track(executor.map(partial(_fit_all, reference), shares), "Checking short reads", len(shares))
     results = list(fitted)
-    fits = [results[i % executor.threads][i // executor.threads] for i in range(len(ordered))]
+    fits = [results[i % workers][i // workers] for i in range(len(ordered))]
     _report(fits)
     return [replace(fit.file, source=scan) for fit, scan in zip(fits, scans, strict=True)]
 

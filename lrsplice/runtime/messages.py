@@ -1,0 +1,48 @@
+"""The library's log messages, kept so that they can be said again elsewhere or later."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+Message = tuple[int, str]  # level and text
+
+logger = logging.getLogger("lrsplice")
+
+
+class _Keeper(logging.Handler):
+    def __init__(self, level: int) -> None:
+        super().__init__(level)
+        self.messages: list[Message] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append((record.levelno, record.getMessage()))
+
+
+@contextmanager
+def overheard(level: int = logging.WARNING) -> Iterator[list[Message]]:
+    """A list that grows by each message of at least this level."""
+    keeper = _Keeper(level)
+    logger.addHandler(keeper)
+    try:
+        yield keeper.messages
+    finally:
+        logger.removeHandler(keeper)
+
+
+@contextmanager
+def withheld() -> Iterator[list[Message]]:
+    """As `overheard`, but for all messages, and nobody else gets them."""
+    usual = logger.handlers, logger.propagate, logger.level
+    logger.handlers, logger.propagate = [], False
+    logger.setLevel(logging.INFO)
+    try:
+        with overheard(logging.INFO) as messages:
+            yield messages
+    finally:
+        logger.handlers, logger.propagate = usual[:2]
+        logger.setLevel(usual[2])
+
+
+def repeat(messages: Iterable[Message]) -> None:
+    for level, text in messages:
+        logger.log(level, "%s", text)
