@@ -96,6 +96,14 @@ def test_gaps_are_filled_or_drop_the_event(files):
     assert "GENE0" in set(api.network(**files, max_missing=0.1).events["gene"][:3])
 
 
+def test_silent_genes_do_not_count_against_the_names(files, caplog):
+    edit(files["expression"], lambda table: table.reindex([*GENES, *(f"LINC{i}" for i in range(900))], fill_value=0))
+    with files["interactions"].open("a") as stream:
+        stream.writelines(f"FAR{i}\tFAR{i + 1}\n" for i in range(900))
+    assert len(api.network(**files).genes) == 80
+    assert "mostly do not match" not in caplog.text
+
+
 def test_neither_ranking_is_empty(files, caplog):
     ranking = api.network(**files, features=1)
     assert min(len(ranking.events), len(ranking.pathways)) >= 1

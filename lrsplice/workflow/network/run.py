@@ -34,7 +34,7 @@ from lrsplice.workflow.network.sources import from_files, from_study
 
 log = logging.getLogger(__name__)
 
-DRAWN = 3
+DRAWN, SMALL_QUERY, WEAK_AUC = 3, 30, 0.6
 TABLES = ("genes", "events", "pathways", "cross_validation")
 
 File = Path | str
@@ -99,10 +99,13 @@ def network(
             "or both --psi and --expression (with --samples if needed)."
         )
     remedy = "Name the genes with --annotation." if study and not annotation else "Use one kind of name in all files."
-    names = GeneNames(cohort.expression.index, cohort.source, remedy)
     expressed = cohort.expression[cohort.expression.mean(axis=1) > settings.min_expression]
+    names = GeneNames(cohort.expression.index, expressed.index, cohort.source, remedy)
     nodes, graph = _build(cohort, expressed, names, edge_files, sets, pathways, settings)
     drawn = [_pathway(name, nodes, pathways) for name in draw]
+    if design and query and len(design.effects) > 1:
+        log.warning("Gene-set enrichment needs two conditions. Choose from %s with --groups.", examples(design.levels))
+        design = None
     changes = differential_expression(expressed, design) if design else None
     if changes is not None and not query:
         listed = derived_query(changes.loc[nodes.genes], settings)
@@ -177,6 +180,8 @@ def _weights(query: Mapping[str, float], nodes: tables.Nodes, walker: Walker, se
             f"{settings.folds} folds need as many.{outside} Give more genes: 100 to 500 work well."
         )
     log.info("Query: %d of %d genes are in the network.%s", len(used), len(query), outside)
+    if len(used) < SMALL_QUERY:
+        log.warning("So small a query gives a fragile ranking. List more genes, or widen it with --query-p.")
     return weights
 
 
@@ -194,6 +199,8 @@ def _rank(
     trials = list(walker.cross_validate(query, random_folds(query, settings.folds, random)))
     aucs = pd.DataFrame(np.reshape([trial.auc for trial in trials], (-1, len(STAGES))), columns=STAGES).round(4)
     aucs.insert(0, "fold", np.arange(1, len(aucs) + 1))
+    if aucs["stage2"].mean() < max(WEAK_AUC, aucs["baseline"].mean()):
+        log.warning("The query genes hardly find each other in this network, so the ranking says little about them.")
     p = walker.permutation_p(query, walked, settings.permutations, random)
     genes, events = tables.gene_table(nodes, walked, query, p), tables.event_table(nodes, walked, query)
     pathways = tables.pathway_table(nodes, walked, query, {name: len(own) for name, own in sets.items()})

@@ -34,6 +34,7 @@ class Settings:
     min_pathway_genes: int = 11
     min_score: int = 700
     query_fdr: float = 0.05
+    query_p: float | None = None
     query_fold: float = 1.5
     query_direction: str = "both"
 
@@ -71,13 +72,14 @@ def differential_expression(expression: pd.DataFrame, design: Design) -> pd.Data
 def derived_query(changes: pd.DataFrame, settings: Settings) -> dict[str, float]:
     folds = changes["log2_fold_change"]
     size = {"both": folds.abs(), "up": folds, "down": -folds}[settings.query_direction]
-    called = changes[(changes["q_value"] < settings.query_fdr) & (size >= np.log2(settings.query_fold))]
+    small = changes["p_value"] < settings.query_p if settings.query_p else changes["q_value"] < settings.query_fdr
+    called = changes[small & (size >= np.log2(settings.query_fold))]
     if len(called) < settings.folds:
         best = changes.nsmallest(3, "p_value")
         nearest = examples(f"{g} (q = {q:.2g}, {2**f:.2g}-fold)" for g, f, _, _, q in best.itertuples(name=None))
         raise InputError(
             f"The query is {'too small' if len(called) else 'empty'}: {len(called)} genes are differentially "
-            f"expressed. The likeliest are {nearest}. Relax --query-fdr or --query-fold, or give a list with --query."
+            f"expressed. The likeliest are {nearest}. Use --query-p or --query-fold, or list genes with --query."
         )
     capped = f", and the best {LARGEST_QUERY} form the query" if len(called) > LARGEST_QUERY else ""
     log.info("%s genes of the network are differentially expressed%s.", f"{len(called):,}", capped)
