@@ -69,7 +69,9 @@ def with_calls(rows: list[tuple]) -> pd.DataFrame:
     table = table.astype(dict.fromkeys(COLUMNS[11:15], "Int64") | dict.fromkeys(COLUMNS[15:17], float))
     q = benjamini_hochberg(table["p_value"].to_numpy())
     table.insert(17, "q_value", q)
-    table.insert(18, "coupled", (q < FDR) & (table["odds_ratio"] >= LEAST_ODDS))
+    # A few badly aligned reads can make two rare choices at once.
+    strong = (table["odds_ratio"] >= LEAST_ODDS) & (table["both"].fillna(0).astype(int) >= FEWEST_PER_CHOICE)
+    table.insert(18, "coupled", (q < FDR) & strong)
     table["status"] = table.pop("status")
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
