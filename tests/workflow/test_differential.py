@@ -2,14 +2,16 @@
 
 import json
 import shutil
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 import pytest
-from simulator import random_reference
+from simulator import random_reference, transcript
 from simulator.cohort import write_cohort
 
 from lrsplice.api import quantify, reproducibility, test
+from lrsplice.io.annotation import write_gtf
 from lrsplice.io.results import COLUMNS, read_result
 from lrsplice.runtime.errors import InputError
 from lrsplice.workflow.differential import job
@@ -152,6 +154,29 @@ def test_a_junction_that_no_isoform_holds_says_so(reference, cohort, tmp_path):
     study = quantify(cohort.sheet, tmp_path / "study", isoforms=tmp_path / "fewer.gtf").path
     row = test(study, "condition", method="dsr").switches.set_index("gene_id").loc["G1"]
     assert row["note"] == "no isoform holds the rising junction" and pd.isna(row["isoform_up"])
+    row = test(study, "condition").switches.set_index("gene_id").loc["G1"]
+    assert (row["isoform_down"], row["note"]) == ("G1-main", "the catalog lacks the rising isoform")
+
+
+def test_a_change_in_an_overlapping_gene_is_not_claimed(tmp_path):
+    first, skipped, last = (1000, 1200), (1500, 1600), (2000, 2200)
+    isoforms = [
+        transcript([(500, 600), first, skipped, last], "+", "long", "STEADY"),
+        transcript([(500, 600), first, last], "+", "short", "STEADY"),
+        transcript([first, last, (3000, 3200), (4000, 4200)], "+", "through", "RISING"),
+    ]
+    with (tmp_path / "genes.gtf").open("w") as stream:
+        write_gtf(stream, isoforms)
+    through, counts = np.repeat([50, 600], 4), defaultdict(int)
+    for isoform, molecules in zip(isoforms, [np.full(8, 200), np.full(8, 200), through], strict=True):
+        for start, end in isoform.introns:
+            counts[f"chr1:{start}:{end + 1}:clu_1_+"] += molecules + np.random.RandomState(end).randint(20, size=8)
+    pd.DataFrame(counts, list("abcdefgh")).T.to_csv(tmp_path / "perind_numers.counts", sep=" ", index_label=False)
+    rows = [f"{name},perind_numers.counts,{name > 'd'}\n" for name in "abcdefgh"]
+    (tmp_path / "samples.csv").write_text("sample,short_reads,treated\n" + "".join(rows))
+    study = quantify(tmp_path / "samples.csv", tmp_path / "study", isoforms=tmp_path / "genes.gtf").path
+    table = test(study, "treated", method="dsr").table
+    assert set(table["status"]) == {"overlaps RISING"} and not table["changing"].any()
 
 
 def test_reproducibility_tells_a_real_difference_from_none(cli, study, tmp_path):

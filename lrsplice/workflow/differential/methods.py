@@ -80,7 +80,7 @@ def find(job: Job) -> Findings:
 
 def _kinds(study: Study, platform: str, method: str) -> list[str]:
     if method == "isoform":
-        return ["isoform"] if study.has("isoform_counts", platform) and study.genes["isoforms"].any() else []
+        return ["isoform"] if study.has("isoform_depth", platform) and study.genes["isoforms"].any() else []
     if method == "dsa":
         return ["intron"] if study.has("edge_counts", platform) and study.genes["edges"].any() else []
     if not study.has("counts", platform) and (method, platform) != ("paths", "array"):

@@ -108,7 +108,7 @@ def _isoform_changes(job: Job, findings: Findings, holders: list[list[str]]) -> 
         changes = findings.effects
     elif names and job.kind == "intron":
         changes = job.gather(isoform_levels, "Naming isoforms")[0] @ job.design.effects.T
-    elif names and job.study.has("isoform_share", job.platform):
+    elif names and job.study.has("isoform_depth", job.platform):
         (changes,) = job.gather(_share_changes, "Naming isoforms")
     else:
         changes = changes_from_events(holders, findings.effects, names)
