@@ -104,7 +104,8 @@ def _side(given: Path | str | Result, study: Path | str | None) -> _Side:
 
 
 def _shapes(study: Study, result: Result, source: str) -> dict[str, Shape]:
-    kind, shapes = result.info.get("kind"), {}
+    kind = result.info.get("kind")
+    shapes: dict[str, Shape] = {}
     block = study.whole(kind)
     if kind in ("isoform", None):
         shapes |= {t.id: isoform_shape(t) for graph in block.graphs() for t in graph.isoforms}

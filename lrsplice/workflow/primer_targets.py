@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from lrsplice.graph.assign import assign_junctions
@@ -92,7 +93,7 @@ class Source:
 
 def junction_targets(typed: Sequence[str], genes: dict[str, list[Transcript]], genome: Genome) -> list[Target]:
     junctions, owners = [_junction(text, genome) for text in typed], defaultdict(list)
-    for gene, own in assign_junctions(junctions, (t for gene in genes.values() for t in gene)).items() if typed else ():
+    for gene, own in assign_junctions(junctions, chain(*genes.values())).items() if typed else ():
         for junction in own:
             owners[junction].append(gene)
     targets = []

@@ -11,7 +11,7 @@ import pandas as pd
 
 from lrsplice.interpret.primers.assays import FLANKING, Assay, Band, Reaction
 from lrsplice.interpret.primers.design import Designer
-from lrsplice.interpret.primers.pcr import LONGEST_PRODUCT, SEED, Template, opposite
+from lrsplice.interpret.primers.pcr import LONGEST_PRODUCT, SEED, STRANDS, Template
 from lrsplice.interpret.primers.targets import Target
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.tables import write_table
@@ -66,7 +66,7 @@ def primers(
     if out and Path(source).resolve() in {Path(out, f"{name}.tsv").resolve() for name in Primers._fields}:
         raise InputError(f"{source} would be overwritten. Choose another folder for --out.")
     names = list(dict.fromkeys(events)) if events or junctions else opened.best_events(top)
-    if not (genome := genome or (opened.study and opened.study.info.get("genome"))):
+    if not (genome := genome or (opened.study.info.get("genome") if opened.study else None)):
         raise InputError(f"Primers for {source} need its sequences. Give --genome.")
     with tempfile.TemporaryDirectory() as scratch:
         sequences = open_genome(Path(genome), Path(scratch))
@@ -121,7 +121,7 @@ def _candidates(genome: Genome, count: int, longest: int, taqman: bool, target: 
 def _add_other_genes(found: list[tuple[Target, list[Assay]]], genes: list[list[Transcript]], genome: Genome) -> None:
     """One pass over the catalog finds the genes in which both primers of a pair could prime."""
     reactions = [(target, r) for target, assays in found for assay in assays for r in assay.reactions]
-    seeds = [turn(oligo.bases[-SEED:]) for _, r in reactions for oligo in r.pair for turn in (str, opposite)]
+    seeds = [turn(oligo.bases[-SEED:]) for _, r in reactions for oligo in r.pair for turn in STRANDS]
     if not seeds:
         return
     hits, primed = SequenceIndex(pd.Series(seeds)).find(genes, genome, SENSE), defaultdict(set)

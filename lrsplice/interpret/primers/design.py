@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 
 from lrsplice.interpret.primers.assays import ACROSS, FLANKING, SPECIFIC, Assay, Band, Reaction
-from lrsplice.interpret.primers.pcr import Template, fewest_mismatches, opposite
+from lrsplice.interpret.primers.pcr import STRANDS, Template, fewest_mismatches, opposite
 from lrsplice.interpret.primers.picking import Pair, pick_pairs, pick_probes
 from lrsplice.interpret.primers.targets import Target
 from lrsplice.io.genome import Genome
 from lrsplice.model.transcript import Interval
 
 SHORTEST_FLANK, FLANKS_TRIED, SITES_TRIED = 25, 3, 4
-REACH = 200  # bases of a stretch, at its end nearest the event, in which a primer is sought
+REACH = 120  # bases of a stretch, at its end nearest the event, in which a primer is sought
 INNER_OVERHANG, OUTER_OVERHANG = 10, 22  # the most bases of a primer on its 3' and its 5' side of a junction
 LEAST_MISMATCHES = 3  # of a specific primer or probe with the other paths
 
@@ -72,7 +72,7 @@ class Designer:
                 continue
             windows = [(a - 20, b + 20) if a == b else (a, b) for a, b in self.sites[path]] if rivals else [inside]
             products = [t.bases[slice(*span)] for t in rivals if (span := _between(t, reaction.pair))]
-            for (a, b), turn in product(windows, (str, opposite)):
+            for (a, b), turn in product(windows, STRANDS):
                 start = max(a, inside[0])
                 probes = pick_probes(turn(template.bases[start : min(b, inside[1], start + REACH)]))
                 if probe := next((p for p in probes if _unlike(turn(p.bases), products)), None):

@@ -1,5 +1,6 @@
 """PCR in silico, on the sequences of transcripts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +54,9 @@ class Template:
 
 def opposite(bases: str) -> str:
     return reverse_complement(bases.encode()).decode()
+
+
+STRANDS: tuple[Callable[[str], str], ...] = str, opposite
 
 
 def fewest_mismatches(oligo: str, bases: str) -> int:

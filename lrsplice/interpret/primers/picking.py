@@ -8,21 +8,36 @@ from lrsplice.interpret.primers.pcr import Template
 from lrsplice.model.transcript import Interval
 
 SHORTEST_PRODUCT, SHORTEST_OLIGO, CHOICES = 60, 18, 4
+# No weight on the product's size: it makes Primer3's search for pairs a hundred times slower.
 _PAIRS = {
-    **{"PRIMER_MIN_TM": 57.0, "PRIMER_OPT_TM": 59.0, "PRIMER_MAX_TM": 62.0, "PRIMER_PAIR_MAX_DIFF_TM": 5.0},
-    **{"PRIMER_MIN_SIZE": SHORTEST_OLIGO, "PRIMER_OPT_SIZE": 20, "PRIMER_MAX_SIZE": 27, "PRIMER_MAX_POLY_X": 4},
-    **{"PRIMER_MIN_3_PRIME_OVERLAP_OF_JUNCTION": 5, "PRIMER_MIN_5_PRIME_OVERLAP_OF_JUNCTION": 7},
-    "PRIMER_PAIR_WT_PRODUCT_SIZE_GT": 0.02,
+    "PRIMER_MIN_TM": 57.0,
+    "PRIMER_OPT_TM": 59.0,
+    "PRIMER_MAX_TM": 62.0,
+    "PRIMER_PAIR_MAX_DIFF_TM": 5.0,
+    "PRIMER_MIN_SIZE": SHORTEST_OLIGO,
+    "PRIMER_OPT_SIZE": 20,
+    "PRIMER_MAX_SIZE": 27,
+    "PRIMER_MAX_POLY_X": 4,
+    "PRIMER_MIN_3_PRIME_OVERLAP_OF_JUNCTION": 5,
+    "PRIMER_MIN_5_PRIME_OVERLAP_OF_JUNCTION": 7,
     "PRIMER_PICK_INTERNAL_OLIGO": 0,
     "PRIMER_NUM_RETURN": CHOICES,
 }
 _APART = {"PRIMER_MIN_THREE_PRIME_DISTANCE": 3}  # or the choices would differ by one base
 _PROBES = {
-    **{"PRIMER_PICK_LEFT_PRIMER": 0, "PRIMER_PICK_RIGHT_PRIMER": 0, "PRIMER_PICK_INTERNAL_OLIGO": 1},
-    **{"PRIMER_INTERNAL_MIN_TM": 64.0, "PRIMER_INTERNAL_OPT_TM": 68.0, "PRIMER_INTERNAL_MAX_TM": 72.0},
-    **{"PRIMER_INTERNAL_MIN_SIZE": SHORTEST_OLIGO, "PRIMER_INTERNAL_OPT_SIZE": 24, "PRIMER_INTERNAL_MAX_SIZE": 32},
+    "PRIMER_PICK_LEFT_PRIMER": 0,
+    "PRIMER_PICK_RIGHT_PRIMER": 0,
+    "PRIMER_PICK_INTERNAL_OLIGO": 1,
+    "PRIMER_INTERNAL_MIN_TM": 64.0,
+    "PRIMER_INTERNAL_OPT_TM": 68.0,
+    "PRIMER_INTERNAL_MAX_TM": 72.0,
+    "PRIMER_INTERNAL_MIN_SIZE": SHORTEST_OLIGO,
+    "PRIMER_INTERNAL_OPT_SIZE": 24,
+    "PRIMER_INTERNAL_MAX_SIZE": 32,
     # The buffer of the primers, so that the temperatures compare.
-    **{"PRIMER_INTERNAL_SALT_DIVALENT": 1.5, "PRIMER_INTERNAL_DNTP_CONC": 0.6, "PRIMER_INTERNAL_MAX_POLY_X": 4},
+    "PRIMER_INTERNAL_SALT_DIVALENT": 1.5,
+    "PRIMER_INTERNAL_DNTP_CONC": 0.6,
+    "PRIMER_INTERNAL_MAX_POLY_X": 4,
     "PRIMER_INTERNAL_MUST_MATCH_FIVE_PRIME": "hnnnn",  # a G beside the dye quenches it
     "PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_OLIGO + 15, 10_000]],
     "PRIMER_NUM_RETURN": 30,
@@ -66,7 +81,7 @@ def pick_pairs(
     }
     if across is not None:
         sequence["SEQUENCE_OVERLAP_JUNCTION_LIST"] = [across - first - 1]
-    sizes = {"PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_PRODUCT, longest]], "PRIMER_PRODUCT_OPT_SIZE": min(100, longest)}
+    sizes = {"PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_PRODUCT, longest]]}
     found, pairs = design_primers(sequence, _PAIRS | sizes | ({} if any(fixed) else _APART)), []
     for forward, reverse in zip(found.get("PRIMER_LEFT", ()), found.get("PRIMER_RIGHT", ()), strict=True):
         starts = forward["COORDS"][0], reverse["COORDS"][0] + 1 - reverse["COORDS"][1]
