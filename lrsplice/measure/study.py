@@ -81,6 +81,12 @@ class Study:
         """Where one of the study's files is, such as `isoforms.gtf`."""
         return current_path(self.path, name)
 
+    @property
+    def genome(self) -> Path | None:
+        """The genome that the study was made with, if it is still there."""
+        path = self.info.get("genome")
+        return Path(path) if path and Path(path).is_file() else None
+
     def reader(self, name: str) -> RowReader:
         if name not in self._readers:
             self._readers[name] = RowReader(self.file("tables") / f"{name}.parquet")

@@ -45,7 +45,7 @@ def test(
     with tempfile.TemporaryDirectory() as scratch:
         proteins = None
         if job.kind != "intron" and job.study.genes["isoforms"].any():
-            genome = genome or _study_genome(job.study)
+            genome = genome or job.study.genome
             sequences = open_genome(Path(genome), Path(scratch)) if genome else None
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
         elif genome or domains:
@@ -65,12 +65,6 @@ def test(
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # pytest would collect it from any module that imports it
-
-
-def _study_genome(study: Study) -> Path | None:
-    """The genome that the study was made with, if it is still there."""
-    path = study.info.get("genome")
-    return Path(path) if path and Path(path).is_file() else None
 
 
 def announce(job: Job) -> None:

@@ -2,8 +2,11 @@
 
 import pandas as pd
 
-from lrsplice.io.results import TESTED, Result
+from lrsplice.io.genome import Genome
+from lrsplice.io.results import TESTED
 from lrsplice.view.report import Bars, Part, Report, Table, Text, counted, shown, spoken
+from lrsplice.workflow.plot.source import Source, gene_labels
+from lrsplice.workflow.report import pictures
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
 _METHODS = {
@@ -16,30 +19,32 @@ _METHODS = {
 }
 
 
-def add_result(report: Report, name: str, result: Result) -> None:
-    table, info = result.table, result.info
+def add_result(report: Report, source: Source, genome: Genome | None, drawn: int) -> None:
+    """`drawn` is how many switches get a picture."""
+    name, table, info, switches = source.name, source.table, source.info, source.part("switches")
     noun = info["kind"] if info.get("kind") in ("isoform", "intron") else "event"
     judged, changing = _judged(table), table[table["changing"]]
-    genes, contrast = changing["gene_id"].nunique(), info.get("contrast") or info.get("compare")
-    finding = (
-        f"{len(changing):,} of {counted(judged.sum(), 'tested ' + noun)} change, in {counted(genes, 'gene')}"
-        f"{f' ({contrast})' if contrast else ''}."
-    )
-    report.numbers.append((f"{genes:,}", f"{'gene changes' if genes == 1 else 'genes change'} in {name}"))
-    report.findings.append(f"{name}: {finding}{_leader(result)}")
+    contrast = (info.get("contrast") or info.get("compare") or "").replace(" - ", " − ")
+    # Without a catalog, a bunch stands in for a gene.
+    genes = changing["gene_id"][~changing["gene_id"].str.startswith("bunch_", na=True)].nunique()
+    finding = f"{len(changing):,} of {counted(judged.sum(), 'tested ' + noun)} change"
+    finding += f", in {counted(genes, 'gene')}" * bool(genes) + f" ({contrast})" * bool(contrast) + "."
+    figure, unit = (genes, "gene") if genes else (len(changing), noun)
+    report.numbers.append((f"{figure:,}", f"changing {unit}{'s' * (figure != 1)} in “{name}”"))
+    report.findings.append(f"In “{name}”, {finding}{_leader(switches)}")
     if not judged.any():
         cause = f" The commonest reason: {table['status'].mode().iloc[0]}." if table["status"].notna().any() else ""
-        report.warnings.append(f"Nothing could be tested in {name}.{cause}")
+        report.warnings.append(f"Nothing could be tested in “{name}”.{cause}")
     elif judged.sum() >= FEWEST_TO_JUDGE and len(changing) > MOST_CHANGING * judged.sum():
-        report.warnings.append(f"Over half of the tested {noun}s change in {name}. Look for a batch effect.")
-    parts: list[Part] = [Text(finding)]
+        report.warnings.append(f"Over half of the tested {noun}s change in “{name}”. Look for a batch effect.")
+    parts: list[Part] = [Text(finding), *pictures.volcano(source)]
     if len(statuses := table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~judged]):
         counts = {"changing": len(changing), "not called": (judged & ~table["changing"]).sum()}
         counts |= statuses.value_counts().head(8).to_dict()
         colours = dict.fromkeys(counts, "grey") | {"changing": "vermilion", "not called": "blue"}
         parts.append(Bars(f"All {noun}s", counts, "Grey ones were not tested.", colours, len(table)))
-    if result.switches is not None and len(result.switches):
-        parts.append(_switches(result.switches))
+    if switches is not None and len(switches):
+        parts += [_switches(switches), *pictures.switches(source, genome, drawn)]
     elif len(changing):
         parts.append(_events(changing, noun))
     report.sections[f"Comparison: {name}"] = parts
@@ -48,8 +53,8 @@ def add_result(report: Report, name: str, result: Result) -> None:
     report.options[name] = {**report.options[name], **info.get("options", {})}
 
 
-def gene_names(table: pd.DataFrame) -> pd.Series:
-    return table["gene_name"].fillna(table["gene_id"]) if "gene_name" in table else table["gene_id"]
+def _switch_genes(switches: pd.DataFrame) -> pd.Series:
+    return switches["gene_name"].fillna(switches["gene_id"])
 
 
 def _judged(table: pd.DataFrame) -> pd.Series:
@@ -58,16 +63,16 @@ def _judged(table: pd.DataFrame) -> pd.Series:
     return judged | table["probability_changing"].notna() if "probability_changing" in table else judged
 
 
-def _leader(result: Result) -> str:
-    if result.switches is None or result.switches.empty:
+def _leader(switches: pd.DataFrame | None) -> str:
+    if switches is None or switches.empty:
         return ""
-    return f" The clearest switch is in {gene_names(result.switches).iloc[0]}."
+    return f" The clearest switch is in {_switch_genes(switches).iloc[0]}."
 
 
 def _switches(switches: pd.DataFrame) -> Table:
     top = switches.head(TOP_ROWS)
     cells = {
-        "Gene": shown(gene_names(top)),
+        "Gene": shown(_switch_genes(top)),
         "Falls": shown(top["isoform_down"]),
         "Rises": shown(top["isoform_up"]),
         "They differ by": shown(top["event_types"]).map(spoken).str.replace(",", ", "),
@@ -84,7 +89,7 @@ def _events(changing: pd.DataFrame, noun: str) -> Table:
     top = changing.head(TOP_ROWS)
     by_fold = "log2_fold_change" in top and top["delta_psi"].isna().all()
     cells = {
-        "Gene": shown(gene_names(top)),
+        "Gene": shown(gene_labels(top)),
         "Type": shown(top["event_type"]).map(spoken),
         "Place": shown(top["contig"]) + ":" + shown(top["start"], "{:,}") + "-" + shown(top["end"], "{:,}"),
         "log2 fold change" if by_fold else "ΔPSI": shown(
@@ -97,10 +102,10 @@ def _events(changing: pd.DataFrame, noun: str) -> Table:
 
 def _methods(name: str, info: dict) -> str:
     if info.get("method") not in _METHODS or "formula" not in info:
-        return f"The comparison {name} was read from a table{' of ' + info['method'] if 'method' in info else ''}."
+        return f"The comparison “{name}” was read from a table{' of ' + info['imported_from'] if 'imported_from' in info else ''}."
     rate = f", at a false discovery rate of {info['options']['fdr']}" if "fdr" in info["options"] else ""
     version = f"lrsplice {info['version']}, " if "version" in info else ""
     return (
-        f"In {name}, {counted(len(info['samples']), 'sample')} were compared by {_METHODS[info['method']]} "
+        f"In “{name}”, {counted(len(info['samples']), 'sample')} were compared by {_METHODS[info['method']]} "
         f"({version}design {info['formula']}){rate}."
     )

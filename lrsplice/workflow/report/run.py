@@ -1,20 +1,26 @@
 """`write_report`: one offline page on whichever steps have run."""
 
 import json
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.files import require_file
+from lrsplice.io.genome import open_genome
 from lrsplice.measure.study import Study
 from lrsplice.runtime.output import staged_file
 from lrsplice.view.report import Report
 from lrsplice.workflow.comparisons import Results, read_results
+from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.report.discovery import add_discovery
 from lrsplice.workflow.report.modules import add_modules
+from lrsplice.workflow.report.pictures import discovery_pca
 from lrsplice.workflow.report.results import add_result
 from lrsplice.workflow.report.study import add_study
 from lrsplice.workflow.report.validation import add_validation
+
+SWITCHES_EACH, SWITCHES_IN_ALL = 5, 12  # that are drawn
 
 
 def write_report(
@@ -41,10 +47,16 @@ def write_report(
     if validation:
         require_file(summary := Path(validation, "summary.json"))
         add_validation(report, json.loads(summary.read_bytes()))
-    if study:
-        add_study(report, Study(study), next((r.info["compare"] for r in named.values() if "compare" in r.info), None))
-    for name, result in named.items():
-        add_result(report, name, result)
+    opened = Study(study) if study else None
+    if opened:
+        add_study(report, opened, next((r.info["compare"] for r in named.values() if "compare" in r.info), None))
+    elif discovery and (pca := discovery_pca(DiscoveryFolder(discovery))):
+        report.sections["Samples"] = pca
+    with tempfile.TemporaryDirectory() as scratch:
+        genome = open_genome(opened.genome, Path(scratch)) if named and opened and opened.genome else None
+        for name, result in named.items():
+            drawn = min(SWITCHES_EACH, max(1, SWITCHES_IN_ALL // len(named)))
+            add_result(report, Source(name, result, given_study=opened), genome, drawn)
     if modules:
         add_modules(report, Path(modules))
     report.warnings = list(dict.fromkeys(report.warnings))

@@ -5,7 +5,9 @@ import pandas as pd
 from lrsplice.io.contigs import examples
 from lrsplice.measure.study import Study
 from lrsplice.view.pages import PLATFORM_WORDS
-from lrsplice.view.report import Part, Report, Table, counted, shown
+from lrsplice.view.report import Report, Table, counted, shown
+from lrsplice.workflow.plot.source import Source
+from lrsplice.workflow.report import pictures
 
 SHALLOW = 0.2
 _LIBRARY_COLUMNS = {
@@ -18,7 +20,8 @@ _LIBRARY_COLUMNS = {
 
 def add_study(report: Report, study: Study, compared: str | None) -> None:
     """`compared` is the sheet's column that tells the groups apart, if a result names one."""
-    events, parts = study.info["events"], list[Part]()
+    compared = compared if compared in study.samples else None
+    events, parts = study.info["events"], pictures.study_pca(Source(str(study.path), given_study=study), compared)
     measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORM_WORDS[p]}" for p in study.platforms)
     kinds = {"lsv": "LSV", "path": "path event", "bunch": "bunch", "classic": "classic event"}
     listed = ", ".join(counted(events[kind], noun) for kind, noun in kinds.items() if kind in events)
@@ -38,7 +41,7 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
 def _libraries(study: Study, platform: str, compared: str | None) -> Table:
     libraries = study.libraries(platform).sort_values("library_size", kind="stable")
     table = pd.DataFrame({"Sample": libraries.index}, libraries.index)
-    if compared in study.samples:
+    if compared:
         table["Group"] = shown(study.samples[compared])
     for name, (title, pattern) in _LIBRARY_COLUMNS.items():
         if name in libraries and libraries[name].notna().any():
