@@ -20,6 +20,7 @@ FLAT_PRIOR = 0.1  # reads per isoform in the pooled fit
 LONG_READ_PRIOR = 5.0  # the most that a gene's long reads weigh there, in short reads
 POOLED_PRIOR = 1.0  # what the pooled fit weighs in each sample, in reads per gene
 TOWARDS_POOL = 0.25
+SAMPLE_SPREAD = 0.5  # how much a feature's bias varies between samples, over how much it does between features
 TAILS = 4.0  # degrees of freedom of the departures
 ROUNDS, FIRST_BELIEF = 6, 0.03
 USUAL_SPREAD = (0.2, 0.2, 0.4)  # by trust class; kept where too few features are deep enough to tell
@@ -92,7 +93,9 @@ class LocusFit:
     def estimate(self, spread: Sequence[float]) -> Estimate:
         locus = self.locus
         pooled, bias, belief = self.pool(spread)
-        weights, merge = self.weights * belief, merging(locus)
+        # Without this noise a long exon would outvote every junction.
+        noise = (SAMPLE_SPREAD * np.take(spread, locus.trust)) ** 2 * self.observed / self.reads.shape[1]
+        weights, merge = self.weights * belief / (1 + noise), merging(locus)
         observed = np.ascontiguousarray(((merge * weights) @ self.reads).T)
         result = Estimate(*np.full((len(Estimate._fields), len(pooled), len(observed)), np.nan))
         for chances, shape, members in zip(self.chances, self.cohort.shapes, self.cohort.members, strict=True):

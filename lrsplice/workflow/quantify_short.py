@@ -62,7 +62,8 @@ class ShortReads:
         if outside := len(junctions) - len({junction for own in assigned.values() for junction in own}):
             log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
         for gene, own in assigned.items():
-            if found := stand_ins(catalog.genes[gene], {(j.start, j.end): junctions[j] for j in own}):
+            reads = {(j.start, j.end): junctions[j] for j in own}
+            if found := stand_ins(catalog.genes[gene], reads, self.least_reads * len(self.libraries) / 2):
                 self.unlisted[gene] = found
         if self.unlisted:
             log.info(
@@ -131,6 +132,7 @@ class ShortReads:
                 "read_length": scan.read_length,
                 "fragment_length": scan.fragment_length,
                 "kept": library.kept,
+                "scans": [{"fingerprint": file.info.fingerprint, "library": file.library} for file in scan.files],
             }
         return pd.DataFrame.from_dict(rows, orient="index")
 

@@ -131,14 +131,14 @@ SITES = st.lists(st.integers(0, 60).map(lambda n: 50 * n), min_size=2, max_size=
 
 
 @given(st.lists(SITES, min_size=1, max_size=3), st.lists(st.tuples(SITES, st.integers(1, 100)), max_size=5))
-def test_stand_ins_are_transcripts_with_a_junction_of_their_own(models, junctions):
+def test_stand_ins_are_transcripts_with_a_chain_of_their_own(models, junctions):
     isoforms = [Transcript("t", "g", "c", "+", tuple(zip(own[::2], own[1::2], strict=False))) for own in models]
     reads = {(sites[0] + 50, sites[1] + 50): n for sites, n in junctions}
-    seen = {intron for t in isoforms for intron in t.introns}
+    seen = [t.introns for t in isoforms]
     for found in stand_ins(isoforms, reads):
         sites = [site for exon in found.exons for site in exon]
-        assert sites == sorted(set(sites)) and set(found.introns) - seen
-        seen.update(found.introns)
+        assert sites == sorted(set(sites)) and found.introns not in seen
+        seen.append(found.introns)
 
 
 def test_a_de_novo_cassette_exon_is_one_stand_in():
