@@ -1,6 +1,6 @@
 """The negative binomial test of intron abundance."""
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -36,7 +36,7 @@ def fit_abundance(
     tested, residual, estimable = design.freedom(covered)
     fit = CountFit.empty(status.of_rows(design, reads >= min_reads, tested, residual), counts / sizes, design)
     fit.depth[:] = reads / np.maximum(covered @ sizes, 1e-9)
-    family = partial(negative_binomial, sizes=sizes, zero_inflated=zero_inflated)
+    family = NegativeBinomial(sizes, zero_inflated)
     for rows in chunks(np.flatnonzero(reads >= min_reads), design, 1):
         start = np.log(fit.depth[rows, None])
         fit.evidence[rows], fit.statistic[rows], coefficients = fit_on_grid(
@@ -51,21 +51,32 @@ def fit_abundance(
     return fit
 
 
-def negative_binomial(
-    counts: np.ndarray, predictors: np.ndarray, dispersion: float, sizes: np.ndarray, zero_inflated: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+class NegativeBinomial(NamedTuple):
     """A `Family` with a log link and the variance mean + dispersion × mean². NaN counts are left out."""
-    weights, y = np.isfinite(counts[:, :, 0]).astype(float), np.nan_to_num(counts[:, :, 0])
-    shape, mean = 1 / dispersion, sizes * _mean(predictors[:, :, 0])
-    success = mean / (mean + shape)
-    terms = special.gammaln(y + shape) - special.gammaln(shape) + y * np.log(success) - shape * np.log1p(mean / shape)
-    terms *= weights
-    if zero_inflated and (zeros := counts[:, :, 0] == 0).any():
-        rows = zeros.any(axis=1)
-        terms[rows], weights[rows] = _with_extra_zeros(terms[rows], zeros[rows], weights[rows])
-    expected = (y + shape) * success
-    score, curvature = weights * (y - expected), weights * expected * shape / (mean + shape)
-    return terms.sum(axis=1), score[:, :, None], curvature[:, :, None, None]
+
+    sizes: np.ndarray
+    zero_inflated: bool
+
+    def evaluate(
+        self, counts: np.ndarray, predictors: np.ndarray, dispersion: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights, y = np.isfinite(counts[:, :, 0]).astype(float), np.nan_to_num(counts[:, :, 0])
+        shape, mean = 1 / dispersion, self.sizes * _mean(predictors[:, :, 0])
+        success = mean / (mean + shape)
+        terms = (
+            special.gammaln(y + shape) - special.gammaln(shape) + y * np.log(success) - shape * np.log1p(mean / shape)
+        )
+        terms *= weights
+        if self.zero_inflated and (zeros := counts[:, :, 0] == 0).any():
+            rows = zeros.any(axis=1)
+            terms[rows], weights[rows] = _with_extra_zeros(terms[rows], zeros[rows], weights[rows])
+        expected = (y + shape) * success
+        score, curvature = weights * (y - expected), weights * expected * shape / (mean + shape)
+        return terms.sum(axis=1), score[:, :, None], curvature[:, :, None, None]
+
+    def precision(self, counts: np.ndarray, predictors: np.ndarray, dispersion: float) -> np.ndarray:
+        mean = self.sizes[:, None] * _mean(predictors) * np.isfinite(counts)
+        return (mean / (1 + dispersion * mean))[..., None]
 
 
 def _with_extra_zeros(terms: np.ndarray, zeros: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,12 @@
 """Fitting overdispersed count models, many rows at a time, at each dispersion of a grid."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lrsplice.stats.design import Design
 from lrsplice.stats.dispersion import GRID, usual_log_prior
-
-# From counts (rows × samples × categories), linear predictors (rows × samples × k) and a dispersion: each row's
-# log likelihood, its gradient in the predictors, and their curvature (rows × samples × k × k).
-Family = Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 MAX_STEPS, LONGEST_STEP, SMALL_GAIN = 50, 2.0, 0.03
 DAMPING = 1e-4
@@ -18,14 +14,20 @@ PRIOR_PRECISION = 0.3  # keeps a coefficient that runs off to infinity from coun
 CHUNK_VALUES = 60_000
 
 
-class Fit(NamedTuple):
-    coefficients: np.ndarray  # rows × coefficients × k
-    log_likelihood: np.ndarray
-    information: np.ndarray
+class Family(Protocol):
+    """A distribution of counts (rows × samples × categories), given linear predictors (rows × samples × k)."""
+
+    def evaluate(
+        self, counts: np.ndarray, predictors: np.ndarray, dispersion: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's log likelihood, its gradient in the predictors, and their curvature (rows × samples × k × k)."""
+
+    def precision(self, counts: np.ndarray, predictors: np.ndarray, dispersion: float) -> np.ndarray:
+        """The curvature that the mean and the variance alone imply."""
 
 
 class GridFit(NamedTuple):
-    evidence: np.ndarray  # rows × GRID: the log likelihood of the dispersion, the coefficients integrated out
+    evidence: np.ndarray  # rows × GRID: the adjusted profile log likelihood of the dispersion
     statistic: np.ndarray  # rows × GRID: twice the log likelihood ratio
     coefficients: np.ndarray  # at the row's likeliest dispersion
 
@@ -41,36 +43,41 @@ def fit_on_grid(family: Family, counts: np.ndarray, design: Design, mean: np.nda
     """Fit the full and the null model. `mean` (rows × k) is the predictor that all samples start from."""
     null = design.null.mean(axis=0)[:, None] * mean[:, None, :]
     full = np.pad(null, ((0, 0), (0, design.tested), (0, 0)))
-    evidence, statistic, fitted = [], [], []
-    for dispersion in np.exp(GRID):
-        null, null_likelihood, _ = maximise(family, counts, design.null, null, dispersion)
-        full, likelihood, information = maximise(family, counts, design.matrix, full, dispersion)
-        volume = np.linalg.slogdet(information + PRIOR_PRECISION * np.eye(information.shape[1]))[1]
-        evidence.append(likelihood - volume / 2)
-        statistic.append(2 * np.maximum(likelihood - null_likelihood, 0))
-        fitted.append(full)
-    best = (np.transpose(evidence) + usual_log_prior(GRID)).argmax(axis=1)
-    return GridFit(np.transpose(evidence), np.transpose(statistic), np.array(fitted)[best, np.arange(len(best))])
+    evidence, statistic = np.empty((2, len(counts), len(GRID)))
+    fitted = np.empty((len(GRID), *full.shape))
+    for i, dispersion in enumerate(np.exp(GRID)):
+        null, null_likelihood = maximise(family, counts, design.null, null, dispersion)
+        full, evidence[:, i] = maximise(family, counts, design.matrix, full, dispersion)
+        fitted[i], statistic[:, i] = full, 2 * np.maximum(evidence[:, i] - null_likelihood, 0)
+    # Cox and Reid's allowance for the fitted coefficients. The means are held still: if they followed the
+    # dispersion, it would come out too small where counts are low or coefficients many.
+    predictors = design.matrix @ fitted[usual_log_prior(GRID).argmax()]
+    for i, dispersion in enumerate(np.exp(GRID)):
+        information = _information(design.matrix, family.precision(counts, predictors, dispersion))
+        evidence[:, i] -= np.linalg.slogdet(information + PRIOR_PRECISION * np.eye(information.shape[1]))[1] / 2
+    best = (evidence + usual_log_prior(GRID)).argmax(axis=1)
+    return GridFit(evidence, statistic, fitted[best, np.arange(len(best))])
 
 
-def maximise(family: Family, counts: np.ndarray, matrix: np.ndarray, start: np.ndarray, dispersion: float) -> Fit:
-    """Newton's method with backtracking. The last, small step is taken on trust, with the gain that it predicts."""
+def maximise(
+    family: Family, counts: np.ndarray, matrix: np.ndarray, start: np.ndarray, dispersion: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients and log likelihoods, by Newton's method. The last, small step is taken on trust."""
     size, p, k = start.shape
-    products = (matrix[:, :, None] * matrix[:, None, :]).reshape(len(matrix), p * p).T
     coefficients, step = start.copy(), np.zeros_like(start)
-    best, gain, information = np.full(size, -np.inf), np.zeros(size), np.zeros((size, p * k, p * k))
+    best, gain = np.full(size, -np.inf), np.zeros(size)
     active = np.arange(size)
     for _ in range(MAX_STEPS):
-        likelihood, score, weight = family(counts[active], matrix @ (coefficients[active] + step[active]), dispersion)
+        likelihood, score, weight = family.evaluate(
+            counts[active], matrix @ (coefficients[active] + step[active]), dispersion
+        )
         better = likelihood >= best[active] - 1e-6
         rows, overshot = active[better], active[~better]
         step[overshot] /= 3
         coefficients[rows] += step[rows]
         best[rows] = likelihood[better]
         gradient = (matrix.T @ score[better]).reshape(-1, p * k, 1)
-        blocks = products @ weight[better].reshape(-1, len(matrix), k * k)
-        information[rows] = blocks.reshape(-1, p, p, k, k).transpose(0, 1, 3, 2, 4).reshape(-1, p * k, p * k)
-        newton = np.linalg.solve(information[rows] + DAMPING * np.eye(p * k), gradient)
+        newton = np.linalg.solve(_information(matrix, weight[better]) + DAMPING * np.eye(p * k), gradient)
         length = np.abs(matrix @ newton.reshape(-1, p, k)).max(axis=(1, 2), initial=0)
         share = LONGEST_STEP / np.maximum(length, LONGEST_STEP)
         step[rows] = newton.reshape(-1, p, k) * share[:, None, None]
@@ -78,7 +85,13 @@ def maximise(family: Family, counts: np.ndarray, matrix: np.ndarray, start: np.n
         if not len(active := active[gain[active] > SMALL_GAIN]):
             break
     step[active], gain[active] = 0, 0
-    return Fit(coefficients + step, best + gain, information)
+    return coefficients + step, best + gain
+
+
+def _information(matrix: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    (n, p), k = matrix.shape, curvature.shape[2]
+    blocks = (matrix[:, :, None] * matrix[:, None, :]).reshape(n, p * p).T @ curvature.reshape(-1, n, k * k)
+    return blocks.reshape(-1, p, p, k, k).transpose(0, 1, 3, 2, 4).reshape(-1, p * k, p * k)
 
 
 def standardised(

@@ -60,7 +60,7 @@ def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_read
             own = np.ascontiguousarray(pooled[at].transpose(0, 2, 1))
             start = np.log(own.sum(axis=1)[:, 1:] / own.sum(axis=1)[:, :1])
             fit.evidence[rows], fit.statistic[rows], coefficients = fit_on_grid(
-                dirichlet_multinomial, own, design, start
+                DirichletMultinomial(), own, design, start
             )
             fit.statistic[rows] /= _williams_factor(own, design)
             levels, change = standardised(_shares, coefficients, design, totals[rows] > 0)
@@ -80,24 +80,33 @@ def sum_by_event(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values.astype(float), offsets[:-1], axis=0) if len(values) else values.astype(float)
 
 
-def dirichlet_multinomial(
-    counts: np.ndarray, logits: np.ndarray, dispersion: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A `Family` whose concentration is 1 / dispersion, and whose logits are against the first category."""
-    shares, concentration = _shares(logits), 1 / dispersion
-    alpha = concentration * shares
-    seen = alpha + counts
-    likelihood = (special.gammaln(seen) - special.gammaln(alpha)).sum(axis=(1, 2))
-    likelihood += (special.gammaln(concentration) - special.gammaln(concentration + _total(counts))).sum(axis=(1, 2))
-    # Overdispersed counts act as smaller multinomial ones.
-    worth = alpha * (special.digamma(seen) - special.digamma(alpha))
-    expected = shares * _total(worth)
-    bend = np.maximum(expected - worth + alpha**2 * (_trigamma(alpha) - _trigamma(seen)), 0.1 * expected)
-    p, u = shares[:, :, 1:], bend[:, :, 1:]
-    weight = p[..., None] * (_total(bend) * p - u)[..., None, :] - u[..., None] * p[..., None, :]
-    diagonal = np.arange(p.shape[2])
-    weight[..., diagonal, diagonal] += u
-    return likelihood, (worth - expected)[:, :, 1:], weight
+class DirichletMultinomial:
+    """A `Family` whose concentration is 1 / dispersion, and whose predictors are logits against the first category."""
+
+    def evaluate(
+        self, counts: np.ndarray, predictors: np.ndarray, dispersion: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        shares, concentration = _shares(predictors), 1 / dispersion
+        alpha = concentration * shares
+        seen = alpha + counts
+        likelihood = (special.gammaln(seen) - special.gammaln(alpha)).sum(axis=(1, 2))
+        likelihood += (special.gammaln(concentration) - special.gammaln(concentration + _total(counts))).sum(
+            axis=(1, 2)
+        )
+        # Overdispersed counts act as smaller multinomial ones.
+        worth = alpha * (special.digamma(seen) - special.digamma(alpha))
+        expected = shares * _total(worth)
+        bend = np.maximum(expected - worth + alpha**2 * (_trigamma(alpha) - _trigamma(seen)), 0.1 * expected)
+        p, u = shares[:, :, 1:], bend[:, :, 1:]
+        weight = p[..., None] * (_total(bend) * p - u)[..., None, :] - u[..., None] * p[..., None, :]
+        diagonal = np.arange(p.shape[2])
+        weight[..., diagonal, diagonal] += u
+        return likelihood, (worth - expected)[:, :, 1:], weight
+
+    def precision(self, counts: np.ndarray, predictors: np.ndarray, dispersion: float) -> np.ndarray:
+        p, totals = _shares(predictors)[:, :, 1:], _total(counts)
+        trials = totals * (1 + dispersion) / (1 + dispersion * totals)
+        return (trials * p)[..., None] * (np.eye(p.shape[2]) - p[..., None, :])
 
 
 def _williams_factor(counts: np.ndarray, design: Design) -> np.ndarray:
