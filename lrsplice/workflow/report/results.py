@@ -102,7 +102,7 @@ def _events(changing: pd.DataFrame, noun: str) -> Table:
 
 def _methods(name: str, info: dict) -> str:
     if info.get("method") not in _METHODS or "formula" not in info:
-        return f"The comparison “{name}” was read from a table{' of ' + info['imported_from'] if 'imported_from' in info else ''}."
+        return f"The comparison “{name}” was read from a table of {info.get('imported_from', 'unknown method')}."
     rate = f", at a false discovery rate of {info['options']['fdr']}" if "fdr" in info["options"] else ""
     version = f"lrsplice {info['version']}, " if "version" in info else ""
     return (
