@@ -88,7 +88,8 @@ def calls(folders: list[Path]) -> None:
     for method in ("isoform", "dsr", "dpsi"):
         totals = np.zeros(6, int)
         for cohort, study in zip(folders[::2], folders[1::2], strict=True):
-            found = api.modules(study, api.test(study, "condition", method=method))
+            covariates = None if method == "dpsi" else "sex"  # which is confounded with the condition
+            found = api.modules(study, api.test(study, "condition", method=method, covariates=covariates))
             genes = pd.read_table(cohort / "genes.tsv", index_col=0)
             switched = genes[genes["effect"].str.startswith("condition:splicing")]
             ways = found.ways.assign(isoform=found.ways["isoforms"].str.split(",")).explode("isoform")
