@@ -36,9 +36,11 @@ def class_table(events: pd.DataFrame, alpha: float) -> pd.DataFrame:
         size = int(((events["class_a"] == a) & (events["class_b"] == b)).sum())
         row: dict = {"class_a": a, "class_b": b, "events": size}
         for side, other, own, theirs in (("a", "b", a, b), ("b", "a", b, a)):
-            # Platforms that measure the same specimens share their chance findings. So all false calls among the
-            # matched events are laid on the class that is significant in both, which bounds its rate from above.
-            pool = tested_in_both(events) if theirs == SIGNIFICANT else events[f"class_{other}"] == theirs
+            # Platforms that measure the same specimens share their chance findings. Where the other side leans
+            # the same way, the class is therefore charged with all false calls among the matched events.
+            pool = (
+                tested_in_both(events) if theirs in (SIGNIFICANT, INCONCLUSIVE) else events[f"class_{other}"] == theirs
+            )
             p = events.loc[pool, f"p_value_{side}"].dropna().to_numpy(float)
             row[f"fdr_{side}"] = (
                 min(1, null_share(p) * len(p) * alpha / size) if own == SIGNIFICANT and size else np.nan

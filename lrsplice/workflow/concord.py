@@ -19,7 +19,7 @@ from lrsplice.io.tables import write_table
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.memory import rare_collection
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.view.concordance import sankey_plot, scatter_plot
 from lrsplice.view.style import figure_format, save_figure
 
@@ -48,6 +48,7 @@ class _Side:
     shapes: dict[str, Shape] | None  # None if the study is not at hand
 
 
+@writes("concord", "a b studies")
 @rare_collection()
 def concord(
     a: Path | str | Result,
@@ -75,9 +76,6 @@ def concord(
     found = Concordance(*tables, (names[0], names[1]) if names else _names(first, second))
     if out is not None:
         files = {f"{name}.tsv": table for name, table in zip(found._fields, tables, strict=False)}
-        for given in (Path(x) for x in (a, b) if not isinstance(x, Result)):
-            if given.resolve() in {Path(out, name).resolve() for name in files}:
-                raise InputError(f"{given} would be overwritten. Choose another folder for --out.")
         with staged_folder(Path(out)) as folder:
             for name, table in files.items():
                 write_table(table, folder / name)

@@ -102,14 +102,13 @@ def junction_targets(typed: Sequence[str], genes: dict[str, list[Transcript]], g
         isoforms = genes[owners[junction][0]] if owners[junction] else []
         held = any((start, end) in t.introns for t in isoforms)
         if not held and MOTIF_STRAND.get(motif := genome.motif(contig, start, end)) != strand:
-            for a, b in ((a, b) for a in (-1, 0, 1) for b in (-1, 0)):
-                if strand == "." and genome.motif(contig, start + a, end + b) in (b"GTAG", b"CTAC"):
-                    raise InputError(
-                        f"{text} has no splice motif, but {contig}:{start + a + 1}-{end + b} has. Give the first and "
-                        "last base of the intron or, to insist, add the strand as in chr1:101-200:+."
-                    )
             if strand == ".":
-                raise InputError(f"{text} has no splice motif. Check it against {genome}, or add its strand to insist.")
+                shifted = [(start + a, end + b) for a in (-1, 0, 1) for b in (-1, 0)]
+                near = [f"{contig}:{a + 1}-{b}" for a, b in shifted if genome.motif(contig, a, b) in (b"GTAG", b"CTAC")]
+                raise InputError(
+                    f"{text} has no splice motif in {genome}{f', but {examples(near)} has' if near else ''}. Give the "
+                    "first and last base of the intron or, to insist, add the strand as in chr1:101-200:+."
+                )
             log.warning("%s is in no isoform, and its ends (%s) are no splice motif.", text, motif.decode())
         strand = isoforms[0].strand if isoforms else strand
         targets.append(

@@ -1,6 +1,5 @@
 """The `primers` step: RT-PCR assays for chosen events and junctions."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -19,7 +18,7 @@ from lrsplice.measure.sequence_search import SENSE, SequenceIndex
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.workflow.primer_targets import Source, junction_targets
 
@@ -41,6 +40,7 @@ class Primers(NamedTuple):
     probes: pd.DataFrame
 
 
+@writes("primers", "source genome study", "primers.tsv")
 def primers(
     source: Path | str,
     out: Path | str | None = None,
@@ -63,13 +63,11 @@ def primers(
     if not 100 <= max_product <= LONGEST_PRODUCT or min(assays, top) < 1:
         raise InputError(f"Ask for products of 100 to {LONGEST_PRODUCT:,} bases, and for at least one assay and event.")
     opened = Source(Path(source), Path(study) if study else None)
-    if out and Path(source).resolve() in {Path(out, f"{name}.tsv").resolve() for name in Primers._fields}:
-        raise InputError(f"{source} would be overwritten. Choose another folder for --out.")
     names = list(dict.fromkeys(events)) if events or junctions else opened.best_events(top)
     if not (genome := genome or (opened.study.info.get("genome") if opened.study else None)):
         raise InputError(f"Primers for {source} need its sequences. Give --genome.")
-    with tempfile.TemporaryDirectory() as scratch:
-        sequences = open_genome(Path(genome), Path(scratch))
+    with scratch_folder() as scratch:
+        sequences = open_genome(Path(genome), scratch)
         genes = opened.genes(sequences)
         listed = opened.event_targets(names, sequences) + junction_targets(junctions, genes, sequences)
         targets = list({target.name: target for target in listed}.values())

@@ -14,7 +14,7 @@ from lrsplice.model.transcript import Interval
 
 SHORTEST_FLANK, FLANKS_TRIED, SITES_TRIED = 25, 3, 4
 REACH = 120  # bases of a stretch, at its end nearest the event, in which a primer is sought
-INNER_OVERHANG, OUTER_OVERHANG = 10, 22  # the most bases of a primer on its 3' and its 5' side of a junction
+INNER_OVERHANG, OUTER_OVERHANG = 8, 22  # the most bases of a primer on its 3' and its 5' side of a junction
 LEAST_MISMATCHES = 3  # of a specific primer or probe with the other paths
 
 

@@ -1,13 +1,15 @@
 """Asking Primer3 for primers and probes in given stretches of a template."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from primer3 import design_primers
+from primer3 import calc_hairpin, design_primers
 
 from lrsplice.interpret.primers.pcr import Template
 from lrsplice.model.transcript import Interval
 
-SHORTEST_PRODUCT, SHORTEST_OLIGO, CHOICES = 60, 18, 4
+SHORTEST_PRODUCT, SHORTEST_OLIGO, CHOICES = 75, 18, 4
+HOTTEST_HAIRPIN = 52  # °C, of a probe: well below the 60 at which it must bind
 # No weight on the product's size: it makes Primer3's search for pairs a hundred times slower.
 _PAIRS = {
     "PRIMER_MIN_TM": 57.0,
@@ -40,7 +42,8 @@ _PROBES = {
     "PRIMER_INTERNAL_MAX_POLY_X": 4,
     "PRIMER_INTERNAL_MUST_MATCH_FIVE_PRIME": "hnnnn",  # a G beside the dye quenches it
     "PRIMER_PRODUCT_SIZE_RANGE": [[SHORTEST_OLIGO + 15, 10_000]],
-    "PRIMER_NUM_RETURN": 30,
+    "PRIMER_THERMODYNAMIC_OLIGO_ALIGNMENT": 0,  # folding every candidate is slow, so only the chosen ones are folded
+    "PRIMER_NUM_RETURN": 50,
 }
 
 
@@ -93,9 +96,11 @@ def pick_pairs(
     return pairs
 
 
-def pick_probes(bases: str) -> list[Oligo]:
+def pick_probes(bases: str) -> Iterator[Oligo]:
     """Hydrolysis probes within a sequence, best first."""
     if len(bases) < SHORTEST_OLIGO:
-        return []
+        return
     found = design_primers({"SEQUENCE_TEMPLATE": bases.ljust(SHORTEST_OLIGO + 15, "N")}, _PROBES)
-    return [Oligo(own["SEQUENCE"], own["TM"]) for own in found.get("PRIMER_INTERNAL", ())]
+    for own in found.get("PRIMER_INTERNAL", ()):
+        if calc_hairpin(own["SEQUENCE"]).tm <= HOTTEST_HAIRPIN:
+            yield Oligo(own["SEQUENCE"], own["TM"])

@@ -68,7 +68,7 @@ class ArraySignal:
                         distinct[gene].append(Alternative("", key[1], ()))
                     rows[way is event.reference].append(numbers[key])
         sets = self.map.of_paths(genes.edges_of(distinct), genes.edge_rows)
-        columns = np.unique(np.concatenate([np.zeros(0, int), *sets]))
+        columns = np.sort(pd.unique(np.concatenate([np.zeros(0, int), *sets])))
         levels, squares = median_polish(self.logs.read(columns), [np.searchsorted(columns, own) for own in sets])
         sizes = np.array([len(own) for own in sets], float)
         ways, references = (_Summaries(2 ** levels[own], sizes[own], squares[own]) for own in rows)
