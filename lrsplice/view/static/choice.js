@@ -1,0 +1,29 @@
+// What is chosen, an event or an isoform, and what that lights up.
+
+const COLOURS = ["blue", "vermilion", "green", "orange", "purple", "sky"];
+
+export const colourOf = (alternative) => `var(--${COLOURS[alternative % COLOURS.length]})`;
+
+/** `edges` and `isoforms` map what is lit to its colour. */
+export function choiceOf(gene, query) {
+  const event = gene.events.find(({ id }) => id === query.get("event"));
+  const number = event ? -1 : gene.isoforms.findIndex(({ id }) => id === query.get("isoform"));
+  const choice = { event, isoform: gene.isoforms[number], number, edges: new Map(), isoforms: new Map() };
+  choice.any = Boolean(event || choice.isoform);
+  if (event) {
+    event.alternatives.forEach((way, i) => {
+      way.edges.forEach((edge) => choice.edges.set(edge, colourOf(i)));
+      way.isoforms.forEach((isoform) => choice.isoforms.set(isoform, colourOf(i)));
+    });
+    const named = (name) => event.alternatives.findIndex((way) => way.name === name);
+    choice.alternative = [named(query.get("alternative")), named(event.call?.alternative), 0].find((i) => i >= 0);
+  } else if (choice.isoform) {
+    choice.isoforms.set(number, colourOf(0));
+    gene.edges.forEach(({ holders }, edge) => holders.includes(number) && choice.edges.set(edge, colourOf(0)));
+    choice.alternative = 0;
+  }
+  return choice;
+}
+
+/** Those that a result tested come first, in its order; the rest keep theirs. */
+export const byRank = (a, b) => (a.call?.rank ?? Number.MAX_VALUE) - (b.call?.rank ?? Number.MAX_VALUE);
