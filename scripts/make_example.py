@@ -1,6 +1,7 @@
 """Write the bundled example: python scripts/make_example.py [FOLDER]
 
-Three control and three treated samples of nanopore cDNA. Treatment makes gene G1 skip its cassette exon.
+Three control and three treated samples, each as nanopore cDNA and as short reads. Treatment makes gene G1 skip its
+cassette exon.
 """
 
 import argparse
@@ -9,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from simulator import CDNA, Reference, long_reads, random_reference, write_fastq
+from simulator import CDNA, Reference, long_reads, random_reference, write_fastq, write_short_bam
 
 from lrsplice.model.transcript import by_gene
 
@@ -18,6 +19,7 @@ GENES = 12
 GROUPS = ("control", "treated")
 REPLICATES = 3
 LONG_READS = 600  # per sample
+READ_PAIRS = 2500
 USAGE = (0.5, 0.3, 0.2)  # of a gene's isoforms
 SWITCHED_GENE = "G1"
 SWITCHED_USAGE = {"control": (0.7, 0.15, 0.15), "treated": (0.15, 0.7, 0.15)}
@@ -43,8 +45,14 @@ def write_long_reads(folder: Path, sample: str, reference: Reference, shares: di
     return write_fastq(folder / f"{sample}.fastq.gz", named).name
 
 
+def write_short_reads(folder: Path, sample: str, reference: Reference, shares: dict[str, float], seed: int) -> str:
+    bam = write_short_bam(folder / f"{sample}.bam", reference, dict(shares), READ_PAIRS, seed)
+    Path(f"{bam}.bai").unlink()  # a scan reads the whole file
+    return bam.name
+
+
 # A column of the sample sheet -> the function that writes a sample's file and returns its name.
-PLATFORMS = {"long_reads": write_long_reads}
+PLATFORMS = {"long_reads": write_long_reads, "short_reads": write_short_reads}
 
 
 def make_example(folder: Path) -> None:

@@ -11,8 +11,17 @@ from lrsplice.runtime.progress import listener
 
 
 class _Echo(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()  # the steps of a run check the same files
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            say(message)
+        elif message not in self._warned:
+            self._warned.add(message)
+            say(f"Warning: {message}")
 
 
 def say(message: str) -> None:

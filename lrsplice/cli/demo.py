@@ -3,17 +3,18 @@ from pathlib import Path
 import click
 
 from lrsplice.cli import options
-from lrsplice.cli.discover import say_summary
+from lrsplice.cli.console import say
+from lrsplice.cli.run import say_summary
 
 
 @click.command(epilog="\b\nExample:\n  lrsplice demo -o demo")
 @options.out_folder
 @options.threads
 def command(out: Path, threads: int) -> None:
-    """Find and count the isoforms in the bundled example's nanopore reads."""
-    from lrsplice.workflow.discover import discover
+    """Analyse the bundled example: long and short reads of three control and three treated samples."""
     from lrsplice.workflow.example import example_folder
+    from lrsplice.workflow.run.run import run
 
-    example = example_folder()
-    found = discover(sorted(example.glob("*.fastq.gz")), example / "genome.fa", out, threads=threads)
-    say_summary(found.summary, out)
+    sheet, genome = example_folder() / "samples.tsv", example_folder() / "genome.fa"
+    say(f"This is: lrsplice run {sheet} --genome {genome} -o {out}")
+    say_summary(run(sheet, out, genome=genome, threads=threads))

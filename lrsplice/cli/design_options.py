@@ -1,12 +1,24 @@
-"""The options that say what to compare and how, which `test` and `reproducibility` share."""
+"""The options that say what to compare and how, which `test`, `reproducibility` and `run` share."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import click
 
 from lrsplice.cli import options
 
+_QUESTION = [
+    click.option("--covariates", metavar="A,B", help="Columns to adjust for."),
+    click.option("--pairs", metavar="COLUMN", help="The column that names each sample's patient, litter or pair."),
+    click.option("--formula", metavar="TEXT", help="The whole model, such as '~ sex*age + condition'."),
+    click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's first]"),
+    click.option("--groups", metavar="A,B", help="Use only these levels, the reference first."),
+    click.option("--contrast", metavar="TEXT", help="Weigh levels, such as 'late=(day7 + day14)/2 - day0'."),
+    click.option("--categorical", metavar="A,B", help="Columns that are labels, though they look like numbers."),
+    click.option("--numeric", metavar="A,B", help="Columns that are quantities, though they look like codes."),
+    click.option("--exclude", metavar="A,B", help="Samples to leave out."),
+]
 _OPTIONS = [
     click.argument("study", type=options.PATH),
     click.option(
@@ -18,15 +30,7 @@ _OPTIONS = [
         default="isoform",
         help="The test.",
     ),
-    click.option("--covariates", metavar="A,B", help="Columns to adjust for."),
-    click.option("--pairs", metavar="COLUMN", help="The column that names each sample's patient, litter or pair."),
-    click.option("--formula", metavar="TEXT", help="The whole model, such as '~ sex*age + condition'."),
-    click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's first]"),
-    click.option("--groups", metavar="A,B", help="Use only these levels, the reference first."),
-    click.option("--contrast", metavar="TEXT", help="Weigh levels, such as 'late=(day7 + day14)/2 - day0'."),
-    click.option("--categorical", metavar="A,B", help="Columns that are labels, though they look like numbers."),
-    click.option("--numeric", metavar="A,B", help="Columns that are quantities, though they look like codes."),
-    click.option("--exclude", metavar="A,B", help="Samples to leave out."),
+    *_QUESTION,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the largest]"),
     click.option("--events", metavar="KIND", help="bunch or lsv for dsr, dpsi and het; path or classic for paths."),
     click.option(
@@ -54,6 +58,9 @@ _OPTIONS = [
 
 
 def design_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    return reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
+
+
+def question_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Those that shape the model, whatever the method."""
+    return reduce(lambda inner, option: option(inner), reversed(_QUESTION), command)

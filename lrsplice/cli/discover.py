@@ -40,6 +40,7 @@ from lrsplice.cli.console import say
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
 @click.option("--report/--no-report", default=True, help="Write report.html.")
+@options.junction_format
 @options.threads
 def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -> None:
     """Find and count isoforms in nanopore or PacBio reads. No annotation or protocol preset is needed.

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import mappy
 
@@ -15,6 +14,7 @@ from lrsplice.io.files import damaged
 from lrsplice.io.genome import Genome
 from lrsplice.io.reads import Read
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.output import staged_file
 
 log = logging.getLogger(__name__)
@@ -25,21 +25,8 @@ CHUNK_BASES = 250_000  # about a second of work
 PROBES, PROBE_BASES = 16, 256  # stretches of each contig that a saved index must share with the genome
 _AS_INDEXED = bytes(base if base in b"ACGT" else ord("T" if base == ord("U") else "N") for base in range(256))
 
-# By the file that each came from. Forked workers inherit them; others load theirs on their first chunk.
-_aligners: dict[Path, mappy.Aligner] = {}
-
-
-class Chunk(NamedTuple):
-    reference: Path  # a saved index, or the genome
-    sample: str
-    reads: list[Read]
-
-
-class AlignedChunk(NamedTuple):
-    sample: str
-    lines: list[str]  # SAM records, in the order of the reads
-    reads: int
-    mapped: int
+# By the file that it came from, and its date. Forked workers inherit it; others load it on their first chunk.
+_aligners: dict[tuple[Path, int], mappy.Aligner] = {}
 
 
 @contextmanager
@@ -48,24 +35,33 @@ def loaded_index(genome: Genome, index: Path | None, threads: int) -> Iterator[P
 
     `index` is loaded and checked if it exists, and saved if not. mappy never splits an index that it builds.
     """
+    unload()
     if index and index.exists():
         aligner = _load_saved(index, genome)
     else:
         log.info("Building the alignment index of %s.", genome)
         if index:
+            sweep(index.parent)
             with staged_file(index) as staged:
                 aligner = mappy.Aligner(str(genome.path), PRESET, n_threads=threads, fn_idx_out=str(staged))
+                if aligner:
+                    check_index_file(staged)  # minimap2 does not notice a full disk
         else:
             aligner = mappy.Aligner(str(genome.path), PRESET, n_threads=threads)
         if not aligner:
             raise InputError(f"{genome} could not be indexed for alignment. Check that it is a FASTA file.")
     reference = index or genome.path
-    _aligners[reference] = aligner
+    _aligners[_key(reference)] = aligner
     del aligner
     try:
         yield reference
     finally:
-        del _aligners[reference]  # gigabytes that discovery does not need
+        unload()
+
+
+def unload() -> None:
+    """Free gigabytes that discovery does not need."""
+    _aligners.clear()
 
 
 def batches(reads: Iterable[Read]) -> Iterator[list[Read]]:
@@ -80,17 +76,25 @@ def batches(reads: Iterable[Read]) -> Iterator[list[Read]]:
         yield batch
 
 
-def align_chunk(chunk: Chunk) -> AlignedChunk:
-    if chunk.reference not in _aligners:
-        _aligners[chunk.reference] = mappy.Aligner(str(chunk.reference), PRESET)
-    aligner, buffer = _aligners[chunk.reference], mappy.ThreadBuffer()
+def align_reads(reference: Path, reads: Iterable[Read]) -> tuple[list[str], int]:
+    """SAM records in the order of the reads, and how many reads aligned. `reference` is a saved index or a genome."""
+    if (key := _key(reference)) not in _aligners:
+        unload()
+        if not (loaded := mappy.Aligner(str(reference), PRESET)):
+            raise damaged(reference, "it cannot be loaded")
+        _aligners[key] = loaded
+    aligner, buffer = _aligners[key], mappy.ThreadBuffer()
     lines, mapped = [], 0
-    for read in chunk.reads:
+    for read in reads:
         # The name seeds the choice among equally good places, which spreads reads over identical paralogues.
         hits = [_hit(hit) for hit in aligner.map(read.bases, buf=buffer, name=read.name)] if read.bases else []
         mapped += bool(hits)
         lines += sam_lines(read, hits)
-    return AlignedChunk(chunk.sample, lines, len(chunk.reads), mapped)
+    return lines, mapped
+
+
+def _key(reference: Path) -> tuple[Path, int]:
+    return reference.absolute(), reference.stat().st_mtime_ns
 
 
 def _hit(hit: mappy.Alignment) -> Hit:

@@ -26,7 +26,6 @@ FATES = {
     "unresolved_junction": "have a junction that could not be placed",
     "unspliced": "unspliced, and fit no reported isoform",
 }
-_FILES = "summary.json counts.tsv assignments.tsv.gz rejected.tsv.gz introns.tsv.gz".split()
 _TEXT = """transcript_id gene_id gene_name reference_gene reference_transcript contig strand introns flags compared_with
 difference motif""".split()
 _PLACE = "contig", "start", "end"
@@ -64,11 +63,6 @@ class DiscoveryFolder:
             self.summary: dict[str, Any] = json.loads(summary.read_bytes())
         except ValueError as error:
             raise damaged(summary, error) from error
-
-    @property
-    def files(self) -> list[Path]:
-        """What discovery wrote, which no later command may overwrite."""
-        return [*(self.path / name for name in _FILES), *sorted(self.path.glob("isoforms.*"))]
 
     @cached_property
     def isoforms(self) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lrsplice.io.contigs import examples
 from lrsplice.io.files import require_file
+from lrsplice.runtime.claim import is_output
 from lrsplice.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ def _read_files(folder: Path) -> list[Path]:
 
     files = []
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [name for name in folders if not name.startswith(".") and not is_output(Path(parent, name))]
         files += [Path(parent, name) for name in names if _SUFFIX.search(name) and not name.startswith(".")]
     return sorted(files)
 

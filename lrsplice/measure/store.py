@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,6 @@ from lrsplice.io.tables import append_rows, as_text, number_rows
 from lrsplice.measure.blocks import Genes, Matrices
 from lrsplice.measure.psi import event_totals
 from lrsplice.measure.study import FORMAT, MATRICES, PLATFORMS
-from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import current_path, replaced_together
 from lrsplice.version import VERSION
 
 # The matrices that are also written as text, and their decimals.
@@ -29,12 +26,6 @@ LABELS = {
     "isoforms": "transcript_id gene_id twins identifiable".split(),
 }
 FEWEST_READS, FEWEST_LSV_READS = 3, 10  # of an event in a sample, for its PSI to be printed
-OWN_NAMES = (
-    "tables",
-    "isoforms.gtf",
-    *(f"{name}{tail}" for name in AS_TEXT for tail in (".tsv", ".*.tsv")),
-    "array_events.tsv",
-)
 
 
 @dataclass(frozen=True)
@@ -56,21 +47,6 @@ class Piece:
                 text[platform, name] = number_rows(shown, AS_TEXT[name])
         small = {platform: {n: v.astype(np.float32) for n, v in own.items()} for platform, own in matrices.items()}
         return cls(tables, small, text)
-
-
-@contextmanager
-def replaced_study(out: Path) -> Iterator[Path]:
-    """A hidden folder, which on success takes the place of the study in `out`. Caches beside it are kept."""
-    present = {path.name for pattern in OWN_NAMES for path in out.glob(pattern)}
-    before = _listed(current_path(out, "study.json")) | _listed(out / "study.json")
-    for name in sorted(present - before):
-        raise InputError(f"{out / name} is no part of a study, and would be overwritten. Choose another folder.")
-    with replaced_together(out) as draft:
-        yield draft
-    outdated = before - _listed(out / "study.json")
-    for path in out.iterdir():
-        if path.name in outdated:
-            path.unlink()
 
 
 class StudyWriter:
@@ -126,10 +102,3 @@ class StudyWriter:
         if name not in self._writers:
             self._writers[name] = RowWriter(self._folder / "tables" / f"{name}.parquet")
         return self._writers[name]
-
-
-def _listed(info: Path) -> set[str]:
-    try:
-        return {"tables", *json.loads(info.read_text())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()

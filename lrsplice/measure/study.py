@@ -89,7 +89,7 @@ class Study:
 
     def reader(self, name: str) -> RowReader:
         if name not in self._readers:
-            self._readers[name] = RowReader(self.file("tables") / f"{name}.parquet")
+            self._readers[name] = RowReader(self.file(f"tables/{name}.parquet"))
         return self._readers[name]
 
     def platform(self, name: str | None = None) -> str:

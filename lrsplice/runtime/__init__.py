@@ -1,1 +1,1 @@
-"""Errors, progress, whole-or-nothing output and the executor."""
+"""Errors, progress, safe and resumable output, and the executor."""

@@ -43,6 +43,16 @@ def withheld() -> Iterator[list[Message]]:
         logger.setLevel(usual[2])
 
 
+@contextmanager
+def only_warnings() -> Iterator[None]:
+    usual = logger.level
+    logger.setLevel(max(logging.WARNING, logger.getEffectiveLevel()))
+    try:
+        yield
+    finally:
+        logger.setLevel(usual)
+
+
 def repeat(messages: Iterable[Message]) -> None:
     for level, text in messages:
         logger.log(level, "%s", text)

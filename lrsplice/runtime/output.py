@@ -1,85 +1,138 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, overwrite nothing of the user's, and say how they were made.
 
-import fcntl
-import shutil
+A command's function is marked with `@writes`, and writes through `staged_folder(out)` or `staged_file(out)`.
+"""
+
+import inspect
+import os
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
 
-from lrsplice.runtime.errors import InputError, LrspliceError
+from lrsplice.runtime.claim import COMMITTED, WORK, Claim, held
+from lrsplice.runtime.executor import no_workers_left, on_cluster
+from lrsplice.runtime.locks import temporary_folder
+from lrsplice.runtime.record import place, plain
 
-COMMITTED = ".committed"
+P = ParamSpec("P")
+R = TypeVar("R")
+
+NO_BEARING = "threads", "scans", "index"  # on the results
 
 
-def keep_inputs(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
-    """Refuse, before any work is done, to write a file or folder that is or holds an input."""
-    targets = {path.resolve() for path in outputs}
-    for path in (Path(path) for path in inputs if path):
-        if not targets.isdisjoint((path.resolve(), *path.resolve().parents)):
-            raise InputError(f"The results would overwrite the input {path}. Choose another output folder.")
+def writes(
+    command: str, inputs: str, names: str = "", *, single: bool = False, adds: bool = False, out: str = "out"
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Hold a `Claim` on the function's argument `out`, if it is given, while the function runs.
+
+    `inputs` are the arguments that name files, and `names` the main files that it writes, both between spaces.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        signature = inspect.signature(function)
+
+        def claim(*args: Any, **kwargs: Any) -> Claim | None:
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            given = dict(bound.arguments)
+            for name in (name for name, own in signature.parameters.items() if own.kind == own.VAR_KEYWORD):
+                given |= given.pop(name)
+            target = given.pop(out)
+            if not target or any(Path(target).is_relative_to(claim.work) for claim in held.get()):
+                return None  # a part of another command's draft is that command's
+            return described(
+                Claim(command, Path(target), single, names=names.split(), adds=adds), given, inputs.split()
+            )
+
+        @wraps(function)
+        def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+            wanted = claim(*args, **kwargs)
+            with wanted.hold() if wanted else no_workers_left():
+                return function(*args, **kwargs)
+
+        guarded.claim = claim  # type: ignore[attr-defined]
+        return guarded
+
+    return decorate
+
+
+def described(claim: Claim, arguments: Mapping[str, Any], inputs: Container[str]) -> Claim:
+    """The claim, with its options and inputs filled in. `inputs` are the arguments that name files."""
+    files: list[Path] = []
+    options = {
+        name: plain(_placed(arguments[name], claim.folder, files) if name in inputs else arguments[name])
+        for name in sorted(arguments.keys() - NO_BEARING)
+    }
+    return replace(claim, options=options, inputs=files)
+
+
+def claim_of(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Claim:
+    """The claim that this call of a function marked with `@writes` would hold."""
+    return function.claim(*args, **kwargs)  # type: ignore[attr-defined]
+
+
+def note_inputs(paths: Iterable[Path]) -> None:
+    """Add to the running command's inputs, such as the files that its sheet names."""
+    for claim in held.get()[-1:]:
+        claim.add_inputs(paths)
 
 
 @contextmanager
 def staged_folder(out: Path) -> Iterator[Path]:
-    """A hidden folder to write into. On success its files move into `out`; on failure nothing is left."""
-    created = not out.exists()
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".staging-", dir=out) as staging:
-            yield Path(staging)
-            for file in sorted(path for path in Path(staging).rglob("*") if path.is_file()):
-                target = out / file.relative_to(staging)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
-    except BaseException:
-        if created:
-            with suppress(OSError):
-                out.rmdir()
-        raise
+    """A hidden folder to write into. On success its files replace those of the command's last run in `out`."""
+    with _claimed(out) or _unclaimed(out) as draft:
+        yield draft
 
 
 @contextmanager
 def staged_file(out: Path) -> Iterator[Path]:
     """A path to write to, which becomes `out` on success. Files written beside it move with it."""
-    with staged_folder(out.parent) as staging:
-        yield staging / out.name
+    with _claimed(out) or _unclaimed(out.parent) as draft:
+        yield draft / out.name
 
 
 @contextmanager
-def replaced_together(out: Path) -> Iterator[Path]:
-    """A hidden folder whose entries replace those of `out` as one, for readers that use `current_path`.
-
-    One rename commits them. If the process is killed while they then move into place, readers still find them,
-    and the next writer finishes the move. Only one process at a time may write.
-    """
-    out.mkdir(parents=True, exist_ok=True)
-    with (out / ".lock").open("w") as lock:
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError) as error:
-            raise LrspliceError(f"Another run is writing to {out}. Wait for it, or choose another folder.") from error
-        _finish_move(out)
-        draft = out / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        try:
-            yield draft
-            draft.rename(out / COMMITTED)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        _finish_move(out)
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that workers can reach: with the running command's output, if it has one."""
+    if claims := held.get():
+        with temporary_folder(claims[-1].work) as folder:
+            yield folder
+    else:
+        with tempfile.TemporaryDirectory(prefix=".lrsplice-", dir="." if on_cluster() else None) as name:
+            yield Path(name)
 
 
 def current_path(out: Path, name: str) -> Path:
-    """The latest committed version of an entry that `replaced_together` wrote."""
-    return committed if (committed := out / COMMITTED / name).exists() else out / name
+    """The latest committed version of a file of the folder `out`, even if its writer was killed while moving it."""
+    return committed if (committed := out / WORK / COMMITTED / name).exists() else out / name
 
 
-def _finish_move(out: Path) -> None:
-    if (out / COMMITTED).exists():
-        for entry in sorted((out / COMMITTED).iterdir()):
-            if entry.is_dir():
-                shutil.rmtree(out / entry.name, ignore_errors=True)
-            entry.replace(out / entry.name)
-        (out / COMMITTED).rmdir()
+def _claimed(out: Path) -> Any:
+    return next((claim.draft() for claim in held.get() if claim.out.resolve() == out.resolve()), None)
+
+
+@contextmanager
+def _unclaimed(out: Path) -> Iterator[Path]:
+    """For caches, and for parts of a draft."""
+    with temporary_folder(out) as staging:
+        yield staging
+        for file in sorted(path for path in staging.rglob("*") if path.is_file()):
+            target = out / file.relative_to(staging)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+
+
+def _placed(value: Any, folder: Path, files: list[Path]) -> Any:
+    """An argument with its files as a record names them. They are added to `files`."""
+    if isinstance(value, Mapping):
+        return {name: _placed(value[name], folder, files) for name in sorted(value)}
+    if isinstance(value, list | tuple):
+        return sorted((_placed(item, folder, files) for item in value), key=str)
+    if not (isinstance(value, Path) or (isinstance(value, str) and value and os.path.exists(value))):
+        return value  # such as a result in memory, or the name of a gene
+    files.append(Path(value))
+    return place(Path(value), folder)

@@ -17,7 +17,7 @@ from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import examples, match_contigs
 from lrsplice.io.tables import write_table
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.view.comparison import accuracy_plot, offsets_plot, similarity_plot
 from lrsplice.view.style import figure_format, save_figure
@@ -40,6 +40,7 @@ class Comparison(NamedTuple):
     similarity: pd.DataFrame
 
 
+@writes("compare", "catalogs reference")
 def compare(
     catalogs: Sequence[Path] | Mapping[str, Path],
     reference: Path,

@@ -49,11 +49,6 @@ def _named(results: Results) -> dict[str, Path | str | Result]:
     return dict(named)
 
 
-def result_files(results: Results) -> list[Path]:
-    given = results.values() if isinstance(results, Mapping) else results
-    return [Path(path) for path in given if not isinstance(path, Result)]
-
-
 def _name(given: Path | str | Result) -> str:
     return given.info.get("method", "result") if isinstance(given, Result) else companion(Path(given), "json").stem
 

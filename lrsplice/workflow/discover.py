@@ -3,7 +3,6 @@
 import json
 import logging
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.discovery_folder import DiscoveryFolder
-from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.long_alignments import open_samples, plan_batches, unplaced_reads
 from lrsplice.io.run_folder import Inputs
@@ -31,9 +29,10 @@ from lrsplice.model.sample import LongSample
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.version import VERSION
+from lrsplice.workflow.alignment import withdraw_alignments
 from lrsplice.workflow.discovery_catalog import write_known
 from lrsplice.workflow.discovery_guides import Guides, store_evidence
 from lrsplice.workflow.discovery_tables import HEADERS, TableWriter, Totals
@@ -58,6 +57,7 @@ class _Job:
     known_only: bool
 
 
+@writes("discover", "reads genome annotation short", " ".join([*HEADERS, "summary.json"]))
 def discover(
     reads: Inputs,
     genome: Path,
@@ -67,6 +67,7 @@ def discover(
     known_only: bool = False,
     short: Sequence[Path] = (),
     scans: Path | None = None,
+    junction_format: str | None = None,
     tag_reads: bool = False,
     report: bool = True,
     threads: int = 1,
@@ -89,16 +90,17 @@ def discover(
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
     executor, settings = Executor(threads), Settings(solver, min_confidence)
-    with staged_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as temporary:
-        scratch = Path(temporary)
+    with staged_folder(Path(out)) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch)
         known = read_on_genome(Path(annotation), opened) if annotation else []
         genes = GeneLookup.store(known, scratch)
         if not known_only:
             known.clear()  # workers look up what they need
-        evidence, fingerprints = _short_reads(short, opened, scans or scratch / "scans", scratch, executor)
+        evidence, fingerprints = _short_reads(
+            short, opened, scans or scratch / "scans", junction_format, scratch, executor
+        )
         samples = prepare_samples(
-            reads, opened, folder, scratch, executor, index=index, failed=failed, unclassified=unclassified
+            reads, opened, Path(out), scratch, executor, index=index, failed=failed, unclassified=unclassified
         )
         job = _Job(
             samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only
@@ -123,25 +125,18 @@ def discover(
             from lrsplice.workflow.report.run import write_report  # slow to import
 
             write_report(folder / "report.html", discovery=folder)
-    if not report:
-        _remove_outdated_report(Path(out, "report.html"))
+    withdraw_alignments(Path(out, "alignments"), [file.path for sample in samples for file in sample.files])
     return DiscoveryFolder(out)
 
 
-def _remove_outdated_report(path: Path) -> None:
-    """One that an earlier run left would describe other isoforms. Anyone else's file of that name stays."""
-    if path.is_file() and b"<title>lrsplice report</title>" in first_bytes(path):
-        path.unlink()
-
-
 def _short_reads(
-    files: Sequence[Path], genome: Genome, scans: Path, scratch: Path, executor: Executor
+    files: Sequence[Path], genome: Genome, scans: Path, format: str | None, scratch: Path, executor: Executor
 ) -> tuple[dict[str, Path], list[str]]:
     if not files:
         return {}, []
     from lrsplice.workflow.short_reads import short_read_evidence  # slow to import
 
-    evidence, fingerprints = short_read_evidence(files, genome, scans, executor)
+    evidence, fingerprints = short_read_evidence(files, genome, scans, executor, format)
     return store_evidence(evidence, scratch), fingerprints
 
 

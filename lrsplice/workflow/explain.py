@@ -17,7 +17,7 @@ from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.tables import write_table
 from lrsplice.model.alignment import Region
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import staged_file
+from lrsplice.runtime.output import staged_file, writes
 from lrsplice.runtime.progress import track
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ _REGION = re.compile(r"(.+):\s*(\d[\d,]*)(?:\s*(?:-|\u2013|\.\.)\s*(\d[\d,]*))?"
 WHOLE_CONTIG = 1 << 40
 
 
+@writes("explain", "folder query", single=True)
 def explain(folder: Path, query: str | Path, out: Path | None = None) -> pd.DataFrame:
     """Say what the evidence in a discovery folder was, and which step kept or rejected each isoform.
 
@@ -34,8 +35,6 @@ def explain(folder: Path, query: str | Path, out: Path | None = None) -> pd.Data
     one statement a line. With `out`, it is written to that file.
     """
     found = DiscoveryFolder(folder)
-    if out is not None:
-        _check_out(Path(out), found, query)
     if isinstance(query, Path) or os.path.isfile(query):
         findings = _expected(found, Path(query))
     else:
@@ -47,13 +46,6 @@ def explain(folder: Path, query: str | Path, out: Path | None = None) -> pd.Data
         with staged_file(Path(out)) as staged:
             write_table(table, staged)
     return table
-
-
-def _check_out(out: Path, folder: DiscoveryFolder, query: str | Path) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Name a file for the table, such as why.tsv.")
-    if out.resolve() in {path.resolve() for path in (Path(query), *folder.files)}:
-        raise InputError(f"{out} is an input, and would be overwritten. Name another file.")
 
 
 def _contigs(folder: DiscoveryFolder) -> list[str]:

@@ -1,7 +1,6 @@
 """The `export` step: a catalog and its counts, as other tools read them."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pandas as pd
 from lrsplice.io.genome import open_genome
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.memory import rare_collection
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.workflow import export_files as files
 from lrsplice.workflow.export_source import Source
@@ -52,6 +51,7 @@ REMEDIES = {
 }
 
 
+@writes("export", "source genome", adds=True)
 @rare_collection()
 def export(
     source: Path | str,
@@ -74,8 +74,8 @@ def export(
         raise InputError(f"Cannot export to {unknown[0]!r}. Choose from: {', '.join(TOOLS)}.")
     if out.resolve() == source.resolve():
         raise InputError(f"{out} is the input. Choose another output folder.")
-    with staged_folder(out) as folder, tempfile.TemporaryDirectory(dir=out, prefix=".genome-") as scratch:
-        opened = Source(source, open_genome(Path(genome), Path(scratch)) if genome else None, platform)
+    with staged_folder(out) as folder, scratch_folder() as scratch:
+        opened = Source(source, open_genome(Path(genome), scratch) if genome else None, platform)
         job = files.Job(opened, folder, files.condition_column(opened, condition))
         chosen = _possible(opened, tools)
         written: dict[Writer, list[str]] = {}
@@ -90,9 +90,6 @@ def export(
                     rows += [(tool, name) for name in written[writer]]
         if opened.renamed:
             job.table("renamed.tsv", pd.DataFrame(opened.renamed, columns=["original", "exported"]))
-        inputs = {Path(path).resolve() for path in (source, genome) if path}
-        if clashes := [out / path.name for path in folder.iterdir() if (out / path.name).resolve() in inputs]:
-            raise InputError(f"{clashes[0]} is an input, and would be overwritten. Choose another output folder.")
     return pd.DataFrame(rows, columns=["tool", "file"])
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +22,11 @@ from lrsplice.measure.study import Study
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import keep_inputs, replaced_together
+from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.stats.multiple import benjamini_hochberg
 from lrsplice.view.motifs import hexamer_plot, rna_map_plot
 from lrsplice.view.style import save_figure
-from lrsplice.workflow.comparisons import Results, result_files
+from lrsplice.workflow.comparisons import Results
 from lrsplice.workflow.modules.run import compared_groups, find_modules
 from lrsplice.workflow.modules.survey import Settings
 from lrsplice.workflow.motif_exons import cassette_records, exon_sets
@@ -55,6 +54,7 @@ class Motifs:
     exons: pd.DataFrame
 
 
+@writes("motifs", "study results genome peaks", "hexamers.tsv exons.tsv")
 def motifs(
     study: Path | str,
     results: Results | Path | str | Result,
@@ -76,10 +76,8 @@ def motifs(
     opened, results = Study(study), [results] if isinstance(results, Path | str | Result) else results
     if not (genome := genome or opened.info.get("genome")) or not results:
         raise InputError("motifs needs a result table and the genome. Give the table after the study, and --genome.")
-    if out:
-        keep_inputs([*result_files(results), *peaks], [Path(out, "plots"), *(Path(out, f"{n}.tsv") for n in TABLES)])
-    with tempfile.TemporaryDirectory() as scratch:
-        sequence = open_genome(Path(genome), Path(scratch))
+    with scratch_folder() as scratch:
+        sequence = open_genome(Path(genome), scratch)
         features = _features(motif, [Path(path) for path in peaks], sequence)
         found = find_modules(opened, compared_groups(opened, results), Settings(), Executor(threads))[0]
         exons = exon_sets(found.events("cassette"), found.comparisons)
@@ -187,7 +185,7 @@ def _maps(
 
 
 def _write(found: Motifs, features: Mapping[str, Feature], out: Path, suffix: str) -> None:
-    with replaced_together(out) as folder:
+    with staged_folder(out) as folder:
         for name in TABLES:
             write_table(getattr(found, name), folder / f"{name}.tsv")
         figures = [

@@ -21,7 +21,7 @@ from lrsplice.model.transcript import Transcript, by_gene
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.memory import rare_collection
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
 
 BATCH_ISOFORMS = 2000
@@ -41,6 +41,7 @@ class Projection(NamedTuple):
     edges: pd.DataFrame
 
 
+@writes("project", "isoforms", "events.tsv alternatives.tsv edges.tsv")
 @rare_collection()
 def project(
     isoforms: Path | str, out: Path | str, *, kinds: Collection[str] = KINDS, trust_ends: bool = False, threads: int = 1

@@ -1,7 +1,6 @@
 """The `quantify` step: from a sample sheet to a stored study."""
 
 import logging
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -24,7 +23,7 @@ from lrsplice.measure.blocks import Genes, Signal
 from lrsplice.measure.counting import Library
 from lrsplice.measure.novel import BuildGroups, weak_edges
 from lrsplice.measure.short_signal import ShortSignal
-from lrsplice.measure.store import Piece, StudyWriter, replaced_study
+from lrsplice.measure.store import Piece, StudyWriter
 from lrsplice.measure.study import Study
 from lrsplice.model.coverage import OVERHANG
 from lrsplice.model.graph import Event, SpliceGraph
@@ -32,6 +31,7 @@ from lrsplice.model.scan import SampleScan
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.memory import rare_collection
+from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.workflow.quantify_arrays import Arrays
 from lrsplice.workflow.quantify_counts import abundance_signal, catalog_counts, count_long_reads, long_signal
@@ -72,6 +72,7 @@ class _Block:
     identifiable: Sequence[bool]
 
 
+@writes("quantify", "sheet isoforms genome probes long_counts", "study.json psi.tsv isoforms.gtf isoform_counts.tsv")
 @rare_collection()
 def quantify(
     sheet: Path | str,
@@ -98,8 +99,9 @@ def quantify(
     catalog = Catalog(Path(isoforms), read_transcripts(isoforms)) if isoforms else None
     files, groups = samples.files, _build_groups(samples, settings)
     signals: dict[str, Signal] = {}
-    with replaced_study(out) as draft, tempfile.TemporaryDirectory(dir=draft) as temporary:
-        scratch, opened = Path(temporary), open_genome(Path(genome), Path(temporary)) if genome else None
+    note_inputs({path for column in files.values() for paths in column.values() for path in paths})
+    with staged_folder(out) as draft, scratch_folder() as scratch:
+        opened = open_genome(Path(genome), scratch) if genome else None
         short = arrays = report = None
         if catalog and files["array"]:
             arrays = Arrays(_in_order(samples, "array"), probes, catalog, opened, settings.match_probes, scratch)

@@ -1,27 +1,25 @@
 """The platforms that count whole isoforms: long reads, and the results of salmon or kallisto."""
 
-import hashlib
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lrsplice.io.abundance import catalog_rows, read_abundances, result_file
 from lrsplice.io.discovery_folder import DiscoveryFolder
-from lrsplice.io.run_folder import group_samples
 from lrsplice.measure.isoform_signal import Abundances, ProjectedSignal
 from lrsplice.measure.isoforms import Estimate, gene_sums, merging, sampling_errors
 from lrsplice.measure.long_counts import long_estimate, read_inflation
 from lrsplice.measure.windows import Shape
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import claim_of
 from lrsplice.runtime.progress import track
-from lrsplice.version import VERSION
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.quantify_isoforms import Batch, Catalog, Layout
 
@@ -32,19 +30,11 @@ Files = Mapping[str, Sequence[Path]]
 
 def count_long_reads(files: Files, catalog: Catalog, genome: Path, folder: Path, threads: int) -> None:
     """Make `folder` a discovery folder that counts the catalog, unless it already is one for these very inputs."""
-    stamps = {name: [_stamp(source.path) for source in sources] for name, sources in group_samples(files).items()}
-    structures = hashlib.blake2b(repr(catalog.isoforms).encode(), digest_size=16).hexdigest()
-    inputs = json.dumps({"version": VERSION, "catalog": structures, "genome": _stamp(genome), "reads": stamps})
-    record = folder / "inputs.json"
-    if record.exists() and record.read_text() == inputs:
+    options: dict[str, Any] = {"annotation": catalog.path, "known_only": True, "report": False, "threads": threads}
+    if claim_of(discover, files, genome, folder, **options).reuse():
         log.info("Reusing the counts of long reads in %s.", folder)
-        return
-    if folder.exists() and not record.exists():
-        raise InputError(f"{folder} is no part of a study, and would be overwritten. Choose another folder.")
-    folder.mkdir(exist_ok=True)
-    record.write_text("")
-    discover(files, genome, folder, annotation=catalog.path, known_only=True, report=False, threads=threads)
-    record.write_text(inputs)
+    else:
+        discover(files, genome, folder, **options)
 
 
 def catalog_counts(folder: DiscoveryFolder, catalog: Catalog) -> pd.DataFrame:
@@ -124,8 +114,3 @@ def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
     gene = np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
     share_sd, inflation = (np.hstack(parts).T for parts in zip(*errors, strict=True))
     return Estimate(counts, molecules, *gene_sums(counts, molecules, gene), share_sd, inflation)
-
-
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns}"

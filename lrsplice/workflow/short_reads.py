@@ -17,6 +17,7 @@ from lrsplice.model.scan import FileScan, SampleScan
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.progress import track
 from lrsplice.workflow.scan_checks import check_scans
 
@@ -46,14 +47,7 @@ def prepare_scans(
     transcripts `catalog`, is raised for another build, other contig names, shifted coordinates and a file that
     contributes nothing.
     """
-    sources = _identify((path for paths in samples.values() for path in paths), cache, junction_format)
-    parts = {
-        name: [
-            (source, column_of(source.path, name, source.columns) if source.kind == "counts" else "")
-            for source in (sources[Path(path).resolve()] for path in paths)
-        ]
-        for name, paths in samples.items()
-    }
+    parts = _parts(samples, cache, junction_format)
     scans = _scan([part for wanted in parts.values() for part in wanted], cache, executor, genome)
     checked = dict(zip(scans, check_scans(list(scans.values()), transcripts, catalog, genome, executor), strict=True))
     prepared = [SampleScan(name, _distinct(checked[part] for part in wanted)) for name, wanted in parts.items()]
@@ -95,12 +89,37 @@ def short_read_evidence(
     return dict(zip(contigs, pooled, strict=True)), sorted(file.info.fingerprint for file in files)
 
 
-def _identify(paths: Iterable[Path], cache: Path, junction_format: str | None) -> dict[Path, Source]:
-    distinct = {Path(path).resolve(): Path(path) for path in paths}
-    return {resolved: identify(path, cache, junction_format) for resolved, path in distinct.items()}
+def check_short_reads(
+    samples: Mapping[str, Sequence[Path]],
+    cache: Path,
+    scratch: Path,
+    executor: Executor,
+    genome: Genome | None,
+    junction_format: str | None,
+) -> None:
+    """The part of the checks of `prepare_scans` that needs no scan."""
+    missing = _stored([part for own in _parts(samples, cache, junction_format).values() for part in own], cache)[1]
+    checks = executor.map(partial(_check_source, genome, scratch), missing.items())
+    list(track(checks, "Checking short reads", len(missing)))
 
 
-def _scan(parts: list[Part], cache: Path, executor: Executor, genome: Genome | None) -> dict[Part, StoredScan]:
+def _check_source(genome: Genome | None, scratch: Path, task: tuple[Source, list[str]]) -> None:
+    task[0].check(task[1], genome, scratch)
+
+
+def _parts(samples: Mapping[str, Sequence[Path]], cache: Path, junction_format: str | None) -> dict[str, list[Part]]:
+    sources = _identify((path for paths in samples.values() for path in paths), cache, junction_format)
+    return {
+        name: [
+            (source, column_of(source.path, name, source.columns) if source.kind == "counts" else "")
+            for source in (sources[Path(path).resolve()] for path in paths)
+        ]
+        for name, paths in samples.items()
+    }
+
+
+def _stored(parts: list[Part], cache: Path) -> tuple[dict[Part, StoredScan], dict[Source, list[str]]]:
+    """The scans that the cache holds, and the columns of each file that it lacks."""
     for (source, column), uses in Counter(parts).items():
         if uses > 1:
             what = f"The column {column} of {source.path}" if column else source.path
@@ -111,8 +130,19 @@ def _scan(parts: list[Part], cache: Path, executor: Executor, genome: Genome | N
             scans[source, column] = scan
         else:
             missing[source].append(column)
+    return scans, missing
+
+
+def _identify(paths: Iterable[Path], cache: Path, junction_format: str | None) -> dict[Path, Source]:
+    distinct = {Path(path).resolve(): Path(path) for path in paths}
+    return {resolved: identify(path, cache, junction_format) for resolved, path in distinct.items()}
+
+
+def _scan(parts: list[Part], cache: Path, executor: Executor, genome: Genome | None) -> dict[Part, StoredScan]:
+    scans, missing = _stored(parts, cache)
     if scans:
         log.info("Reusing %d stored scan(s).", len(scans))
+    sweep(cache)
     if missing:
         cache.mkdir(parents=True, exist_ok=True)
     sources = list(missing)
@@ -120,6 +150,7 @@ def _scan(parts: list[Part], cache: Path, executor: Executor, genome: Genome | N
     tracked = track(results, "Scanning short reads", len(sources), lambda i: sources[i].path.name)
     for source, made in zip(sources, tracked, strict=True):
         scans.update(((source, column), scan) for column, scan in zip(missing[source], made, strict=True))
+    sweep(cache)  # what a lost worker left
     for format, description in FORMATS.items():
         if names := sorted({scan.info.source for scan in scans.values() if scan.info.format == format}):
             log.info("Read %s as %s. Coverage and intron retention are unmeasured.", examples(names), description)

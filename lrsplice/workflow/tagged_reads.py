@@ -8,7 +8,7 @@ from lrsplice.io.tagged_bam import index_assignments, write_tagged_bam
 from lrsplice.model.sample import LongSample
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
-from lrsplice.workflow.long_reads import bam_names
+from lrsplice.workflow.alignment import bam_names
 
 
 def write_tagged_reads(samples: Sequence[LongSample], folder: Path, scratch: Path, executor: Executor) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -20,9 +19,8 @@ from lrsplice.io.genome import open_genome
 from lrsplice.io.tables import write_table
 from lrsplice.model.scan import FileScan
 from lrsplice.model.transcript import Interval, Transcript
-from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import staged_folder
+from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.version import VERSION
 from lrsplice.workflow.short_reads import pooled_scans
@@ -31,7 +29,7 @@ from lrsplice.workflow.validation_tables import COLUMNS, ContigTask, contig_rows
 log = logging.getLogger(__name__)
 
 GUIDED = "short_read_guided"
-OUTPUTS = "junctions.tsv", "isoforms.tsv", "short_only.tsv", "validated.gtf", "summary.json"
+OUTPUTS = "junctions.tsv isoforms.tsv short_only.tsv validated.gtf summary.json"
 _COUNTS = """reads anchored_reads multimapped_reads local_depth near_start near_end near_reads weakest_start
 weakest_end weakest_reads""".split()
 
@@ -43,6 +41,7 @@ class Validation(NamedTuple):
     summary: dict[str, Any]
 
 
+@writes("validate", "gtf short genome annotation", OUTPUTS)
 def validate(
     gtf: Path,
     short: Sequence[Path],
@@ -62,7 +61,6 @@ def validate(
     `min_reads` reads. If `gtf` lies in a folder that `discover` wrote, its long-read counts are used.
     """
     gtf, out, executor = Path(gtf), Path(out), Executor(threads)
-    _protect(out, [gtf, *short, *([annotation] if annotation else [])])
     transcripts = read_transcripts(gtf, keep_unstranded=True)
     attributes = transcript_attributes(gtf)
     reference = read_transcripts(annotation) if annotation else []
@@ -72,8 +70,8 @@ def validate(
     if annotation:
         match_contigs(list(by_contig), {t.contig for t in reference}, gtf, annotation)
     abundance, aligned = _long_reads(gtf, transcripts)
-    with staged_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
-        opened = open_genome(Path(genome), Path(scratch)) if genome else None
+    with staged_folder(out) as folder, scratch_folder() as scratch:
+        opened = open_genome(Path(genome), scratch) if genome else None
         cache, format = Path(scans or out / "scans"), junction_format
         files = pooled_scans(
             short, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=format
@@ -103,17 +101,6 @@ def validate(
     return result
 
 
-def _protect(out: Path, inputs: Sequence[Path]) -> None:
-    targets = {(out / name).resolve() for name in OUTPUTS}
-    for path in inputs:
-        if Path(path).resolve() in targets:
-            raise InputError(f"The results would overwrite the input {path}. Choose another output folder.")
-    if not (out / "validated.gtf").exists() and (taken := [name for name in OUTPUTS if (out / name).exists()]):
-        raise InputError(
-            f"{out} holds {examples(taken)} of another command, which would be lost. Choose another folder."
-        )
-
-
 def _long_reads(
     gtf: Path, transcripts: Sequence[Transcript]
 ) -> tuple[dict[str, float] | None, dict[str, dict[Interval, int]] | None]:
@@ -124,6 +111,7 @@ def _long_reads(
     abundance = {str(name): float(reads) for name, reads in folder.counts.sum(axis=1, numeric_only=True).items()}
     if any(transcript.id not in abundance for transcript in transcripts):
         return None, None
+    note_inputs([gtf.parent / "counts.tsv", gtf.parent / "introns.tsv.gz"])
     log.info("Using the long-read counts beside %s.", gtf)
     if not (gtf.parent / "introns.tsv.gz").is_file():
         return abundance, None

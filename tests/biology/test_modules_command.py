@@ -20,6 +20,7 @@ def test_calls_over_two_results(regulated, cli, tmp_path):
     run = cli("modules", regulated.study, regulated.isoform, regulated.dpsi, "-o", tmp_path, "-t", 1)
     assert "Changing: 60" in run.output
     assert {path.stem for path in tmp_path.iterdir()} == {
+        "lrsplice-modules",
         *TYPES,
         *"summary junctions heatmap ways upset upset_changing".split(),
     }

@@ -223,7 +223,7 @@ def test_bad_input_gives_one_message(cli, run, tmp_path):
         ((run.path, "missing.gtf"), "is no file"),
         ((run.path, f"{contig}:9-1"), "ends before it starts"),
         ((run.path, "chr99:1-9"), "Check the contig's name"),
-        ((run.path, contig, "-o", run.path / "isoforms.tsv"), "is an input"),
+        ((run.path, contig, "-o", run.path / "isoforms.tsv"), "is a result of lrsplice discover"),
     ):
         result = cli("explain", *arguments)
         assert result.exit_code == 1 and message in result.stderr and len(result.stderr.splitlines()) == 1

@@ -165,8 +165,9 @@ def test_threads_and_file_order_change_nothing(sample, tmp_path):
 
 def test_other_results_are_never_overwritten(sample, tmp_path):
     (tmp_path / "isoforms.tsv").write_text("from discover")
-    with pytest.raises(InputError, match="of another command"):
+    with pytest.raises(InputError, match="is not from lrsplice validate"):
         validate(sample.gtf, [sample.bam], tmp_path)
+    (tmp_path / "isoforms.tsv").rename(tmp_path / "validated.gtf")
     with pytest.raises(InputError, match="overwrite the input"):
         validate(tmp_path / "validated.gtf", [sample.bam], tmp_path)
 

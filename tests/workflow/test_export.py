@@ -149,7 +149,7 @@ def test_what_cannot_be_exported_is_refused(inputs, tmp_path, options, message):
 
 def test_an_input_is_never_overwritten(tmp_path):
     before = saved(tmp_path / "transcripts.gtf", ISOFORMS[::-1]).read_text()
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="would overwrite the input"):
         export(tmp_path / "transcripts.gtf", tmp_path)
     assert [file.read_text() for file in tmp_path.iterdir()] == [before]
 

@@ -50,7 +50,7 @@ def refused(tmp_path, prepare, capfd):
         with pytest.raises(InputError, match=message) as error:
             prepare(path, **options)
         assert path.name in str(error.value)
-        assert not (tmp_path / "out").exists()
+        assert not list((tmp_path / "out").rglob("*"))
         assert capfd.readouterr().err == ""
 
     return check
@@ -121,7 +121,7 @@ def test_threads_and_file_order_change_no_byte(tmp_path, prepare, monkeypatch):
 
 def test_a_worker_that_was_not_forked_loads_the_index(genome, monkeypatch):
     monkeypatch.setattr(align, "_aligners", {})
-    assert align.align_chunk(align.Chunk(genome.path, "s", [Read("r", mrna(), None)])).mapped == 1
+    assert align.align_reads(genome.path, [Read("r", mrna(), None)])[1] == 1
 
 
 def test_a_saved_index_is_reused_and_checked(tmp_path, prepare):

@@ -60,7 +60,7 @@ def test_batches_and_threads_change_nothing_and_identifiers_stay_unique(tmp_path
     assert events["event_id"].is_unique and events["event_id"].str.endswith("_2").sum() == len(events) / 2
     monkeypatch.setattr("lrsplice.workflow.project.BATCH_ISOFORMS", 1)
     project(saved(gtf, genes[::-1]), tmp_path / "two", threads=2)
-    for file in (tmp_path / "one").iterdir():
+    for file in (tmp_path / "one").glob("[!l]*"):  # but for the record, whose input differs
         assert file.read_bytes() == (tmp_path / "two" / file.name).read_bytes()
 
 

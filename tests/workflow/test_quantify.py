@@ -214,7 +214,7 @@ def test_the_command_sums_up_and_refuses_what_it_cannot_do(cli, cohort, tmp_path
     result = cli("quantify", *common, tmp_path / "study", "--isoforms", cohort.partial)
     assert result.exit_code == 0 and "3 junctions, 2 retained introns" in result.stderr
     (tmp_path / "isoforms.gtf").write_text("mine")
-    assert "isoforms.gtf is no part of a study" in cli("quantify", *common, tmp_path).stderr
+    assert "isoforms.gtf is not from lrsplice quantify" in cli("quantify", *common, tmp_path).stderr
     assert "no column 'batch'" in cli("quantify", *common, tmp_path / "x", "--build-groups", "batch").stderr
     assert "nothing to quantify" in cli("quantify", *common, tmp_path / "x", "--min-novel-reads", 9999).stderr
     with pytest.raises(InputError, match="is not a study"):

@@ -15,7 +15,7 @@ from study_checks import contents, frame, write_catalog, write_sheet
 
 from lrsplice.runtime.errors import InputError
 from lrsplice.workflow import quantify as workflow
-from lrsplice.workflow import quantify_counts, quantify_isoforms
+from lrsplice.workflow import quantify_isoforms
 from lrsplice.workflow.quantify import quantify
 
 
@@ -48,7 +48,7 @@ def test_long_and_short_reads_are_linked_but_never_pooled(data, tmp_path, monkey
     assert short.corr(long) > 0.9 and not short.equals(long)
 
     before = contents(study.path)
-    monkeypatch.setattr(quantify_counts, "discover", None)
+    monkeypatch.setattr("lrsplice.workflow.discover.prepare_samples", None)
     assert contents(quantify(sheet, study.path, isoforms=data.catalog, genome=data.genome).path) == before
     monkeypatch.setattr(workflow, "BLOCK_EDGES", 1)
     monkeypatch.setattr(quantify_isoforms, "BATCH_FEATURES", 1)

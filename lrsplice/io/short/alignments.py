@@ -32,6 +32,15 @@ def scan_alignments(path: Path, out: Path, stamp: str, genome: Genome | None = N
             _scan(path, scratch / "sorted.bam", None, out, stamp)
 
 
+def check_header(path: Path, genome: Genome | None, scratch: Path) -> None:
+    """What can be told before the scan: that the file is aligned, and to this genome."""
+    with quiet_htslib():
+        _reference(path, genome, scratch)
+        with _open(path) as file:
+            if genome:
+                match_contigs(dict(zip(file.references, file.lengths, strict=True)), genome.lengths, path, genome)
+
+
 def _open(path: Path, reference: Path | None = None) -> pysam.AlignmentFile:
     try:
         return pysam.AlignmentFile(str(path), check_sq=False, reference_filename=str(reference) if reference else None)

@@ -3,16 +3,17 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from lrsplice.io.contigs import match_contigs
 from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome
-from lrsplice.io.short.alignments import scan_alignments
+from lrsplice.io.short.alignments import check_header, scan_alignments
 from lrsplice.io.short.junction_tables import FORMATS, JunctionRows, read_junction_table
 from lrsplice.io.short.leafcutter import leafcutter_samples, read_leafcutter
 from lrsplice.io.short.stored import MAGIC, ScanWriter, StoredScan, open_scan
@@ -46,15 +47,24 @@ class Source:
             with staged_file(places[0]) as draft:
                 scan_alignments(self.path, draft, stamp, genome)
         else:
-            tables = (
-                read_leafcutter(self.path, columns, self.format)
-                if self.kind == "counts"
-                else [read_junction_table(self.path, self.format)]
-            )
-            for column, place, rows in zip(columns, places, tables, strict=True):
+            for column, place, rows in zip(columns, places, self._tables(columns), strict=True):
                 with staged_file(place) as draft:
                     self._store(rows, column, draft, stamp)
         return [open_scan(place) for place in places]
+
+    def check(self, columns: Sequence[str], genome: Genome | None, scratch: Path) -> None:
+        """Raise what `scan` would of a table, or of the header of alignments, but store nothing."""
+        if self.kind == ALIGNMENTS:
+            check_header(self.path, genome, scratch)
+        else:
+            for rows in self._tables(columns):
+                if genome:
+                    match_contigs(sorted(map(str, set(rows.contig))), genome.lengths, self.path, genome)
+
+    def _tables(self, columns: Sequence[str]) -> Iterable[JunctionRows]:
+        if self.kind == "counts":
+            return read_leafcutter(self.path, columns, self.format)
+        return [read_junction_table(self.path, self.format)]
 
     def _store(self, rows: JunctionRows, column: str, out: Path, stamp: str) -> None:
         keys, runs = intron_keys(rows.start, rows.end), np.flatnonzero(rows.contig[1:] != rows.contig[:-1]) + 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.stats.design import build_design
+from lrsplice.stats.design import Design, build_design
 from lrsplice.stats.het import TESTS
 from lrsplice.stats.paths import STATISTICS
 from lrsplice.stats.variables import Question
@@ -38,7 +38,7 @@ METHODS = {
 def split_options(compare: str, options: dict[str, Any]) -> tuple[Question, Settings]:
     """Keyword arguments as the two records, checked. A list may be given as text with commas."""
     lists = ("covariates", "groups", "categorical", "numeric", "exclude", "tests")
-    options = {name: _listed(value) if name in lists else value for name, value in options.items() if value is not None}
+    options = {name: listed(value) if name in lists else value for name, value in options.items() if value is not None}
     question = Question(compare, **{f.name: options.pop(f.name) for f in fields(Question) if f.name in options})
     settings = Settings(**options)
     choices = [("method", settings.method, METHODS), ("statistic", settings.statistic, STATISTICS)]
@@ -54,7 +54,7 @@ def split_options(compare: str, options: dict[str, Any]) -> tuple[Question, Sett
 
 def plan(study: Study, question: Question, settings: Settings, executor: Executor) -> Job:
     """Check that the method can answer the question on this study."""
-    name, method, platform = settings.method, METHODS[settings.method], study.platform(settings.platform)
+    name, platform = settings.method, study.platform(settings.platform)
     usable = {other: kinds for other in METHODS if (kinds := _kinds(study, platform, other))}
     if name not in usable:
         lack = f"{platform} signal" if study.genes["isoforms"].any() else "junctions without a catalog of isoforms"
@@ -66,10 +66,14 @@ def plan(study: Study, question: Question, settings: Settings, executor: Executo
     design = build_design(
         study.samples, replace(question, exclude=[*question.exclude, *study.samples.index[~measured]])
     )
-    if not method.adjusts and (design.covariates or not design.pairs):
+    check_design(name, design)
+    return Job(study, design, settings, settings.events or usable[name][0], platform, executor)
+
+
+def check_design(name: str, design: Design) -> None:
+    if not METHODS[name].adjusts and (design.covariates or not design.pairs):
         what = "adjust for covariates or pairs" if design.covariates else "test anything but pairs of groups"
         raise InputError(f"{name} cannot {what}. Use --method dsr or isoform, which can.")
-    return Job(study, design, settings, settings.events or usable[name][0], platform, executor)
 
 
 def find(job: Job) -> Findings:
@@ -89,6 +93,6 @@ def _kinds(study: Study, platform: str, method: str) -> list[str]:
     return [kind for kind in METHODS[method].kinds if kind in stored and (platform != "array" or kind == "path")]
 
 
-def _listed(value: Any) -> tuple[str, ...]:
+def listed(value: Any) -> tuple[str, ...]:
     parts = value.split(",") if isinstance(value, str) else value
     return tuple(part.strip() for part in parts if part.strip())

@@ -11,7 +11,7 @@ from lrsplice.io.tables import column_key, write_table
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import staged_file
+from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats import status
 from lrsplice.stats.design import build_design
 from lrsplice.stats.variables import Question
@@ -23,6 +23,7 @@ from lrsplice.workflow.differential.tables import PLACE, best_first, event_table
 MIN_GROUP, ATTEMPTS = 4, 50
 
 
+@writes("reproducibility", "study", single=True)
 def reproducibility(
     study: Path | str,
     compare: str,

@@ -1,7 +1,6 @@
 """`test`: from a study and a question to a result."""
 
 import logging
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from lrsplice.io.genome import open_genome
 from lrsplice.io.results import Result, check_target, write_result
 from lrsplice.measure.study import Study
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import scratch_folder, writes
 from lrsplice.workflow.differential.job import Job, Settings
 from lrsplice.workflow.differential.majiq import warn_of_small_groups
 from lrsplice.workflow.differential.methods import METHODS, find, plan, split_options
@@ -22,6 +22,7 @@ from lrsplice.workflow.differential.tables import full_result
 log = logging.getLogger(__name__)
 
 
+@writes("test", "study genome domains", single=True)
 def test(
     study: Path | str,
     compare: str,
@@ -42,11 +43,11 @@ def test(
     if out:
         check_target(Path(out))
     announce(job)
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         proteins = None
         if job.kind != "intron" and job.study.genes["isoforms"].any():
             genome = genome or job.study.genome
-            sequences = open_genome(Path(genome), Path(scratch)) if genome else None
+            sequences = open_genome(Path(genome), scratch) if genome else None
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
         elif genome or domains:
             log.warning("The genome and the domains are not used: dsa, and a study without isoforms, give no switches.")

@@ -1,9 +1,7 @@
 """Pairs of modules whose choices go together on the same long-read molecules."""
 
-import json
 import logging
-import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
@@ -18,16 +16,19 @@ from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.inspection import inspect_reads
 from lrsplice.io.long_alignments import open_samples
 from lrsplice.io.results import TESTED
-from lrsplice.io.run_folder import Inputs
+from lrsplice.io.run_folder import Inputs, group_samples
 from lrsplice.measure.study import Study
 from lrsplice.model.alignment import Alignment
 from lrsplice.model.sample import LongSample
+from lrsplice.runtime.claim import Claim, is_output
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import scratch_folder
 from lrsplice.runtime.progress import track
 from lrsplice.stats.contingency import Tables, odds_ratio, stratified_test
 from lrsplice.stats.multiple import benjamini_hochberg
-from lrsplice.workflow.long_reads import bam_names, prepare_samples
+from lrsplice.workflow.alignment import made_alignments
+from lrsplice.workflow.long_reads import prepare_samples
 from lrsplice.workflow.modules.survey import GeneGates
 
 log = logging.getLogger(__name__)
@@ -45,17 +46,16 @@ def coupling_table(
     study: Study, genes: Sequence[GeneGates], reads: Inputs | None, genome: Path | None, executor: Executor
 ) -> pd.DataFrame | None:
     """Without `reads`, those that the study counted are used. None if there are no long reads."""
-    record, genome = study.path / "long_reads" / "inputs.json", genome or study.info.get("genome")
+    counted, genome = study.path / "long_reads", genome or study.info.get("genome")
     if reads and not genome:
         raise InputError("Long reads need the genome that they are aligned to. Give --genome.")
-    if not reads and not ("long" in study.platforms and record.is_file() and genome and Path(genome).exists()):
+    if not reads and not ("long" in study.platforms and is_output(counted) and genome and Path(genome).exists()):
         if "long" in study.platforms:
             log.info("To test the coupling of modules, give the long reads with --long-reads and --genome.")
         return None
-    with tempfile.TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
+    with scratch_folder() as scratch:
         opened = open_genome(Path(str(genome)), scratch)
-        if not (inputs := _given_reads(reads) if reads else _study_reads(record, opened, scratch)):
+        if not (inputs := _given_reads(reads, opened, scratch) if reads else _counted_reads(counted, opened, scratch)):
             return None
         contigs = match_contigs(set(study.genes["contig"]), opened.lengths.keys(), study.path, opened)
         samples = prepare_samples(inputs, opened, scratch, scratch, executor)
@@ -144,10 +144,12 @@ def _usable(read: Alignment, gene: GeneGates) -> bool:
     return not (read.excluded or read.multimapped or read.chimeric or antisense)
 
 
-def _given_reads(reads: Inputs) -> Inputs:
+def _given_reads(reads: Inputs, genome: Genome, scratch: Path) -> Inputs:
     """A folder of `discover` stands for the alignments that it made."""
     if isinstance(reads, Mapping):
         return reads
+    if len(reads) == 1 and isinstance(Claim("discover", Path(reads[0])).earlier().options.get("reads"), dict):
+        return _counted_reads(Path(reads[0]), genome, scratch)
     files = []
     for path in map(Path, reads):
         own = sorted(path.glob("alignments/*.bam")) if (path / "assignments.tsv.gz").exists() else [path]
@@ -157,19 +159,19 @@ def _given_reads(reads: Inputs) -> Inputs:
     return files
 
 
-def _study_reads(record: Path, genome: Genome, scratch: Path) -> Inputs:
-    stamps = json.loads(record.read_text() or "{}").get("reads", {})
-    files: dict[str, list[Path]] = defaultdict(list)
-    names, gone = bam_names(stamps), []
-    for sample, own in stamps.items():
-        made = record.parent / "alignments" / names[sample]
-        files[sample] += [made] * made.exists()
-        for path in (Path(stamp.rsplit(" ", 2)[0]) for stamp in own):
-            if not path.exists():
-                gone += [path] * (not made.exists())
-            elif (file := inspect_reads(path, genome, scratch, False)) and file.aligned:
+def _counted_reads(folder: Path, genome: Genome, scratch: Path) -> dict[str, list[Path]]:
+    """By sample, the alignments that `discover` used for a sheet: those that it made, and those that came aligned."""
+    given = Claim("discover", folder).earlier().options.get("reads", {})
+    made = made_alignments(folder / "alignments")
+    files, gone = {sample: [made[sample]] if sample in made else [] for sample in given}, []
+    for sample, places in given.items():
+        paths = [folder.resolve() / place for place in places]
+        gone += [path for path in paths if not path.exists() and not files[sample]]
+        present = [path for path in paths if path.exists()]
+        for path, from_sequencer in group_samples({sample: present})[sample] if present else ():
+            if (file := inspect_reads(path, genome, scratch, from_sequencer)) and file.aligned:
                 files[sample].append(path)
     if gone or not all(files.values()):
         log.warning("Coupling is not tested: the reads have moved (%s). Give --long-reads.", examples(gone or files))
         return {}
-    return dict(files)
+    return files

@@ -17,12 +17,12 @@ from lrsplice.io.tables import write_table
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import keep_inputs, staged_folder
+from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.stats.variables import find_name
 from lrsplice.view.style import save_figure
 from lrsplice.view.upset import upset_plot
-from lrsplice.workflow.comparisons import Results, open_comparisons, result_files
+from lrsplice.workflow.comparisons import Results, open_comparisons
 from lrsplice.workflow.modules.calls import heatmap_table, joined, junction_table, summary_table
 from lrsplice.workflow.modules.coupling import coupling_table
 from lrsplice.workflow.modules.survey import GeneGates, Settings, survey_block
@@ -49,6 +49,7 @@ class Modules:
         return self.junctions[self.junctions["event_type"] == kind].reset_index(drop=True)
 
 
+@writes("modules", "study results long_reads genome", "summary.tsv junctions.tsv")
 def modules(
     study: Path | str,
     results: Results | Path | str | Result = (),
@@ -77,8 +78,6 @@ def modules(
         raise InputError("A result table brings its own groups and platform. Leave out --groups and --platform.")
     if not results and (only_changing or settings.simplify_delta):
         raise InputError("--only-changing and --simplify-delta need a result table. Give one after the study.")
-    if out:
-        keep_inputs(result_files(results), [Path(out, f"{name}.tsv") for name in (*TABLES, *TYPES)])
     groupings = compared_groups(opened, results) or [_plain_groups(opened, groups, opened.platform(platform))]
     found, gates = find_modules(opened, groupings, settings, executor)
     if found.summary.empty:
@@ -142,7 +141,3 @@ def _write(found: Modules, out: Path, suffix: str) -> None:
         for name, (title, own) in plots.items():
             sets = {kind: own["module_id"][own[kind] > 0] for kind in TYPES if own[kind].any()}
             save_figure(upset_plot(sets, "Modules", title), folder / f"{name}.{suffix}")
-    # An earlier run's would not match the new modules.
-    stale = ["coupling.tsv"] * (found.coupling is None) + [f"upset_changing.{suffix}"] * (not found.comparisons)
-    for name in stale:
-        (out / name).unlink(missing_ok=True)

@@ -21,11 +21,10 @@ from lrsplice.io.results import Result
 from lrsplice.io.tables import write_table
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import keep_inputs, replaced_together
+from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.stats.variables import Question
 from lrsplice.view.network import roc_plot, subnetwork_plot
 from lrsplice.view.style import save_figure
-from lrsplice.workflow.comparisons import result_files
 from lrsplice.workflow.network import tables
 from lrsplice.workflow.network.cohort import Cohort
 from lrsplice.workflow.network.names import DOUBTFUL, GeneNames
@@ -52,6 +51,7 @@ class Ranking:
     edges: pd.DataFrame
 
 
+@writes("network", "study result interactions pathways psi expression samples query annotation", "genes.tsv events.tsv")
 def network(
     study: File | None = None,
     result: File | Result | None = None,
@@ -84,9 +84,6 @@ def network(
     edge_files = [Path(interactions)] if isinstance(interactions, Path | str) else [Path(p) for p in interactions]
     if not (query or compare or result or samples):
         raise InputError("There is no query. Give genes with --query, or a comparison by a result table or --compare.")
-    if out:
-        inputs = [psi, expression, samples, query, pathways, *edge_files, *result_files([result] if result else [])]
-        keep_inputs(inputs, [Path(out, "subnetworks"), *(Path(out, f"{name}.tsv") for name in TABLES)])
     listed, sets = read_gene_list(Path(query)) if query else {}, read_gmt(Path(pathways))
     if study and not (psi or expression or samples):
         symbols = Path(annotation) if annotation else None
@@ -215,7 +212,7 @@ def _rank(
 
 
 def _write(out: Path, ranking: Ranking, trials: list[Trial], drawn: Mapping[str, np.ndarray], suffix: str) -> None:
-    with replaced_together(out) as folder:
+    with staged_folder(out) as folder:
         for name in TABLES:
             write_table(getattr(ranking, name), folder / f"{name}.tsv", float_format="%.9g")
         write_gml(folder / "network.gml", ranking.nodes, ranking.edges)

@@ -9,7 +9,7 @@ from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.files import require_file
 from lrsplice.io.genome import open_genome
 from lrsplice.measure.study import Study
-from lrsplice.runtime.output import staged_file
+from lrsplice.runtime.output import staged_file, writes
 from lrsplice.view.report import Report
 from lrsplice.workflow.comparisons import Results, read_results
 from lrsplice.workflow.plot.source import Source
@@ -23,6 +23,7 @@ from lrsplice.workflow.report.validation import add_validation
 SWITCHES_EACH, SWITCHES_IN_ALL = 5, 12  # that are drawn
 
 
+@writes("report", "discovery validation study results modules", single=True, out="out_file")
 def write_report(
     out_file: Path | str,
     *,

@@ -1,0 +1,1 @@
+"""`run`: every step that a sample sheet allows."""

@@ -1,0 +1,167 @@
+"""Check, plan, and take each step that is not already done."""
+
+import logging
+import textwrap
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.io.results import Result, read_result
+from lrsplice.io.sheet import read_sheet
+from lrsplice.runtime.claim import Claim
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.locks import sweep
+from lrsplice.runtime.messages import only_warnings, overheard
+from lrsplice.runtime.output import described, scratch_folder
+from lrsplice.workflow.alignment import withdraw_alignments
+from lrsplice.workflow.report.run import write_report
+from lrsplice.workflow.run.comparisons import Comparisons, choose
+from lrsplice.workflow.run.genome import RunGenome
+from lrsplice.workflow.run.inputs import Inputs, check_files, check_needs
+from lrsplice.workflow.run.steps import FOLDERS, Planner, Step, possible_outputs, result_path
+
+log = logging.getLogger(__name__)
+
+File = Path | str
+
+
+class Analysis(NamedTuple):
+    plan: pd.DataFrame  # step, output, description, and status: planned, done or reused
+    results: dict[str, Result]  # by file name, the main one first
+    report: Path | None
+
+
+def run(
+    sheet: File,
+    out: File,
+    *,
+    genome: File | None = None,
+    annotation: File | None = None,
+    isoforms: File | None = None,
+    probes: Sequence[File] = (),
+    compare: str | None = None,
+    test: bool = True,
+    guide: bool = True,
+    min_confidence: float | None = None,
+    domains: File | None = None,
+    junction_format: str | None = None,
+    index: File | None = None,
+    scans: File | None = None,
+    dry_run: bool = False,
+    threads: int = 1,
+    **design: Any,
+) -> Analysis:
+    """Take every step that the sheet allows, in the folder `out`. Steps that are up to date there are reused.
+
+    The catalog is `isoforms`, else what the long reads show, else `annotation`. Short reads guide discovery unless
+    `guide` is false. `compare` is the column to test, by default the obvious one, and `design` are options of `test`,
+    such as `covariates`; `method` may list several. `dry_run` checks the inputs and plans, and writes nothing.
+    """
+    out, design = Path(out), {name: value for name, value in design.items() if value is not None}
+    if not test and (compare or design):
+        raise InputError("--no-test leaves nothing to compare. Leave out either it or the options of the comparison.")
+    discovery = {} if min_confidence is None else {"min_confidence": min_confidence}
+    files = {"sheet": sheet, "genome": genome, "annotation": annotation, "isoforms": isoforms}
+    given = {name: _path(file) for name, file in (files | {"domains": domains}).items()}
+    options = dict(compare=compare, test=test, guide=guide, junction_format=junction_format, **discovery, **design)
+    claim = described(Claim("run", out), given | options | {"probes": probes}, [*given, "probes"])
+    claim.check()
+    with nullcontext() if dry_run else claim.hold():
+        log.info("Checking the inputs.")
+        with scratch_folder() as scratch:
+            with only_warnings(), overheard() as heard:
+                inputs = Inputs(
+                    read_sheet(sheet),
+                    **{name: path for name, path in given.items() if name != "sheet"},
+                    probes=list(map(Path, probes)),
+                    index=_path(index),
+                    junction_format=junction_format,
+                )
+                check_needs(inputs)
+                comparisons = choose(inputs.sheet, compare, inputs.has_catalog, design) if test else Comparisons()
+                ready, cache = RunGenome(Path(genome), out, scratch) if genome else None, Path(scans or out / "scans")
+                long_files = check_files(inputs, ready.opened if ready else None, cache, scratch, Executor(threads))
+            planner = Planner(inputs, out, ready.path if ready else None, long_files, cache, guide, discovery, threads)
+            steps, warnings = planner.steps(comparisons), [text for _, text in heard]
+            settings = {name: value for name, value in options.items() if value is not None}
+            settings |= {"compare": comparisons.compare} if comparisons.compare else {}
+            plan = _plan([*steps, _report(out, steps, warnings, settings)], inputs, comparisons)
+            if dry_run:
+                return Analysis(plan, {}, None)
+            claim.add_inputs(inputs.everything)
+            with claim.draft():  # the record alone: the steps write the files
+                if (plan["status"] != "reused").any():
+                    _report(out, steps, warnings, settings).claim.withdraw()
+                if ready:
+                    ready.keep()
+        _withdraw_unplanned(out, steps, inputs)
+        sweep(cache)
+        statuses = [_take(step, steps[number + 1 :]) for number, step in enumerate(steps)]
+        plan["status"] = [*statuses, _take(_report(out, steps, warnings, settings), [])]
+    results = {own.name: read_result(result_path(out, own.name)) for own in comparisons.tests}
+    return Analysis(plan, results, out / "report.html")
+
+
+def _path(file: File | None) -> Path | None:
+    return Path(file) if file else None
+
+
+def _report(out: Path, steps: Sequence[Step], warnings: list[str], options: dict[str, Any]) -> Step:
+    """With the warnings that the steps have recorded, so that those of reused ones are not lost."""
+    claims = [step.claim for step in steps]
+    shown = {FOLDERS[claim.command]: claim.out for claim in claims if claim.command not in ("test", "project")}
+    shown |= {"results": [claim.out for claim in claims if claim.command == "test"]}  # type: ignore[dict-item]
+    warnings = list(dict.fromkeys([*warnings, *(text for claim in claims for text in claim.earlier().warnings)]))
+    arguments = {"out_file": out / "report.html", "warnings": warnings, "options": options, **shown}
+    return Step(write_report, arguments, "Sum it all up.")
+
+
+def _plan(steps: Sequence[Step], inputs: Inputs, comparisons: Comparisons) -> pd.DataFrame:
+    rows, outdated = [], list[Path]()
+    for step in steps:
+        claim = step.claim
+        replace(claim, inputs=inputs.everything).check()
+        if any(file.is_relative_to(made) for file in claim.inputs for made in outdated) or not claim.is_done():
+            outdated.append(claim.out)
+        rows.append((claim.command, str(claim.out), step.description, "planned" if claim.out in outdated else "reused"))
+    lines = ["Plan:"]
+    for number, (command, output, description, status) in enumerate(rows, 1):
+        lines.append(f"{number:>3}. {command:<9} {output}{' (up to date)' * (status == 'reused')}")
+        lines += textwrap.wrap(description, 100, initial_indent=" " * 15, subsequent_indent=" " * 15)
+    log.info("%s", "\n".join([*lines, *comparisons.notes]))
+    return pd.DataFrame(rows, columns=["step", "output", "description", "status"])
+
+
+def _take(step: Step, later: Sequence[Step]) -> str:
+    claim = step.claim
+    if not (reused := claim.reuse()):
+        log.info("\n== %s: %s", claim.command, claim.out)
+        step.function(**step.arguments)
+        # If the run ends here, nothing that was made from the earlier version may lie beside the new one.
+        for other in (other.claim for other in later):
+            if not other.is_done():
+                other.withdraw()
+    if claim.command == "discover" and not DiscoveryFolder(claim.out).summary["isoforms"]:
+        raise InputError(
+            f"The long reads show no isoform: {claim.out / 'summary.json'} says what became of them. "
+            "Add reads, or give a catalog with --isoforms."
+        )
+    return "reused" if reused else "done"
+
+
+def _withdraw_unplanned(out: Path, steps: Sequence[Step], inputs: Inputs) -> None:
+    """Remove what an earlier run made and this one will not, unless it is now an input."""
+    planned, given = {step.claim.out for step in steps}, [path.resolve() for path in inputs.everything]
+    if inputs.isoforms and inputs.sheet.files["long_reads"]:
+        planned.add(out / "study" / "long_reads")
+    for claim in possible_outputs(out):
+        if claim.out not in planned and not any(path.is_relative_to(claim.out.resolve()) for path in given):
+            if claim.command == "discover":
+                withdraw_alignments(claim.out / "alignments")
+            claim.withdraw()
