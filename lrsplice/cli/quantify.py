@@ -80,7 +80,8 @@ def say_summary(study: "Study") -> None:
     say(f"Samples: {len(study.samples)} ({platforms}).")
     if isoforms := study.genes["isoforms"].sum():
         novel, tangled = study.info["novel_edges"], study.info["unidentifiable_isoforms"]
-        say(f"Genes: {len(study.genes):,}. Isoforms: {isoforms:,}, of which short reads cannot resolve {tangled:,}.")
+        unresolved = "" if study.platforms == ("array",) else f", of which short reads cannot resolve {tangled:,}"
+        say(f"Genes: {len(study.genes):,}. Isoforms: {isoforms:,}{unresolved}.")
         if "short" in study.platforms:
             say(f"In no isoform: {novel.get('junction', 0):,} junctions, {novel.get('intron', 0):,} retained introns.")
     events = study.info["events"]

@@ -16,4 +16,4 @@ class ProbeFile:
     path: Path
     probes: pd.DataFrame
     blocks: pd.DataFrame | None
-    chip: str = ""
+    chips: tuple[str, ...] = ()  # that the file says it is for

@@ -99,7 +99,7 @@ def test_files_of_sequences(tmp_path):
         "#%header2=\t\tprobe_id\ttype\tprobe_sequence\n1\tmain\n\t1\n\t\t7\tpm:st\tACGT\n\t\t8\tmm:st\tAGGT\n"
     )
     file = read_probes(written(tmp_path / "p.pgf", pgf))
-    assert (file.chip, file.probes.to_numpy().tolist()) == ("Sim-1", [["7", "ACGT"]])
+    assert (file.chips, file.probes.to_numpy().tolist()) == (("Sim-1",), [["7", "ACGT"]])
 
 
 @pytest.mark.parametrize(

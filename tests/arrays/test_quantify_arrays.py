@@ -163,6 +163,10 @@ def test_other_chips_are_refused(lab, tmp_path):
     refused("probes reach", values[: 10 * COLUMNS], COLUMNS, alone=True)
     refused("other.CEL is of another chip than the probes", np.random.RandomState(0).permutation(values), COLUMNS)
     refused("show no background", np.full(len(values), 50.0), COLUMNS)
+    pgf = "#%chip_type=HTA-2_0\n#%pgf_format_version=1.0\n#%header2=\t\tprobe_id\tprobe_sequence\n\t\t7\tACGT\n"
+    (tmp_path / "other.pgf").write_text(pgf)
+    with pytest.raises(InputError, match="another chip.*it names HTA-2_0"):
+        run(lab, tmp_path, probes=[tmp_path / "other.pgf"])
 
 
 def test_what_arrays_need(lab, tmp_path):

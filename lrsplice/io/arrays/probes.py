@@ -44,8 +44,8 @@ Piece = tuple[pd.DataFrame, pd.DataFrame | None]  # as the fields of ProbeFile
 def read_probes(path: Path) -> ProbeFile:
     """Tables are 1-based and closed. Probes without a position, such as controls, are kept without blocks."""
     start = first_bytes(path)
-    chip = re.search(rb"^#%chip_type=(\S+)", start, re.MULTILINE)
-    read = _fasta if start.startswith(b">") else _pgf if chip and b"#%pgf_format_version" in start else _table
+    chips = tuple(re.findall(r"^#%chip_type=(\S+)", start.decode("ascii", "replace"), re.MULTILINE))
+    read = _fasta if start.startswith(b">") else _pgf if b"#%pgf_format_version" in start else _table
     if read is _table and _BED_ROW.search(start) and not re.search(rb"(?i)probe[ _]?id|\bstrand\b", start):
         read = _bed
     probes, blocks, size = [], [], 0
@@ -58,7 +58,7 @@ def read_probes(path: Path) -> ProbeFile:
     if not size:
         raise InputError(f"{path} holds no probes. Give the chip's probes, with positions or sequences.")
     placed = pd.concat(blocks, ignore_index=True).astype({"contig": "category"}) if blocks else None
-    return ProbeFile(path, pd.concat(probes, ignore_index=True), placed, chip[1].decode() if chip else "")
+    return ProbeFile(path, pd.concat(probes, ignore_index=True), placed, chips)
 
 
 def _table(path: Path) -> Iterator[Piece]:

@@ -133,8 +133,8 @@ def _users(files: Files) -> dict[Path, list[str]]:
 def _cells(file: ProbeFile, chip: Chip, cel: Path) -> np.ndarray:
     """From x and y, or else from identifiers that are y × columns + x + 1."""
     probes, other = file.probes, f"{file.path} is for another chip than {cel}, which is {chip}:"
-    if file.chip and chip.name and not chip.name.lower().startswith(file.chip.lower()):
-        raise InputError(f"{other} it names {file.chip}. {SAME_CHIP}")
+    if file.chips and chip.name and not chip.name.lower().startswith(tuple(map(str.lower, file.chips))):
+        raise InputError(f"{other} it names {examples(file.chips)}. {SAME_CHIP}")
     numeric = probes["id"].str.fullmatch(r"\d{1,15}") if "id" in probes else pd.Series([False])
     index = probes["id"].astype("int64[pyarrow]").to_numpy(int) - 1 if numeric.all() else None
     if "x" in probes:
