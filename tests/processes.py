@@ -1,8 +1,22 @@
 """Watching processes that a test has started."""
 
+import multiprocessing
 import time
+from contextlib import contextmanager
 
 import psutil
+
+
+@contextmanager
+def forked(function):
+    """Run it in a copy of this process, which need not import anything. Leaving the block is kill -9."""
+    process = multiprocessing.get_context("fork").Process(target=function)
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
 
 
 def alive(pid):
