@@ -75,7 +75,7 @@ def test_oversized_files_are_refused(tmp_path, kind):
 
 
 def test_probe_formats_agree(tmp_path):
-    table = "Probe ID;seqname;Alignments;Strand\n7;chr1;101-112,501-513;-\n8;---;---;---\n9;chr2;11-35;+\n"
+    table = "Probe ID;seqname;Alignments;Strand\n7;chr1;101-112,501-513;-\n8;---;---;---\n9.0;chr2;11-35;+\n"
     bed = (
         "track name=p\nchr1\t100\t513\t7\t0\t-\t0\t0\t0\t2\t12,13,\t0,400,\nchr2\t10\t35\t9\t0\t+\t0\t0\t0\t1\t25\t0\n"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lrsplice.io.arrays.probes import ID_COLUMNS
+from lrsplice.io.arrays.probes import ID_COLUMNS, plain_ids
 from lrsplice.io.contigs import examples
 from lrsplice.io.large_tables import quick_numbers, table_pieces
 from lrsplice.runtime.errors import InputError
@@ -28,7 +28,9 @@ def read_intensities(path: Path, samples: Sequence[str]) -> Iterator[tuple[pd.Se
                 f"'{columns[column]}' is no raw intensity. Give one of 0 or more, or remove the probe's row."
             )
         largest = max(largest, values.max(initial=0))
-        yield piece[label], values
+        yield plain_ids(piece[label]), values
+    if not largest:
+        raise InputError(f"{path} holds no intensities. Give a row for each probe.")
     if largest < LARGEST_LOG:
         raise InputError(
             f"{path} has no intensity above {largest:.3g}, as if it held logarithms. Give raw, linear intensities."

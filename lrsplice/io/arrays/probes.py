@@ -61,6 +61,11 @@ def read_probes(path: Path) -> ProbeFile:
     return ProbeFile(path, pd.concat(probes, ignore_index=True), placed, chips)
 
 
+def plain_ids(cells: pd.Series) -> pd.Series:
+    """Numbers as they were before a data frame wrote 12 as 12.0."""
+    return cells.str.replace(r"^(\d+)\.0$", r"\1", regex=True) if cells.str.endswith(".0").any() else cells
+
+
 def _table(path: Path) -> Iterator[Piece]:
     for piece in table_pieces(path, [name for names in COLUMNS.values() for name in names]):
         has = {key: name for key, names in COLUMNS.items() for name in reversed(names) if name in piece}
@@ -73,6 +78,7 @@ def _table(path: Path) -> Iterator[Piece]:
         probes = pd.DataFrame({key: piece[has[key]] for key in ("id", "sequence") if key in has}, piece.index)
         if "id" in has:
             _refuse(path, piece, has["id"], (probes["id"] == "").to_numpy(), "the probe's identifier")
+            probes["id"] = plain_ids(probes["id"])
         if has.keys() >= {"x", "y"}:
             probes["x"], probes["y"] = (_whole_numbers(path, piece, has[key], 0) for key in "xy")
         yield probes, _table_blocks(path, piece, has) if placed else None

@@ -117,6 +117,8 @@ def _store(path: Path, samples: list[str], columns: list[Path], ids: pd.Index) -
             f"{path} seems to be of another chip: of its {size:,} probes ({examples(listed[:4])}), the probe files "
             f"({examples(ids[:4])}) list {known.sum():,}. {SAME_CHIP}"
         )
+    if not known.all():
+        log.info("%s: left out %s row(s) that no probe file lists.", path, f"{size - known.sum():,}")
     rows = np.full(len(ids), -1, np.int32)
     rows[number[known]] = np.flatnonzero(known)
     return rows
