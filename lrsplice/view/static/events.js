@@ -31,6 +31,7 @@ function eventRow(event, gene, choice, tested, pick) {
   return html("tr", { class: state, "data-id": event.id, tip, ...choosable(() => pick(event)) },
     html("td", {}, way && html("span", { class: "swatch", style: { background: "var(--blue)" } }), spoken(event.type)),
     number(whole(event.start + 1)),
+    !tested && !choice.isoform && number(whole(event.end - event.start)),
     choice.isoform && event.kind === "classic" && html("td", {}, way ? wayName(way.name) : ""),
     tested && [
       number(signed(call?.effect), call?.changing),
@@ -54,6 +55,7 @@ export function showEvents(gene, choice, kind, pick) {
     html("thead", {}, html("tr", {},
       html("th", {}, "Type"),
       number("Start"),
+      !tested && !choice.isoform && number("Span (nt)"),
       choice.isoform && kind === "classic" && html("th", {}, "Isoform"),
       tested && [number(gene.result.fold ? "log₂FC" : "ΔPSI"), number(gene.result.probabilities ? "P" : "q")])),
     html("tbody", {}, events.map((event) => eventRow(event, gene, choice, tested, pick)))));

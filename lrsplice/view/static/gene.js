@@ -30,7 +30,10 @@ function remember(changes) {
 
 const redraw = (changes) => (remember(changes), draw());
 const reload = (changes) => (remember(changes), load());
-const choose = (changes) => (redraw({ event: null, isoform: null, alternative: null, ...changes }), loadValues());
+const choose = (changes) => {
+  redraw({ event: null, isoform: null, alternative: null, kind: byId("kind").value, ...changes });
+  loadValues();
+};
 const pickEvent = ({ id, kind }) => choose({ kind, event: query.get("event") === id ? null : id });
 const pickIsoform = ({ id }) => choose({ isoform: query.get("isoform") === id ? null : id });
 const pickAlternative = ({ name }) => (remember({ alternative: name }), loadValues());
@@ -56,7 +59,7 @@ function showChips(tracks) {
     const without = (names) => names.filter((name) => name !== track.name);
     const onclick = track.added
       ? () => reload({ sample: without(query.getAll("sample")) })
-      : () => redraw({ show: on ? ["", ...without(groups)].slice(groups.length > 1 ? 1 : 0) : [...groups, track.name] });
+      : () => redraw({ show: !on ? [...groups, track.name] : groups.length > 1 ? without(groups) : "" });
     const disabled = !on && !track.added && tracks.length >= MOST_TRACKS;
     const tip = disabled ? `At most ${MOST_TRACKS} graphs are shown at once` : `${on ? "Hide" : "Show"} ${track.name}`;
     return html("button", { "aria-pressed": String(on), disabled, onclick, tip }, fitted(track.name, 150) + (track.added ? " ×" : ""));
@@ -127,14 +130,23 @@ async function loadValues() {
   if (values && choiceOf(gene, query).any) showDetail(gene, choice, values, pickAlternative);
 }
 
+/** A bare link opens on the gene's best change. Of many groups, those between which it lies are drawn. */
+function chooseDefaults() {
+  const [best] = [...gene.events, ...gene.isoforms].filter(({ call }) => call?.changing).sort(byRank);
+  const bare = [...query.keys()].every((name) => name === "id" || name === "result");
+  if (best && bare) remember({ [best.exons ? "isoform" : "event"]: best.id });
+  const { event, isoform } = choiceOf(gene, query);
+  const names = gene.tracks.map(({ name }) => name);
+  const pairs = names.flatMap((first) => names.map((second) => [first, second]));
+  const pair = pairs.find(([first, second]) => `${second} - ${first}` === (event ?? isoform)?.call?.contrast);
+  if (pair && names.length > FIRST_TRACKS && !query.has("show")) remember({ show: pair });
+}
+
 async function load(first) {
   const answer = await ask("gene", query);
   if (!answer) return;
   gene = { ...answer, stubs: stubsOf(answer) };
-  if (first && !query.has("event") && !query.has("isoform")) {
-    const [best] = [...gene.events, ...gene.isoforms].filter(({ call }) => call?.changing).sort(byRank);
-    if (best) remember({ [best.exons ? "isoform" : "event"]: best.id });
-  }
+  if (first) chooseDefaults();
   byId("gene").hidden = false;
   showHeading();
   draw();
@@ -195,6 +207,10 @@ new ResizeObserver(() => {
   if (!frame || frame.width === byId("figure").clientWidth) return;
   requestAnimationFrame(() => (draw(), loadValues()));
 }).observe(byId("figure"));
+// A side column that is taller than the window scrolls with the page, and sticks once its end is in sight.
+new ResizeObserver(([{ target }]) => {
+  target.style.top = `min(12px, 100vh - ${target.offsetHeight + 12}px)`;
+}).observe(document.querySelector("aside"));
 
 byId("least-share").value = setting("share");
 byId("least-reads").value = setting("reads");

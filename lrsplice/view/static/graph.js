@@ -2,11 +2,11 @@
 
 import { svg } from "./dom.js";
 import { merged, onGenome, stretch } from "./scale.js";
-import { capital, counted, fitted, lines, reads, span, textWidth, whole } from "./text.js";
+import { capital, counted, lines, reads, span, textWidth, whole, wrapped } from "./text.js";
 
 const EXON = 16;
-const STEP = 14; // between arcs that lie over each other
-const MOST_HEIGHT = 84; // of one side's arcs
+const STEP = 16; // between arcs that lie over each other
+const MOST_HEIGHT = 96; // of one side's arcs
 const BOLD = "600 12px";
 const SUPPORT = {
   "long and short reads": "var(--ink)",
@@ -16,11 +16,13 @@ const SUPPORT = {
   "short reads": "var(--ink)",
   "no reads": "var(--dim)",
   "not measured": "var(--dim)",
+  "imported": "var(--sky)",
 };
 
 function supportOf(edge, gene) {
   const asked = (platform) => gene.edges.some((other) => other[platform] !== null && other[platform] !== undefined);
   const [long, short] = [edge.long >= 0.5, edge.short > 0];
+  if (edge.foreign) return "imported";
   if (long && short) return "long and short reads";
   if (long || short) return `${long ? "long" : "short"} reads${asked("long") && asked("short") ? " only" : ""}`;
   return (edge.long ?? edge.short ?? null) === null ? "not measured" : "no reads";
@@ -64,7 +66,7 @@ function edgeTip(gene, edge, own) {
     (edge.long ?? null) !== null && `Long reads in all samples: ${reads(edge.long)}`,
     (edge.short ?? null) !== null && `Short reads in all samples: ${reads(edge.short)}`,
     edge.verdict && `Validation: ${edge.verdict}`,
-    edge.foreign ? "Not in the study" : gene.basis && `${edge.novel ? "Not in" : "In"} ${gene.basis}`,
+    edge.foreign ? "Not in this graph of the study" : gene.basis && `${edge.novel ? "Not in" : "In"} ${gene.basis}`,
     gene.isoforms.length > 0 && `Held by ${counted(edge.holders.length, "isoform")}`,
   );
 }
@@ -102,7 +104,7 @@ function drawTrack(view, margin, least, step, look) {
   const arc = ({ number, from, to, side, level }) => {
     const base = middle + (side * EXON) / 2;
     const [top, control] = [1, 4 / 3].map((factor) => base + side * factor * rise(side, level));
-    const inset = (to - from) * 0.12;
+    const inset = Math.min(12, (to - from) * 0.12);
     const d = `M${from},${base} C${from + inset},${control} ${to - inset},${control} ${to},${base}`;
     const inSight = from >= 0 && to <= scale.width;
     const x = inSight || choice.edges.has(number) ? (from + to) / 2 : -1;
@@ -131,7 +133,7 @@ function drawTrack(view, margin, least, step, look) {
   return svg("svg", { width: frame.width, height, class: "track" },
     onGenome(frame, height, choice, content, placeLabels(labels, scale.width, choice.any ? "halo muted" : "halo")),
     svg("line", { class: "rule", x2: frame.width, y1: height - 0.5, y2: height - 0.5 }),
-    margin(middle, height));
+    margin(middle));
 }
 
 function litExons({ gene, choice }) {
@@ -179,9 +181,9 @@ export function drawGroup(view, track) {
       label: text && { text, colour: lit, rank: count + (lit ? 2 * most : 0) },
     };
   };
-  const title = (middle) => [
-    svg("text", { y: middle + (track.size > 1 ? -2 : 4), class: "strong", tip: track.name }, fitted(track.name, frame.left - 10, BOLD)),
-    track.size > 1 && svg("text", { y: middle + 13, class: "muted" }, counted(track.size, "sample")),
-  ];
+  const name = wrapped(track.name, frame.left - 10, BOLD);
+  const rows = track.size > 1 ? [...name, counted(track.size, "sample")] : name;
+  const title = (middle) => rows.map((text, i) =>
+    svg("text", { y: middle + 4 + 14 * (i - (rows.length - 1) / 2), class: i < name.length ? "strong" : "muted", tip: track.name }, text));
   return drawTrack(view, title, 56, STEP, look);
 }

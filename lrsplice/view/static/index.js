@@ -1,7 +1,7 @@
 // The index. Its state is its address, so that a search can be bookmarked.
 
 import { ask, byId, html, setAddress, setChoices } from "./dom.js";
-import { capital, chance, counted, fixed, lines, reads, signed, spoken, whole } from "./text.js";
+import { chance, counted, fixed, lines, reads, signed, spoken, whole } from "./text.js";
 
 const TYPING_PAUSE = 200;
 const STRANDS = { "+": " (+)", "-": " (−)" };
@@ -56,7 +56,7 @@ function columnsOf(index) {
       style: "number",
       cell: (row) => evidenceCell(row, result.probabilities),
     },
-    { title: "Reads", sort: "-reads", style: "number", cell: (row) => reads(row.reads) },
+    index.has_reads && { title: "Reads", sort: "-reads", style: "number", cell: (row) => reads(row.reads) },
     rowsAre !== "intron" && { title: complexityName(index), sort: "-complexity", style: "number", cell: (row) => whole(row.complexity) },
     attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up) },
     attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down) },
@@ -85,9 +85,10 @@ function showControls(index) {
   const offered = {
     result,
     q: result && !result.probabilities,
+    reads: index.has_reads,
     type: hasTypes(index),
     complexity: index.rows_are !== "intron",
-    novelty: index.basis,
+    novelty: index.has_novelty,
   };
   for (const label of form.querySelectorAll("[data-for]")) label.hidden = !offered[label.dataset.for];
   const label = (type) => (/^[A-Z0-9]+$/.test(type) && spoken(type) !== type ? `${spoken(type)} (${type})` : spoken(type));
@@ -108,8 +109,8 @@ function showRows(index) {
   byId("about").textContent = result ? [result.contrast, result.method && `by ${result.method}`].filter(Boolean).join(", ") : "";
   byId("legend").textContent = [
     result && "Orange effects are called as changing.",
-    "Reads are per sample, on average.",
-    index.basis && capital(`novel: it has a junction or retained intron that is not in ${index.basis}.`),
+    index.has_reads && "Reads are per sample, on average.",
+    index.has_novelty && `Novel: its splicing is not in ${index.basis}.`,
   ].filter(Boolean).join(" ");
   byId("export").href = `export.tsv?${query}`;
   byId("page").textContent = `${whole(index.page)} of ${whole(index.pages)}`;

@@ -73,12 +73,11 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
     const isoform = gene.isoforms[number];
     const lit = choice.isoforms.get(number);
     const state = [lit ? "lit" : choice.event && "dim", isoform === choice.isoform && "chosen"].filter(Boolean).join(" ");
-    const name = isoform.reference_transcript && isoform.category === "full-splice_match" ? isoform.reference_transcript : isoform.id;
     const marks = [isoform.call?.changing && (isoform.call.effect > 0 ? "▲" : "▼"), isoform.novel && "✱"].filter(Boolean).join("");
     const properties = { class: `isoform pick ${state}`, "data-id": isoform.id, transform: `translate(0 ${top + i * ROW})` };
     return svg("g", { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.id, ...isoformFacts(isoform)) },
       svg("rect", { class: "row-back", width, height: ROW, rx: 3 }),
-      svg("text", { x: 2, y: 14 }, fitted(name, left - 8 - textWidth(marks)), svg("tspan", { dx: 3, fill: "var(--vermilion)" }, marks)),
+      svg("text", { x: 2, y: 14 }, fitted(isoform.id, left - 8 - textWidth(marks)), svg("tspan", { dx: 3, fill: "var(--vermilion)" }, marks)),
       onGenome(frame, ROW, {}, drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? (choice.event ? "var(--dim)" : "var(--plain)"))),
       measured.map((track, j) => drawShare(track, number, columnX(j), ROW / 2, column)));
   };

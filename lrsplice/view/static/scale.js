@@ -62,7 +62,7 @@ export function makeScale(gene, shrink, region, width) {
 export function drawAxis(gene, { left, scale, width }) {
   const count = Math.max(2, Math.min(6, Math.floor(scale.width / (2 * textWidth(whole(gene.end))))));
   const tick = (_, i) => {
-    const base = Math.min(gene.end - 1, Math.max(0, scale.position((scale.width * (MARGIN + i / (count - 1))) / (1 + 2 * MARGIN))));
+    const base = Math.max(0, scale.position((scale.width * (MARGIN + i / (count - 1))) / (1 + 2 * MARGIN)) - (i === count - 1));
     const x = left + scale.x(base);
     const anchor = i === 0 ? "start" : i === count - 1 ? "end" : "middle";
     return [

@@ -42,6 +42,14 @@ export function textWidth(text, font = "11px") {
   return ruler.measureText(text).width;
 }
 
+/** On one line or, if that is too narrow and it has spaces, on two. */
+export function wrapped(text, width, font) {
+  const words = text.split(" ");
+  let count = words.length;
+  while (count > 1 && textWidth(words.slice(0, count).join(" "), font) > width) count--;
+  return [words.slice(0, count), words.slice(count)].filter((line) => line.length).map((line) => fitted(line.join(" "), width, font));
+}
+
 /** Cut in the middle, since names tend to differ at their ends. */
 export function fitted(text, width, font) {
   if (textWidth(text, font) <= width) return text;

@@ -82,7 +82,9 @@ def _switches(switches: pd.DataFrame) -> Table:
         "q": shown(top["q_value"], "{:.2g}"),
     }
     note = f"{len(top)} of {counted(len(switches), 'gene')}. Fall and rise are changes in the share of the gene."
-    return Table("Top switches", pd.DataFrame(cells), note, words=5)
+    return Table(
+        "Top switches", pd.DataFrame(cells).drop(columns=["q"] * bool(top["q_value"].isna().all())), note, words=5
+    )
 
 
 def _events(changing: pd.DataFrame, noun: str) -> Table:

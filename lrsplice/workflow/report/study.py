@@ -23,6 +23,7 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
     compared = compared if compared in study.samples else None
     events, parts = study.info["events"], pictures.study_pca(Source(str(study.path), given_study=study), compared)
     measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORM_WORDS[p]}" for p in study.platforms)
+    platforms = " and ".join(PLATFORM_WORDS[platform] for platform in study.platforms)
     kinds = {"lsv": "LSV", "path": "path event", "bunch": "bunch", "classic": "classic event"}
     listed = ", ".join(counted(events[kind], noun) for kind, noun in kinds.items() if kind in events)
     report.numbers.append((f"{len(study.samples):,}", "samples quantified"))
@@ -32,7 +33,7 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
         report.warnings += _warnings(study.libraries(platform), PLATFORM_WORDS[platform])
     report.sections["Samples"] = parts
     report.methods.append(
-        f"Splicing was quantified in {counted(len(study.samples), 'sample')} ({measured}) with lrsplice "
+        f"Splicing was quantified in {counted(len(study.samples), 'sample')}, by {platforms}, with lrsplice "
         f"{study.info['version']}."
     )
     report.options["quantify"] = {name: value for name, value in study.info["options"].items() if value is not None}
@@ -53,7 +54,7 @@ def _libraries(study: Study, platform: str, compared: str | None) -> Table:
 def _warnings(libraries: pd.DataFrame, platform: str) -> list[str]:
     sizes, found = pd.to_numeric(libraries["library_size"]), []
     if len(shallow := sizes.index[sizes < SHALLOW * sizes.median()]):
-        found.append(f"The signal of {platform} is under {SHALLOW:.0%} of the median sample's in {examples(shallow)}.")
+        found.append(f"Libraries of {platform} under {SHALLOW:.0%} of the median size: {examples(shallow, 8)}.")
     if "strandedness" in libraries and len(kinds := sorted(libraries["strandedness"].dropna().unique())) > 1:
         found.append(
             f"The libraries differ in strandedness ({', '.join(kinds)}). If so do your groups, beware a batch."

@@ -4,7 +4,7 @@ from typing import Any
 
 from lrsplice.view.report import Bars, Part, Report, counted, spoken
 
-LEAST_SUPPORTED, MOST_UNTESTABLE = 0.9, 0.3
+LEAST_SUPPORTED, MOST_UNTESTABLE = 0.8, 0.3
 _COLOURS = {"shifted": "orange", "unsupported": "vermilion", "contradicted": "vermilion"}
 _COLOURS |= {"untestable": "grey", "mono exon": "grey"}
 

@@ -48,6 +48,8 @@ class FolderContent:
             "platform": PLATFORM_WORDS[listing.platform],
             "basis": self.folder.evidence.basis,
             "has_isoforms": self.folder.has_isoforms,
+            "has_reads": "mean_reads" in table or bool((table["first"] >= 0).any()),
+            "has_novelty": bool(table["novel"].notna().any()),
             "types": sorted(table["event_type"].dropna().unique()),
             "total": len(table),
             "found": len(found),
@@ -76,7 +78,7 @@ class FolderContent:
         gene, result, platform, groups = self._open(query)
         groupings = [[name, name] for name in folder.columns] + [[POOLED, "all samples"]]
         groupings += [[EACH_SAMPLE, "each sample"]] * (len(gene.samples) <= MOST_GROUPS)
-        by = query.get("by") or groups.name or (EACH_SAMPLE if groups.nunique() > 1 else POOLED)
+        by = query.get("by") or groups.name or (EACH_SAMPLE if list(groups) == gene.samples else POOLED)
         if by not in dict(groupings):  # an interaction that a result tested
             groupings, by = [["", by], *groupings], ""
         return structure(folder, gene, result) | {

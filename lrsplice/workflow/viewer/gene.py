@@ -1,6 +1,5 @@
 """What the gene page draws. Coordinates are 0-based and half-open; edges and isoforms are referred to by number."""
 
-import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,7 +20,6 @@ from lrsplice.workflow.viewer.search import effect_column
 
 Record = dict[str, Any]
 _CALL = "p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down".split()
-_EDGE_NAME = re.compile(r"\b(J|IR):(\d+)-(\d+)")
 
 
 def listed(values: np.ndarray, decimals: int = 4) -> list:
@@ -87,16 +85,22 @@ def structure(folder: Folder, gene: Gene, result: Source | None) -> Record:
         record["call"] = calls.get(record["id"])
     return {
         "id": graph.gene_id,
-        "name": about["gene_name"],
+        "name": about["gene_name"] or _imported_name(result, graph.gene_id),
         "contig": graph.contig,
-        "start": int(about["start"]) - 1,
-        "end": int(about["end"]),
+        "start": min([int(about["start"]) - 1, *(edge["start"] for edge in edges)]),
+        "end": max([int(about["end"]), *(edge["end"] for edge in edges)]),
         "strand": graph.strand,
         "exons": exon_nodes(graph),
         "edges": edges,
         "isoforms": isoforms,
         "events": events,
     }
+
+
+def _imported_name(result: Source | None, gene_id: str) -> str:
+    if not result or not result.imported or "gene_name" not in result.table:
+        return ""
+    return ", ".join(result.table["gene_name"][result.table["page"] == gene_id].dropna().unique()[:3])
 
 
 def _calls(result: Source | None, gene_id: str) -> dict[str, Record]:
@@ -150,13 +154,14 @@ def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list
     A junction that the graph lacks is added to `edges`.
     """
     rows, ways = result.table[result.table["page"] == graph.gene_id], result.part("alternatives")
+    rows = rows.dropna(subset=["start", "end"])
     ways = rows.assign(alternative=rows["event_id"]) if ways is None else ways[ways["event_id"].isin(rows["event_id"])]
     numbers = {(edge["start"], edge["end"], edge["kind"]): i for i, edge in enumerate(edges)}
     isoforms = {isoform.id: i for i, isoform in enumerate(graph.isoforms)}
     alternatives: dict[str, list[Record]] = {name: [] for name in rows["event_id"]}
     for way in records(ways):
         own = []
-        for place in _places(way, result_kind(result)):
+        for place in _places(way):
             if place not in numbers:
                 numbers[place] = len(edges)
                 edges.append(dict(zip(("start", "end", "kind"), place, strict=True)) | {"holders": [], "foreign": True})
@@ -174,11 +179,13 @@ def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list
             "end": row["end"],
             "alternatives": alternatives[row["event_id"]],
         }
-        for row in records(rows.dropna(subset=["start", "end"]))
+        for row in records(rows)
     ]
 
 
-def _places(way: Record, kind: str) -> list[tuple[int, int, str]]:
-    if named := _EDGE_NAME.findall(f"{way['alternative']} {way.get('edges')}"):
-        return list(dict.fromkeys((int(a) - 1, int(b), "junction" if k == "J" else "intron") for k, a, b in named))
-    return [(way["start"] - 1, way["end"], "junction")] if kind == "intron" else []
+def _places(way: Record) -> list[tuple[int, int, str]]:
+    """An imported alternative lists its junctions, and has none if it is a retained intron. A row of dsa is one."""
+    if not way.get("junctions"):
+        return [(way["start"] - 1, way["end"], "intron" if "junctions" in way else "junction")]
+    spans = (span.split("-") for span in way["junctions"].split(","))
+    return [(int(first) - 1, int(last), "junction") for first, last in spans]
