@@ -1,6 +1,7 @@
 """The `lrsplice` command. Only the module of the chosen subcommand is imported."""
 
 import importlib
+import keyword
 import os
 from typing import Any
 
@@ -9,10 +10,12 @@ import click
 from lrsplice.runtime.errors import LrspliceError
 from lrsplice.version import VERSION
 
-# Each command is the function `command` of the module in lrsplice.cli that has its name.
+# Each command is the function `command` of the module in lrsplice.cli that has its name (a keyword adds "_").
 SECTIONS = {
     "Whole analyses": {
-        "demo": "Run on the bundled example.",
+        "run": "Go from a sample sheet to a report.",
+        "demo": "Do so on the bundled example.",
+        "view": "Browse genes, events and isoforms in a web browser.",
     },
     "Isoforms": {
         "discover": "Find and count isoforms in long reads.",
@@ -23,6 +26,7 @@ SECTIONS = {
     },
     "Other tools": {
         "export": "Write isoforms, junctions and counts for other tools.",
+        "import": "Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ.",
     },
     "Cohorts": {
         "quantify": "Measure isoforms and events in every sample of a sheet.",
@@ -34,6 +38,7 @@ SECTIONS = {
         "primers": "Design RT-PCR primers for events and novel junctions.",
         "modules": "Group events into typed modules, and find those coupled on molecules.",
         "motifs": "Find motifs around regulated exons, and draw RNA maps.",
+        "plot": "Draw heatmaps, PCAs, sashimi plots, switches, volcanoes and overlaps.",
         "network": "Rank events and pathways by their closeness to a set of genes.",
     },
 }
@@ -46,7 +51,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return importlib.import_module(f"lrsplice.cli.{cmd_name}").command
+        return importlib.import_module(f"lrsplice.cli.{cmd_name}{'_' * keyword.iskeyword(cmd_name)}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

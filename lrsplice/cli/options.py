@@ -29,6 +29,11 @@ class ListingCommand(click.Command):
         return super().parse_args(ctx, spelled_out)
 
 
+def listed(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str]:
+    """The callback of an option that takes words with commas between."""
+    return [word.strip() for word in (text or "").split(",") if word.strip()]
+
+
 out_folder = click.option("-o", "--out", type=PATH, required=True, metavar="DIR", help="Output folder.")
 _threads = click.option(
     "-t",

@@ -25,7 +25,7 @@ COLUMNS = (
     "gene_id event_id event_type contig start end strand delta_psi p_value q_value changing isoforms_up "
     "isoforms_down status"
 ).split()
-PARTS = ("alternatives", "pairs", "adjusted", "switches")
+PARTS = ("alternatives", "pairs", "adjusted", "switches", "samples")
 TESTED = "tested"  # the status of a row that has a p-value
 
 _KNOWN_TYPES = dict.fromkeys(COLUMNS, "text") | {"start": "integer", "end": "integer", "changing": "flag"}
@@ -48,6 +48,7 @@ class Result:
     pairs: with three groups or more, a row per event and pair of groups.
     adjusted: event_id and alternative, then each sample's covariate-adjusted PSI or count.
     switches: a row per changing gene, with its falling and rising isoform.
+    samples: of an imported result, as `adjusted`, but each sample's own PSI or count.
     """
 
     table: pd.DataFrame
@@ -56,6 +57,7 @@ class Result:
     pairs: pd.DataFrame | None = None
     adjusted: pd.DataFrame | None = None
     switches: pd.DataFrame | None = None
+    samples: pd.DataFrame | None = None
 
 
 def companion(path: Path, ending: str) -> Path:

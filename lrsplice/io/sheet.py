@@ -65,6 +65,18 @@ def read_sheet(path: Path | str) -> Sheet:
     return sheet
 
 
+def read_covariates(path: Path) -> pd.DataFrame:
+    """A sheet's `covariates` alone. It need not name files, nor need they exist."""
+    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
+    names = next((table[name] for name in NAME_COLUMNS if name in table), pd.Series())
+    if names.empty:
+        raise InputError(f"{path} needs a header with the column 'sample', and a row for each.")
+    _check_names(path, names)
+    others = [column for column in table if column and column not in (names.name, *FILE_COLUMNS)]
+    covariates = {column: _covariate(path, table, names, column) for column in others}
+    return pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample"))
+
+
 def _check_names(path: Path, names: pd.Series) -> None:
     spellings: dict[str, str] = {}
     for line, name in names.items():

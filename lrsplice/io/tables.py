@@ -73,9 +73,9 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
     return table
 
 
-def read_rows(path: Path, known: Collection[str] = ()) -> tuple[str, Rows]:
+def read_rows(path: Path, known: Collection[str] = (), size: int = -1) -> tuple[str, Rows]:
     """For files that are no rectangle: the separator, and the number and cells of each line that is not empty."""
-    separator, rows = _read_rows(path, {column_key(name) for name in known}, -1)
+    separator, rows = _read_rows(path, {column_key(name) for name in known}, size)
     if all(len(cells) == 1 for _, cells in rows):
         return " ", [(line, cells[0].replace('"', "").split() or cells) for line, cells in rows]
     return separator, rows

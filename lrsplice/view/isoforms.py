@@ -22,7 +22,7 @@ class Scale:
     def __init__(self, exons: Iterable[Interval], span: Interval | None = None, shrink: bool = True) -> None:
         merged = merge_intervals(exons)
         self.start, self.end = span or (merged[0][0], merged[-1][1])
-        self.shrunk = shrink
+        self.exons, self.shrunk = merged, shrink
         inner = np.clip(np.array(merged, float).ravel(), self.start, self.end)
         self._positions = np.concatenate([[self.start], inner, [self.end]])
         widths = np.diff(self._positions)

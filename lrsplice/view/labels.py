@@ -17,6 +17,7 @@ from matplotlib.transforms import Bbox
 from lrsplice.view.style import GREY, PALETTE, SEQUENTIAL, shortened
 
 MISSING = "not given"
+FEW_NAMES = 30
 _DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)]
 _DISTANCES = 5, 12, 22, 34  # points
 
@@ -28,6 +29,11 @@ def short_names(names: Iterable[object], most: int = 32) -> list[str]:
     while len(set(labels := [shortened(name, most) for name in names])) < distinct:
         most += 6
     return labels
+
+
+def with_minus(contrast: str) -> str:
+    """A contrast with a true minus sign, unless a group's own name holds a dash."""
+    return contrast.replace(" - ", " − ") if contrast.count(" - ") == 1 else contrast
 
 
 def text_width(texts: Iterable[str], size: float) -> float:
@@ -81,6 +87,8 @@ def label_points(axes: Axes, points: np.ndarray, texts: Sequence[str], others: n
                 box = Bbox([at + (offset - half) * scale, at + (offset + half) * scale])
                 if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
                     choices.append((box.padded(2 * scale).count_contains(dots), distance, offset, box))
+        if len(texts) > FEW_NAMES:  # so many would hide the points
+            choices = [choice for choice in choices if not choice[0]]
         if not choices:
             left_out += 1
             continue

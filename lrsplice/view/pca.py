@@ -90,5 +90,5 @@ def _keys(groups: pd.Series, colours: dict[str, str], markers: dict[str, str]) -
             markeredgewidth=0.3 if colours else 0.7,
             label=f"{name} ({n:,})",
         )
-        for level, n, name in zip(sizes.index, sizes, short_names(sizes.index, 26), strict=True)
+        for level, n, name in zip(sizes.index, sizes, short_names(sizes.index, 44), strict=True)
     ]

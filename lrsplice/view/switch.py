@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals, shared_bases
 from lrsplice.view.isoforms import FALLING, RISING, Scale, draw_genome_axis, draw_isoforms, shade
 from lrsplice.view.labels import as_groups, group_colours, short_names, text_width, wrapped
-from lrsplice.view.style import FAINT, INK, new_figure, styled
+from lrsplice.view.style import FAINT, GREY, INK, new_figure, styled
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def switch_plot(switch: Switch) -> Figure:
     ]
     width = 5.2 + 2.6 * bool(levels) + text_width([line for label in labels for line in label.splitlines()], 7.5)
     row, caption = max(0.42, 0.13 * levels + 0.1), wrapped(switch.caption, width - 0.3, 8.5)
-    names = short_names(groups.cat.categories, 26)
+    names = short_names(groups.cat.categories, 44)
     columns = max(1, min(levels, int(width / (text_width(names, 8) + 0.95))))
     margins = 1.05 + 0.15 * len(caption.splitlines()) + 0.2 * -(-levels // columns)
     figure = new_figure(width, row * len(isoforms) + margins)
@@ -88,6 +88,8 @@ def _draw_shares(axes: Axes, shares: pd.DataFrame, groups: pd.Series, names: lis
         heights += centres.tolist()
     axes.vlines(medians, np.subtract(heights, 0.45 * step), np.add(heights, 0.45 * step), color=INK, linewidth=1.1)
     axes.hlines(rows[1:] - 0.5, -1, 2, color=FAINT, linewidth=0.6)
+    for row in rows[shares.isna().all(axis=1)]:
+        axes.text(0, row, "not measured", va="center", fontsize=7, color=GREY)
     top = min(1, max(0.2, 1.1 * shares.fillna(0).to_numpy().max()))
     axes.set(xlim=(-0.03 * top, 1.03 * top), yticks=[])
     axes.set_xlabel("Share of the gene (bar: median)", fontsize=8)

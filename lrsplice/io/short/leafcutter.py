@@ -45,7 +45,7 @@ def column_of(path: Path, sample: str, columns: Sequence[str]) -> str:
     """The column with the sample's name, or with the name of a file named after it."""
     if sample in columns:
         return sample
-    found = [column for column in columns if _bare(column) == _bare(sample)]
+    found = [column for column in columns if bare_name(column) == bare_name(sample)]
     if len(found) > 1:
         raise InputError(f"{path}: the columns {examples(found)} all fit the sample {sample}. Use one's exact name.")
     if not found and len(columns) > 1:
@@ -99,5 +99,5 @@ def _cells(line: str, match: re.Match[str]) -> list[str]:
     return rest.split() if separator == " " else rest.rstrip(separator).split(separator)
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return _FILE_SUFFIX.sub("", name.rpartition("/")[2].casefold())

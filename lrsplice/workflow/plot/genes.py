@@ -12,6 +12,7 @@ from lrsplice.io.genome import Genome
 from lrsplice.measure.study import Study
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
+from lrsplice.view.labels import with_minus
 from lrsplice.view.switch import Switch
 from lrsplice.workflow.plot.source import Source, of_genes
 from lrsplice.workflow.plot.values import isoform_values
@@ -70,7 +71,7 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
     shown = list(dict.fromkeys([*pair, *used]))[: max(most, len(pair))]
     caption = _caption(row, source.info.get("contrast"))
     if len(shown) < len(isoforms):
-        caption += f" {len(shown)} of {len(isoforms)} isoforms are shown."
+        caption += f" Isoforms shown: {len(shown)} of {len(isoforms)}."
     title = study.genes.at[gene_id, "gene_name"] or gene_id
     return Switch(
         title, caption, [isoforms[name] for name in shown], shares.loc[shown], source.groups(), down, up, changes
@@ -99,4 +100,4 @@ def _caption(row: dict[str, Any], contrast: str | None) -> str:
         facts += [types, orf, _NMD.get(row.get("nmd", ""), ""), _LONG_READS.get(row.get("long_reads", ""), "")]
         facts.append(row.get("note", ""))
     contrast = row.get("contrast", contrast)
-    return (f"{contrast.replace(' - ', ' − ')}: " if contrast else "") + "; ".join(filter(None, facts)) + "."
+    return (f"{with_minus(contrast)}: " if contrast else "") + "; ".join(filter(None, facts)) + "."

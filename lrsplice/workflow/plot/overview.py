@@ -9,6 +9,7 @@ import pandas as pd
 from lrsplice.io.contigs import examples
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import Components, principal_components
+from lrsplice.view.labels import with_minus
 from lrsplice.workflow.plot.source import Source, gene_labels
 from lrsplice.workflow.plot.values import MEASURED_SHARE, STEADY_READS, kind_of, most_variable, value_pieces
 
@@ -26,7 +27,7 @@ class Volcano(NamedTuple):
 def sample_components(source: Source, adjusted: bool = False, top: int = 2000) -> Components:
     """The PCA of the `top` most variable events. Raises InputError if there are too few samples or events."""
     if len(source.samples) < 3:
-        raise InputError(f"{source.name} has {len(source.samples)} named sample(s), and a PCA needs three or more.")
+        raise InputError(f"{source.name} has values for {len(source.samples)} sample(s); a PCA needs three or more.")
     values = most_variable(value_pieces(source, adjusted, steady=True), top)
     if len(values) < 2:
         raise InputError(
@@ -54,5 +55,5 @@ def volcano_points(source: Source) -> Volcano:
     points = points[np.isfinite(points["effect"]) & points["evidence"].notna()]
     what = "log₂ fold change" if counted else "Change of share" if source.info.get("kind") == "isoform" else "ΔPSI"
     contrast = "the pair of groups that differs most" if "contrast" in table else source.info.get("contrast")
-    xlabel = f"{what} ({contrast.replace(' - ', ' − ')})" if contrast else what
+    xlabel = f"{what} ({with_minus(contrast)})" if contrast else what
     return Volcano(points.sort_values("evidence", ascending=False, kind="stable"), xlabel, ylabel)

@@ -76,7 +76,7 @@ class Source:
     def sheet(self) -> pd.DataFrame:
         """The covariates, as text."""
         if self.imported:
-            return pd.DataFrame(self.info["sheet"], index=self.info["samples"], dtype="str")
+            return pd.DataFrame(self.info["sheet"], index=self.info["samples"], dtype=object)
         return self.study.samples
 
     def column(self, name: str | None = None, numbers: bool = True) -> pd.Series | None:
@@ -85,7 +85,7 @@ class Source:
         The default is what was compared, or else the first column that forms a few groups.
         """
         sheet, compared = self.sheet.loc[self.samples], self.info.get("compare")
-        if name is None and compared is None:
+        if name is None and (compared is None or (self.imported and compared not in sheet)):
             few = (title for title, cells in sheet.items() if 1 < cells.nunique() <= min(8, len(sheet) - 1))
             if (name := next(few, None)) is None:
                 return None

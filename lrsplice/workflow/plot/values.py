@@ -15,7 +15,6 @@ from lrsplice.workflow.plot.source import Source
 
 STEADY_READS = 10  # with fewer, the most variable rows would be the noisiest
 MEASURED_SHARE = 0.8
-UNITS = {"isoform": "share of the gene", "intron": "log₂ (normalised reads + 1)"}
 NOUNS = {"isoform": "isoforms", "intron": "introns"}
 
 
@@ -27,6 +26,11 @@ def kind_of(source: Source) -> str:
         return source.info["kind"]
     preferred = {"short": ["bunch", "lsv"], "array": ["path"]}.get(source.platform, [])
     return next((kind for kind in preferred if source.study.info["events"].get(kind)), "isoform")
+
+
+def unit_of(source: Source) -> str:
+    reads = "reads" if source.imported else "normalised reads"
+    return {"isoform": "Share of the gene", "intron": f"log₂ ({reads} + 1)"}.get(kind_of(source), "PSI")
 
 
 def row_keys(table: pd.DataFrame, kind: str) -> pd.MultiIndex:
@@ -44,6 +48,8 @@ def value_pieces(
     `steady` also hides what rests on few reads. With `genes`, pieces that hold none of them may be skipped.
     """
     kind = kind_of(source)
+    if adjusted and not source.imported and source.result and not source.info["covariates"]:
+        raise InputError(f"{source.name} was tested without covariates, so there is nothing to adjust for.")
     if source.imported:
         pieces = _stored(source, "adjusted" if adjusted else "samples")
     elif adjusted:
@@ -55,7 +61,7 @@ def value_pieces(
 
 def most_variable(pieces: Iterable[pd.DataFrame], most: int) -> pd.DataFrame:
     """Of each event that most samples measure, the alternative that varies most; of those, the `most` first."""
-    kept = pd.DataFrame()
+    kept = pd.DataFrame(index=_same(pd.Series([], dtype=str)))
     for piece in pieces:
         piece = piece[piece.notna().mean(axis=1) >= MEASURED_SHARE]
         both = pd.concat([kept, piece]) if len(kept) else piece
@@ -105,7 +111,7 @@ def _intron_values(block: Block) -> pd.DataFrame:
 
 
 def _stored(source: Source, part: str) -> Iterator[pd.DataFrame]:
-    if (table := getattr(source.result, part, None)) is not None:
+    if (table := getattr(source.result, part, None)) is not None and not source.path:
         return iter([table.set_index(KEY)[source.samples]])
     if source.path and (file := companion(source.path, f"{part}.tsv")).exists():
         return read_sample_values(file, source.samples)

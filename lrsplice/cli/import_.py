@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+
+@click.command(
+    "import",
+    cls=options.ListingCommand,
+    epilog="\b\nExample:\n  lrsplice import leafcutter_out --samples samples.tsv --isoforms isoforms.gtf -o lc.tsv",
+)
+@click.argument("paths", type=options.PATH, nargs=-1, required=True)
+@click.option("--samples", type=options.PATH, metavar="SHEET", help="Samples and their groups, matched by name.")
+@click.option(
+    "--order",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE...",
+    help="Names the samples: rMATS's b1.txt and b2.txt, or the list that MntJULiP was run with.",
+)
+@click.option("--groups", metavar="A,B", callback=options.listed, help="The names of rMATS's SAMPLE_1 and SAMPLE_2.")
+@click.option("--compare", metavar="COLUMN", help="The sheet's column of groups.  [default: the one that fits]")
+@click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's, or tool's, first]")
+@click.option("--isoforms", type=options.PATH, metavar="GTF", help="A catalog, to name the events' genes and isoforms.")
+@click.option("--study", type=options.PATH, metavar="DIR", help="Lends its sheet and catalog, and its reads to plots.")
+@click.option("--method", type=click.Choice(["dsr", "dsa"], case_sensitive=False), help="Of MntJULiP.  [default: dsr]")
+@click.option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="Call changes below this q.")
+@click.option("--min-delta", type=click.FloatRange(0, 1), default=0.05, help="The least change in PSI to call.")
+@click.option("--min-reads", type=click.IntRange(min=0), default=10, help="Of an event, for a sample's PSI to be kept.")
+@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="The result table.")
+def command(paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ to a result table.
+
+    PATHS are the files of one run, or their folder. Effects become the second group minus the reference, and a
+    junction becomes the first and last base of its intron.
+    """
+    from lrsplice.workflow.imported.run import import_result
+
+    table = import_result(paths, out, **settings).table
+    say(f"Events: {len(table):,}. Changing: {table['changing'].sum():,}.")
+    say(f"Wrote {out}, with details beside it.")

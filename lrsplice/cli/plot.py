@@ -1,0 +1,149 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lrsplice.cli import options
+from lrsplice.cli.console import say
+
+
+def _stack(*decorators: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _example(text: str) -> str:
+    return f"\b\nExample:\n  lrsplice plot {text}"
+
+
+_output = _stack(
+    click.option("--title", metavar="TEXT", help="Replaces the title."),
+    click.option("--table", is_flag=True, help="Also write the numbers that are drawn, to FILE.tsv."),
+    click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE", help="Ends in .png, .svg or .pdf."),
+)
+_study = _stack(
+    click.option("--study", type=options.PATH, metavar="DIR", help="The result's study, if it has moved."),
+    click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the result's]"),
+)
+_source = click.argument("source", type=options.PATH)
+_adjusted = click.option("--adjusted", is_flag=True, help="Use a result's values with its covariates taken out.")
+_genome = click.option("--genome", type=options.PATH, metavar="FASTA", help="Predicts ORFs that the catalog lacks.")
+
+
+@click.group(epilog=_example("sashimi usage.tsv USP39 -o usp39.pdf"))
+def command() -> None:
+    """Draw figures of a study, or of a result of test or import, as PNG, SVG or PDF."""
+
+
+@command.command(epilog=_example("heatmap usage.tsv --colour condition,sex -o heatmap.pdf"))
+@_source
+@click.option("--top", type=click.IntRange(min=1), default=50, help="The most rows to draw.")
+@click.option("--genes", metavar="A,B", callback=options.listed, help="Draw these genes' events, changing or not.")
+@click.option("--variable", is_flag=True, help="Choose the most variable events, blind to the test.")
+@_adjusted
+@click.option("--values", type=click.Choice(["centred", "raw", "z"]), default="centred", help="How rows are scaled.")
+@click.option(
+    "--colour", "--color", metavar="A,B", callback=options.listed, help="Sheet columns to draw above the samples."
+)
+@click.option("--by-group", is_flag=True, help="Order samples by the first such column, and do not cluster them.")
+@click.option("--linkage", type=click.Choice("weighted average complete single ward".split()), default="weighted")
+@click.option("--metric", type=click.Choice(["cityblock", "euclidean", "correlation"]), default="cityblock")
+@_study
+@_output
+def heatmap(source: Path, **settings: Any) -> None:
+    """Cluster events and samples.
+
+    SOURCE is a result, whose best changing events are drawn, or a study, whose most variable ones are.
+    """
+    _draw("heatmap", source, **settings)
+
+
+@command.command(epilog=_example("pca usage.tsv --adjusted --colour condition --shape sex -o pca.pdf"))
+@_source
+@click.option("--colour", "--color", metavar="COLUMN", help="Of the sheet.  [default: the compared one]")
+@click.option("--shape", metavar="COLUMN", help="Of the sheet.")
+@_adjusted
+@click.option("--top", type=click.IntRange(2, 20_000), default=2000, help="How many of the most variable events.")
+@click.option("--components", metavar="I,J", default="1,2", callback=options.listed, help="The two to draw.")
+@click.option("--labels", is_flag=True, help="Name every sample that there is room for.")
+@click.option("--label", metavar="A,B", callback=options.listed, help="Name these samples.")
+@_study
+@_output
+def pca(source: Path, components: list[str], **settings: Any) -> None:
+    """Place samples on principal components.
+
+    SOURCE is a study or a result.
+    """
+    _draw("pca", source, components=[click.INT(word) for word in components], **settings)
+
+
+@command.command(epilog=_example("volcano usage.tsv -o volcano.png"))
+@click.argument("result", type=options.PATH)
+@click.option("--names", type=click.IntRange(0, 100), default=10, help="How many genes to label.")
+@_output
+def volcano(result: Path, **settings: Any) -> None:
+    """Draw each event's effect against its p-value."""
+    _draw("volcano", result, **settings)
+
+
+@command.command(epilog=_example("switch usage.tsv USP39 -o switch.svg"))
+@click.argument("result", type=options.PATH)
+@click.argument("gene", required=False)
+@click.option("--most-isoforms", type=click.IntRange(1, 200), default=6, help="The most used ones fill up to this.")
+@_genome
+@_study
+@_output
+def switch(result: Path, gene: str | None, **settings: Any) -> None:
+    """Draw a gene's falling and rising isoforms, and their shares.
+
+    Without GENE, the result's best switch is drawn.
+    """
+    _draw("switch", result, gene, **settings)
+
+
+@command.command(epilog=_example("sashimi study chr2:218,000-231,500 --by condition -o sashimi.pdf"))
+@_source
+@click.argument("target", required=False)
+@click.option("--by", metavar="COLUMN", help="The groups, one track each.  [default: the compared ones]")
+@click.option("--each-sample", is_flag=True, help="Give every sample a track.")
+@click.option("--min-reads", type=click.FloatRange(min=0), default=1, help="That a junction needs in some track.")
+@click.option("--min-share", type=click.FloatRange(0, 1), default=0.02, help="Likewise, of its strongest rival's.")
+@click.option("--most-isoforms", type=click.IntRange(0, 200), default=40, help="The named, then the most used.")
+@click.option("--shrink/--no-shrink", default=True, help="Shrink introns.")
+@click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these instead of the study's.")
+@click.option("--scans", type=options.PATH, metavar="DIR", help="As given to quantify; it holds the coverage.")
+@_genome
+@_study
+@_output
+def sashimi(source: Path, target: str | None, **settings: Any) -> None:
+    """Draw coverage and junctions, with the isoforms under them.
+
+    SOURCE is a study or a result. TARGET is a gene, an isoform, an event or a region; without it, a result's best
+    event is drawn.
+    """
+    _draw("sashimi", source, target, **settings)
+
+
+@command.command(epilog=_example("overlap usage.tsv leafcutter.tsv rmats.tsv -o venn.svg"))
+@click.argument("results", type=options.PATH, nargs=-1, required=True)
+@click.option("--names", metavar="A,B", callback=options.listed, help="Of the results.  [default: their files']")
+@click.option("--style", type=click.Choice(["auto", "venn", "upset"]), default="auto", help="auto: Venn up to three.")
+@click.option("--tested-in-all", is_flag=True, help="Count only genes that every result tested.")
+@_output
+def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> None:
+    """Draw a Venn or UpSet plot of several results' changing genes."""
+    if names and not len(names) == len(set(names)) == len(results):
+        raise click.UsageError(f"--names needs {len(results)} different names, one for each result.")
+    _draw("overlap", dict(zip(names, results, strict=True)) if names else results, **settings)
+
+
+def _draw(kind: str, *arguments: Any, out: Path, table: bool, **settings: Any) -> None:
+    from lrsplice.workflow.plot import run
+
+    getattr(run, f"plot_{kind}")(*arguments, out=out, table=table, **settings)
+    say(f"Wrote {out}{f' and {out}.tsv' if table else ''}.")

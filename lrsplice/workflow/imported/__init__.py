@@ -1,0 +1,1 @@
+"""`import`: from the results of other tools to our result table."""

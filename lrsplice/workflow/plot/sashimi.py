@@ -1,0 +1,204 @@
+"""The data of a sashimi plot."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.graph.exons import containing
+from lrsplice.io.genome import Genome
+from lrsplice.measure.study import Block
+from lrsplice.model.graph import Edge
+from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
+from lrsplice.runtime.errors import InputError
+from lrsplice.view.isoforms import Scale
+from lrsplice.view.labels import as_groups, group_colours, with_minus
+from lrsplice.view.sashimi import Sashimi, Track
+from lrsplice.view.style import colour
+from lrsplice.workflow.plot.coverage import mean_depths
+from lrsplice.workflow.plot.genes import with_orfs
+from lrsplice.workflow.plot.locus import Locus, catalog_isoforms, event_edges, find_locus, locus_blocks
+from lrsplice.workflow.plot.source import Source
+
+MOST_TRACKS, MOST_ARCS, BINS = 40, 80, 1400
+FLANK, STUB = 250, 40  # bases: of the exons beside an event, and of one that only a junction shows
+
+
+def sashimi_of(
+    source: Source,
+    target: str | None = None,
+    *,
+    by: str | None = None,
+    each_sample: bool = False,
+    min_reads: float = 1,
+    min_share: float = 0.02,
+    most_isoforms: int = 40,
+    shrink: bool = True,
+    isoforms: Path | None = None,
+    genome: Genome | None = None,
+    scans: Path | None = None,
+) -> Sashimi:
+    locus = find_locus(source, target)
+    blocks = locus_blocks(source, locus)
+    event = event_edges(source, locus, blocks)
+    chosen, catalog = set(event["edge"]), _isoforms(source, locus, blocks, isoforms, genome)
+    edges = [edge for block in blocks for edge in block.graphs()[0].edges]
+    exons = [exon for own in catalog for exon in own.exons] + [edge[:2] for edge in edges if edge.kind == "segment"]
+    span = _window(locus, merge_intervals(exons))
+
+    counted = source.has_study and source.study.has("edge_counts", source.platform)
+    if counted:
+        members, colours = _members(source, by, each_sample)
+        values = _mean_reads(blocks, edges, members)
+        values = values.reindex(sorted(e for e in {*edges, *chosen} if e in chosen or _is_inside(e, span)))
+        values, hidden = _strong(values, chosen, min_reads, min_share)
+    else:
+        values, hidden, members = _group_psi(source, event), 0, {}
+        colours = {name: colour(i) for i, name in enumerate(values)}
+    arcs = pd.DataFrame(list(values.index), columns=list(Edge._fields))
+    held = {intron for own in catalog for intron in own.introns}
+    arcs = arcs.assign(
+        retained=arcs["kind"] == "intron",
+        novel=np.array([bool(catalog) and e.kind == "junction" and e[:2] not in held for e in values.index], bool),
+        chosen=np.array([edge in chosen for edge in values.index], bool),
+    )
+    stubs = [stub for start, end, _ in values.index for stub in ((start - STUB, start), (end, end + STUB))]
+    merged = merge_intervals(exons)
+    scale = Scale([*exons, *(s for s in stubs if containing(merged, sum(s) // 2) is None)], span, shrink)
+    sites = np.clip([site for piece in [*exons, *values.index] for site in piece[:2]], *span)
+    bins = np.unique(np.concatenate([scale.positions(np.linspace(0, 1, BINS)).round(), sites])).astype(int)
+    depths = {}
+    if counted and source.platform == "short":
+        depths = mean_depths(source.study, members, locus.contig, locus.strand, bins, scans)
+    tracks = [
+        Track(name, _detail(members.get(name, ()), each_sample), colours[name], own.to_numpy(float), depths.get(name))
+        for name, own in values.items()
+    ]
+
+    down, up = _moving(locus)
+    there = [own for own in catalog if own.start < span[1] and span[0] < own.end]
+    if not there and arcs.empty and not any(depth.any() for depth in depths.values()):
+        raise InputError(f"{source.name} has no isoforms and no reads at {locus.title}. Choose another place.")
+    there.sort(key=lambda own: (own.id not in down[:1] + up[:1], own.id not in down + up))
+    shown = sorted(there[:most_isoforms], key=lambda own: (own.id not in down, own.id not in up))
+    notes = [_finding(source, locus), _meaning(counted, each_sample, bool(depths), source)]
+    notes += ["Boxes mark splice sites; the exons' lengths are not known."] * (not exons and not depths)
+    notes += [f"Weak junctions not shown: {hidden:,}."] * bool(hidden)
+    notes += [f"Isoforms shown: {len(shown)} of {len(there)}."] * (len(shown) < len(there))
+    place = (locus.start, locus.end) if locus.is_event else None
+    texts = locus.title, " ".join(filter(None, notes)), locus.contig, locus.strand
+    return Sashimi(*texts, scale, bins, arcs, tracks, shown, down, up, place, not counted)
+
+
+def _isoforms(
+    source: Source, locus: Locus, blocks: list[Block], path: Path | None, genome: Genome | None
+) -> list[Transcript]:
+    """The most used first, where that is known."""
+    found = [own for block in blocks for own in block.graphs()[0].isoforms]
+    if path := path or (None if found else source.info.get("isoforms")):
+        found = catalog_isoforms(Path(path), locus)
+    elif found:
+        reads = np.concatenate([np.nansum(block.matrix("isoform_tpm"), axis=1) for block in blocks])
+        found = [found[i] for i in np.argsort(-reads, kind="stable")]
+    return [own for gene in by_gene(found).values() for own in with_orfs(gene, genome)]
+
+
+def _window(locus: Locus, exons: list[Interval]) -> Interval:
+    if not locus.is_event:
+        return locus.start, locus.end
+    left, right = containing(exons, locus.start - 1), containing(exons, locus.end)
+    start = locus.start - STUB if left is None else max(exons[left][0] - STUB // 2, locus.start - FLANK)
+    end = locus.end + STUB if right is None else min(exons[right][1] + STUB // 2, locus.end + FLANK)
+    return max(start, 0), end
+
+
+def _is_inside(edge: Edge, span: Interval) -> bool:
+    return edge.kind == "junction" and span[0] < edge.start and edge.end < span[1]
+
+
+def _members(source: Source, by: str | None, each_sample: bool) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Each track's samples, and its colour."""
+    groups = as_groups(source.groups(by))
+    groups = groups[groups.index.isin(source.study.libraries(source.platform).index)].cat.remove_unused_categories()
+    if groups.empty:
+        raise InputError(
+            f"{source.name} names no sample of {source.study.path}. Plot the study, or import with --order."
+        )
+    colours = group_colours(groups.cat.categories)
+    members = {level: list(groups.index[groups == level]) for level in colours}
+    if each_sample:
+        colours = {name: colours[level] for level, names in members.items() for name in names}
+        members = {name: [name] for name in colours}
+    if len(members) > MOST_TRACKS:
+        raise InputError(
+            f"That makes {len(members):,} tracks; the limit is {MOST_TRACKS}. Group the samples with --by."
+        )
+    return members, colours
+
+
+def _mean_reads(blocks: list[Block], edges: list[Edge], members: dict[str, list[str]]) -> pd.DataFrame:
+    """Edges × tracks. Overlapping genes, and bunches, may each list a junction, with the same reads."""
+    index = pd.Index(edges, tupleize_cols=False)
+    if not blocks:
+        return pd.DataFrame(index=index, columns=list(members), dtype=float)
+    reads = pd.DataFrame(np.concatenate([block.matrix("edge_counts") for block in blocks]), index, blocks[0].samples)
+    reads = reads[~index.duplicated()]
+    return pd.DataFrame({name: reads[samples].mean(axis=1) for name, samples in members.items()})
+
+
+def _strong(values: pd.DataFrame, chosen: set[Edge], min_reads: float, min_share: float) -> tuple[pd.DataFrame, int]:
+    """The arcs that in some track have enough reads, also beside their rivals; and how many others have any."""
+    reads = values.fillna(0).to_numpy(float)
+    start, end = np.array([edge[:2] for edge in values.index], int).reshape(-1, 2).T
+    rivals = np.array([reads[(start < b) & (a < end)].max(axis=0) for a, b in zip(start, end, strict=True)])
+    passing = (reads > 0) & (reads >= min_reads) & (reads >= min_share * rivals.reshape(reads.shape))
+    rank = np.where([edge in chosen for edge in values.index], np.inf, (reads * passing).max(axis=1))
+    kept = np.zeros(len(rank), bool)
+    kept[np.argsort(-rank, kind="stable")[:MOST_ARCS]] = True
+    kept &= rank > 0
+    return values[kept], int((~kept & reads.any(axis=1)).sum())
+
+
+def _group_psi(source: Source, event: pd.DataFrame) -> pd.DataFrame:
+    """Where no reads are at hand, the result's own estimates for one event."""
+    columns = {f"psi_{level}": level for level in source.info.get("levels", ()) if f"psi_{level}" in event}
+    if event.empty or not columns:
+        raise InputError(
+            f"{source.name} comes with no junction reads. Give --study, or name an event whose PSI the result gives."
+        )
+    return event.groupby("edge")[list(columns)].sum(min_count=1).rename(columns=columns).pipe(_by_edge)
+
+
+def _by_edge(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis(pd.Index([Edge(*edge) for edge in table.index], tupleize_cols=False))
+
+
+def _moving(locus: Locus) -> tuple[list[str], list[str]]:
+    down, up = (locus.row.get(f"isoforms_{side}", "") if locus.row.get("changing") else "" for side in ("down", "up"))
+    most = None if locus.is_event else 1  # of a whole gene, the switch
+    return [name for name in down.split(",")[:most] if name], [name for name in up.split(",")[:most] if name]
+
+
+def _detail(samples: Sequence[str], each_sample: bool) -> str:
+    return "" if each_sample or not samples else f"{len(samples):,} sample{'s' * (len(samples) > 1)}"
+
+
+def _finding(source: Source, locus: Locus) -> str:
+    row = locus.row
+    if not locus.is_event or not ({"delta_psi", "log2_fold_change"} & row.keys()):
+        return ""
+    if "delta_psi" in row:
+        facts = [f"ΔPSI of {row.get('alternative', 'the event')} = {row['delta_psi']:+z.2f}"]
+    else:
+        facts = [f"log₂ fold change = {row['log2_fold_change']:+z.2f}"]
+    facts += [f"q = {row['q_value']:.2g}"] if "q_value" in row else []
+    contrast = with_minus(row.get("contrast", source.info.get("contrast", "")))
+    return f"{contrast}: {', '.join(facts)}.".replace("= -", "= −").removeprefix(": ")
+
+
+def _meaning(counted: bool, each_sample: bool, covered: bool, source: Source) -> str:
+    if not counted:
+        return "Arcs show each group's PSI."
+    reads = f"{'' if each_sample else 'mean '}{source.platform} reads{'' if each_sample else ' per sample'}"
+    return f"{'Coverage and arcs' if covered else 'Arcs'} show {reads}."
