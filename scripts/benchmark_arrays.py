@@ -44,13 +44,14 @@ def lrsplice(*arguments: object) -> tuple[float, float, float]:
 
 def accuracy(genome: Path, cohort: Path, seed: int, bench: Path, folder: Path) -> dict:
     for file in cohort.iterdir():
-        if file.suffix in (".bam", ".bai") or file.name in ("truth.gtf", "abundance.tsv", "genes.tsv", "samples.tsv"):
+        if file.suffix == ".tab" or file.name in ("truth.gtf", "abundance.tsv", "genes.tsv", "samples.tsv"):
             (folder / file.name).symlink_to(file.resolve())
     subprocess.run(
         [sys.executable, "-B", bench / "simulate_arrays.py", genome, folder, "--seed", str(seed)], check=True
     )
     arrays = "arrays.tsv", "--probes", folder / "exon_probes.txt", folder / "junction_probes.txt"
-    runs = {"array": arrays, "quartile": (*arrays, "--expression-filter", 0.25), "reads": ("samples.tsv",)}
+    runs = {"array": arrays, "quartile": (*arrays, "--expression-filter", 0.25), "reads": ("junctions.tsv",)}
+    (folder / "junctions.tsv").write_text((cohort / "samples.tsv").read_text().replace(".bam", ".SJ.out.tab"))
     row: dict = {"cohort": cohort.name}
     for name, (sheet, *options) in runs.items():
         study, result = folder / name, folder / f"{name}.tsv"
