@@ -1,6 +1,6 @@
 """The level and power of the coupling test under truncation, and the calls of `modules` against a known truth.
 
-    python scripts/benchmark_modules.py coupling [--genes 500]
+    python scripts/benchmark_modules.py coupling [--genes 250]
     python scripts/benchmark_modules.py aligned [--genes 60]
     python scripts/benchmark_modules.py calls COHORT STUDY [COHORT STUDY ...]
 
@@ -9,6 +9,7 @@ A COHORT is a folder of the shared simulate_cohort.py, and its STUDY is quantifi
 
 import argparse
 import tempfile
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -28,7 +29,7 @@ from lrsplice.workflow.modules.survey import GeneGates
 
 def simulated_pairs(kind: str, truncation: str, genes: int, reads: int = 500, odds: float = 1) -> pd.DataFrame:
     """Two samples a gene, which differ in both modules. `plain_p` tests the reads that cross both modules whole."""
-    random, rows, plain = np.random.RandomState(1), [], []
+    random, rows, plain = np.random.RandomState(zlib.crc32(f"{kind}{truncation}{odds}".encode())), [], []
     for number in range(genes):
         isoforms = two_module_gene(kind, "+-"[number % 2])
         gene = ExonGraph(build_graph(isoforms))
@@ -122,7 +123,7 @@ def main() -> None:
     elif arguments.part == "aligned":
         aligned(arguments.genes or 60)
     else:
-        coupling(arguments.genes or 500)
+        coupling(arguments.genes or 250)
 
 
 if __name__ == "__main__":

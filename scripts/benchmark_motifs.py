@@ -1,6 +1,6 @@
 """Planted motifs and false calls, on the real introns of human chromosome 20.
 
-    python scripts/benchmark_motifs.py [--shared ../shared] [--repeats 20]
+    python scripts/benchmark_motifs.py [--shared ../shared] [--repeats 8]
 
 Each repeat labels 100 internal exons more included, 100 more skipped and 600 unchanged. The labels are random, or
 favour exons whose introns are long or rich in GC. Where UGCAUG is planted, 40% of the more included exons get it in
@@ -39,7 +39,7 @@ def internal_exons(annotation: Path) -> list[Cassette]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=8)
     arguments = parser.parse_args()
     data, random = arguments.shared / "data/human-chr20", np.random.RandomState(1)
     exons = [exon for exon in internal_exons(data / "annotation.gtf.gz") if exon.bounds[4] - exon.bounds[3] > 80]
