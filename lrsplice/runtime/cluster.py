@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakSet
 
 from distributed import Client, Future, KilledWorker
@@ -26,10 +27,10 @@ _one_task_at_a_time = threading.Lock()
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
-        """`address` is the scheduler's, or that of the JSON file in which it wrote it."""
+    def __init__(self, scheduler: Any) -> None:
+        address = str(getattr(scheduler, "scheduler_address", scheduler))
         self.address, self._workers, self._counted = address, 0, -float(RECOUNT_SECONDS)
-        place = {"scheduler_file" if address.endswith(".json") else "address": address}
+        place = {"scheduler_file": address} if address.endswith(".json") else {"address": scheduler}
         if "scheduler_file" in place and not os.path.isfile(address):
             raise LrspliceError(f"{address} does not exist. Start dask scheduler with --scheduler-file first.")
         try:

@@ -31,13 +31,13 @@ def default_threads() -> int:
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[None]:
-    """Within this block, parallel work goes to the Dask scheduler at `address`, or in that scheduler file."""
+def cluster(scheduler: object) -> Iterator[None]:
+    """Within this block, parallel work goes to Dask: to a scheduler's address or JSON file, or a cluster object."""
     try:
         from lrsplice.runtime.cluster import Cluster
     except ModuleNotFoundError as error:
         raise LrspliceError("A scheduler needs Dask. Install lrsplice with its extra: lrsplice[cluster].") from error
-    with closing(Cluster(str(address))) as connected:
+    with closing(Cluster(scheduler)) as connected:
         token = _cluster.set(connected)
         try:
             yield
