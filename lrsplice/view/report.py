@@ -69,6 +69,10 @@ class Report:
     methods: list[str] = field(default_factory=list)  # sentences
     options: dict[str, Mapping[str, object]] = field(default_factory=dict)  # by step
 
+    def warns_of(self, words: str) -> bool:
+        """The steps log some of what the report checks, and a caller may have passed that on."""
+        return any(words in warning for warning in self.warnings)
+
     def html(self) -> str:
         return render(
             "report.html",

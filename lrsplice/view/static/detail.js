@@ -59,7 +59,8 @@ function plots(choice, values, width) {
     comparable && [
       html("h4", {}, "Group by group"),
       drawHeatmap(values, values.medians[choice.alternative], width),
-      note(`Above the diagonal, the column’s median minus the row’s. Below it, p by ${values.test} test, with no covariates and no correction.`),
+      note(`Above the diagonal, the column’s median minus the row’s. Below it, p by ${values.test} test, with no covariates and no correction.`,
+        values.groups.length > 6 && " Groups are in the violins’ order; hover for the numbers."),
     ],
   ];
 }

@@ -85,11 +85,14 @@ function draw() {
   frame = frameFor(measured);
   const { shown, hidden } = strongEdges(gene, counted, setting("share") / 100, Number(setting("reads")), choice);
   const view = { gene, frame, choice, tracks, measured, shown, arcs: arrangeArcs(gene, shown, frame.scale), pickEdge, pickIsoform };
-  const groups = counted.length ? tracks : tracks.slice(0, 1).map((track) => ({ ...track, name: "Splice graph", size: 0 }));
-  byId("graphs").replaceChildren(drawAxis(gene, frame), ...drawSupport(view), ...groups.map((track) => drawGroup(view, track)));
+  const hasReads = gene.tracks.some((track) => track.reads.some((count) => count !== null)); // arrays have none
+  const groups = hasReads ? tracks : [{ name: "Splice graph", size: 0, reads: [] }];
+  const supported = gene.edges.some((edge) => (edge.long ?? edge.short ?? null) !== null);
+  byId("graphs").replaceChildren(drawAxis(gene, frame), ...(supported ? drawSupport(view) : []), ...groups.map((track) => drawGroup(view, track)));
   byId("isoforms").replaceChildren(...drawIsoforms(view));
   showChips(tracks);
   showEvents(gene, choice, kindShown(gene, choice, query.get("kind")), pickEvent);
+  byId("chips").parentElement.hidden = !hasReads;
   byId("weak").hidden = !counted.length;
   byId("hidden-count").textContent = hidden ? `(${hidden} hidden)` : "";
   byId("zoom-event").disabled = !choice.event;

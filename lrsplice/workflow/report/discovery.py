@@ -33,7 +33,7 @@ def add_discovery(report: Report, folder: DiscoveryFolder) -> None:
         (f"{assigned / max(total, 1):.0%}", f"of {counted(total, 'long read')} fit an isoform"),
     ]
     report.findings.append(_finding(folder))
-    report.warnings += _warnings(folder, samples)
+    report.warnings += _warnings(folder, samples) + _uneven_reach(samples) * (not report.warns_of("as often as"))
     report.sections["Reads"] = _reads(summary, samples)
     report.sections["Truncation and priming"] = _artefacts(folder, samples)
     if summary["isoforms"]:
@@ -91,17 +91,22 @@ def _warnings(folder: DiscoveryFolder, samples: pd.DataFrame) -> list[str]:
     found = [words.format(examples(list(samples.index[hit]))) for words, hit in checks.items() if hit.any()]
     if not folder.summary["isoforms"]:
         found.insert(0, "No isoform was found. Check that the reads are of RNA, and of this genome.")
-    if reach.max() > UNEVEN_REACH * reach.min():
-        found.append(
-            f"Reads of {reach.idxmin()} break off {reach.max() / reach.min():.1f} times as often as those of "
-            f"{reach.idxmax()}. If that follows your conditions, use each sample's mean reach as a covariate."
-        )
     if (share := _primed_share(folder)) > MOST_PRIMED:
         found.append(
             f"{share:.0%} of the counted reads are of isoforms that end before genomic A, perhaps by internal "
             "priming. They have the flag a_rich_end in isoforms.tsv."
         )
     return found
+
+
+def _uneven_reach(samples: pd.DataFrame) -> list[str]:
+    reach = samples["mean_reach"]
+    if reach.max() <= UNEVEN_REACH * reach.min():
+        return []
+    return [
+        f"Reads of {reach.idxmin()} break off {reach.max() / reach.min():.1f} times as often as those of "
+        f"{reach.idxmax()}. If that follows your conditions, use each sample's mean reach as a covariate."
+    ]
 
 
 def _reads(summary: dict[str, Any], samples: pd.DataFrame) -> list[Part]:

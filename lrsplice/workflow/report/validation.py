@@ -13,13 +13,14 @@ def add_validation(report: Report, summary: dict[str, Any]) -> None:
     junctions, testable = summary["junctions"], summary["testable_junction_rate"]
     total = sum(junctions.values())
     if testable is not None:
-        report.numbers.append((f"{testable:.1%}", "of testable junctions are in short reads"))
+        which = "short reads" if summary["independent"] else "the short reads that guided discovery"
+        report.numbers.append((f"{testable:.1%}", f"of testable junctions are in {which}"))
     report.findings.append(
         f"Short reads support {junctions['supported']:,} of {counted(total, 'junction')}, and every junction of "
         f"{counted(summary['isoforms']['supported'], 'isoform')}. They also show "
         f"{counted(summary['short_only_junctions'], 'junction')} that no isoform holds."
     )
-    if not summary["independent"]:
+    if not summary["independent"] and not report.warns_of("not independent"):
         report.warnings.append(
             "The validation is not independent: its short reads also guided discovery, so its rates are inflated."
         )

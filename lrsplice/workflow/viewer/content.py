@@ -111,6 +111,7 @@ class FolderContent:
 
     def _open(self, query: Query) -> tuple[Gene, Source | None, str, pd.Series]:
         folder = self.folder
+        folder.check_unchanged()
         result = folder.result(query.get("result", next(iter(folder.results), "")))
         platform = folder.platform(query.get("platform", ""), result)
         gene = folder.measured.gene(self._gene_id(query.get("id", "")), platform)

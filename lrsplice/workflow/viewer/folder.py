@@ -47,6 +47,8 @@ class Folder:
         contigs = self.genes["contig"].unique()
         self.evidence = Evidence(contigs, bool(study) and self.has_isoforms, discovery, validation, annotation)
         self.results = self._open_results([*results, *_result_files(path / "results")] if study else [])
+        marks = [study and study / "study.json", found and found / "summary.json"]
+        self._stamps = {path: _stamp(path) for path in (*marks, *(r.path for r in self.results.values())) if path}
         genome = self.study and self.study.genome
         # ORFs that the catalog lacks are a nicety, and not worth the wait for an index.
         self.genome = open_genome(genome, scratch) if genome and Path(f"{genome}.fai").is_file() else None
@@ -56,6 +58,11 @@ class Folder:
         """Not if it is a link, which could lead out of the folder."""
         report = self.path / "report.html"
         return report if report.is_file() and not report.is_symlink() else None
+
+    def check_unchanged(self) -> None:
+        """Files are read as they are needed, so those of a new run would be mixed with the old one's."""
+        for path in (path for path, stamp in self._stamps.items() if _stamp(path) != stamp):
+            raise InputError(f"{path.name} has changed since the viewer started. Start lrsplice view again.")
 
     def result(self, name: str) -> Source | None:
         if name and name not in self.results:
@@ -111,7 +118,10 @@ class Folder:
             result.table["page"] = self._pages(result.table)
             if lost := result.table["page"].isna().sum():
                 log.warning("%s: %s rows lie in no gene of the study, and have no page.", path, f"{lost:,}")
-        return sources
+        # First what rests on most samples, and names isoforms directly.
+        main = None, self.measured.platforms[0]
+        rank = {n: (s.info.get("platform") not in main, s.info.get("method") != "isoform") for n, s in sources.items()}
+        return {name: sources[name] for name in sorted(sources, key=rank.__getitem__)}
 
     def _pages(self, table: pd.DataFrame) -> pd.Series:
         """The study's gene for each row. Another program's rows are placed by their coordinates."""
@@ -144,6 +154,10 @@ def plain_contig(name: str) -> str:
     return name.casefold().removeprefix("chr")
 
 
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
 def _holding(path: Path, child: str, file: str) -> Path | None:
     """The folder itself or, as `run` lays things out, its child: whichever holds the file."""
     return next((folder for folder in (path / child, path) if current_path(folder, file).is_file()), None)
@@ -151,6 +165,6 @@ def _holding(path: Path, child: str, file: str) -> Path | None:
 
 def _result_files(folder: Path) -> list[Path]:
     """The tables in a folder, without the parts that lie beside each."""
-    tables = sorted(folder.glob("*.tsv"), key=lambda path: (path.stem != "isoform", path.name))
+    tables = sorted(folder.glob("*.tsv"))
     parts = {companion(path, f"{part}.tsv") for path in tables for part in PARTS}
     return [path for path in tables if path not in parts]

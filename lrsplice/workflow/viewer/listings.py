@@ -51,6 +51,7 @@ class Listings:
             self.titles[EVENTS] = "All events"
 
     def __getitem__(self, name: str) -> Listing:
+        self.folder.check_unchanged()
         name = name or next(iter(self.titles))
         if name not in self.titles:
             raise InputError(f"There is no table called {name}.")
