@@ -89,7 +89,7 @@ def say_summary(study: "Study") -> None:
     if array := study.info.get("array"):
         say(
             f"Probes: {array['probes']:,}, of which {array['probes_on_catalog']:,} lie on an exon or junction. "
-            f"Left out for lying in several places: {array['ambiguous_probes']:,}."
+            f"Left out for lying in several places or genes: {array['ambiguous_probes']:,}."
         )
         statuses = "; ".join(f"{status} {count:,}" for status, count in array["events"].items() if count)
         say(f"Path events on the arrays: {statuses or 'none'}. See {study.path / 'array_events.tsv'}.")

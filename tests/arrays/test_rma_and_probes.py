@@ -153,6 +153,9 @@ def test_which_probes_join_a_path(strand):
     into, out = Edge(200, 300, "junction"), Edge(306, 400, "junction")
     paths = [[Edge(100, 200, "segment")], [Edge(200, 400, "junction")], [into, out], [into]]
     assert probes_of(blocks, graph, paths) == [{0, 3, 8}, {4}, {6}, set()]
+    overlapping = build_graph([transcript([(10, 176)], strand, gene="G2")])
+    mapped, ambiguous = map_probes(probe_marks(blocks), [graph, overlapping])
+    assert (set(mapped.probe.tolist()), ambiguous) == ({0, 4, 6}, 3)
 
 
 @pytest.fixture(scope="module")

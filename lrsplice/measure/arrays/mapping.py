@@ -52,12 +52,10 @@ def probe_marks(blocks: pd.DataFrame) -> pd.DataFrame:
 
 
 def map_probes(marks: pd.DataFrame, graphs: Sequence[SpliceGraph]) -> tuple[ProbeMap, int]:
-    """The map, and the number of probes left out for lying in several places."""
+    """The map, and the number of probes left out for lying in several places or genes."""
     probe = marks["probe"].to_numpy()
     place = marks["place"].to_numpy() + (marks["contig"].cat.codes.to_numpy(int) << 44)
-    some = np.zeros(probe.max(initial=0) + 1, int)
-    some[probe] = place
-    ambiguous = np.unique(probe[some[probe] != place])
+    ambiguous = _with_several(probe, place)
     usable = ~np.isin(probe, ambiguous) & (marks["junctions"].to_numpy() >= 0)
     contigs = {name: i for i, name in enumerate(marks["contig"].cat.categories)}
     edges = np.array(
@@ -76,13 +74,24 @@ def map_probes(marks: pd.DataFrame, graphs: Sequence[SpliceGraph]) -> tuple[Prob
     spliced = marks["junctions"].to_numpy() > 0
     pairs = [_within(marks, np.flatnonzero(usable & (spliced == kind)), edges, kind) for kind in (False, True)]
     edge, mark = map(np.concatenate, zip(*pairs, strict=True))
+    # A probe in two overlapping genes would turn the expression of one into splicing of the other.
+    shared = _with_several(probe[mark], np.repeat(np.arange(len(graphs)), [len(g.edges) for g in graphs])[edge])
+    own = ~np.isin(probe[mark], shared)
+    edge, mark = edge[own], mark[own]
     order = np.lexsort((probe[mark], marks["start"].to_numpy()[mark], edge))
     edge, mark = edge[order], mark[order]
     column, probes = pd.factorize(probe[mark])
     on_edge = csr_array((np.ones(len(edge), bool), (edge, column)), (len(edges), len(probes))).astype(np.int8)
     needs = np.ones(len(probes), np.int8)
     needs[column] = np.maximum(marks["junctions"].to_numpy()[mark], 1)
-    return ProbeMap(on_edge, needs, probes), len(ambiguous)
+    return ProbeMap(on_edge, needs, probes), len(ambiguous) + len(shared)
+
+
+def _with_several(probe: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The probes whose rows differ in their values."""
+    some = np.zeros(probe.max(initial=0) + 1, int)
+    some[probe] = values
+    return np.unique(probe[some[probe] != values])
 
 
 def _within(marks: pd.DataFrame, rows: np.ndarray, edges: np.ndarray, junctions: bool) -> tuple[np.ndarray, np.ndarray]:
