@@ -22,7 +22,12 @@ function verdict(call, result) {
   const contrast = call.contrast?.replace(" - ", " − ") ?? result.contrast;
   const state = call.changing ? "Changing" : judged ? "Not called" : `Not tested (${call.status})`;
   return [
-    html("p", { class: "verdict" }, html("strong", { class: call.changing && "called" }, state), facts.length > 0 && `: ${facts.join(", ")}`),
+    html(
+      "p",
+      { class: "verdict" },
+      html("strong", { class: call.changing && "called" }, state),
+      facts.length > 0 && `: ${facts.join(", ")}`,
+    ),
     note([result.name, contrast, call.alternative && wayName(call.alternative)].filter(Boolean).join(" · ")),
   ];
 }
@@ -32,17 +37,35 @@ function alternativesTable(gene, choice, values, pick) {
   const number = (tag, text, tip) => html(tag, { class: "number", tip }, text);
   const row = (way, i) => {
     const names = way.isoforms.map((isoform) => gene.isoforms[isoform].id);
-    return html("tr", { class: i === choice.alternative && "chosen", ...choosable(() => pick(way)) },
-      html("td", { tip: way.name }, html("span", { class: "swatch", style: { background: colourOf(i) } }), wayName(way.name).replace("junction ", "")),
+    return html(
+      "tr",
+      { class: i === choice.alternative && "chosen", ...choosable(() => pick(way)) },
+      html(
+        "td",
+        { tip: way.name },
+        html("span", { class: "swatch", style: { background: colourOf(i) } }),
+        wayName(way.name).replace("junction ", ""),
+      ),
       gene.isoforms.length > 0 && number("td", names.length, lines(...names.slice(0, 20), names.length > 20 && "…")),
-      groups.map((_, j) => number("td", (values.ratio ? fixed : reads)(values.medians[i][j]))));
+      groups.map((_, j) => number("td", (values.ratio ? fixed : reads)(values.medians[i][j]))),
+    );
   };
-  return html("table", { id: "alternatives" },
-    html("thead", {}, html("tr", {},
-      html("th", {}, "Alternative"),
-      gene.isoforms.length > 0 && number("th", "Isoforms"),
-      groups.map(({ name }) => number("th", fitted(name, 62, "600 12px"), `The median in ${name}`)))),
-    html("tbody", {}, choice.event.alternatives.map(row)));
+  return html(
+    "table",
+    { id: "alternatives" },
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        html("th", {}, "Alternative"),
+        gene.isoforms.length > 0 && number("th", "Isoforms"),
+        groups.map(({ name }) => number("th", fitted(name, 62, "600 12px"), `The median in ${name}`)),
+      ),
+    ),
+    html("tbody", {}, choice.event.alternatives.map(row)),
+  );
 }
 
 function plots(choice, values, width) {
@@ -55,12 +78,17 @@ function plots(choice, values, width) {
   return [
     html("h4", {}, title),
     drawViolins(values, colourOf(choice.alternative), width),
-    note("A point is a sample, and a bar the median.", missing > 0 && ` Too few reads in ${counted(missing, "sample")}.`),
+    note(
+      "A point is a sample, and a bar the median.",
+      missing > 0 && ` Too few reads in ${counted(missing, "sample")}.`,
+    ),
     comparable && [
       html("h4", {}, "Group by group"),
       drawHeatmap(values, values.medians[choice.alternative], width),
-      note(`Above the diagonal, the column’s median minus the row’s. Below it, p by ${values.test} test, with no covariates and no correction.`,
-        values.groups.length > 6 && " Groups are in the violins’ order; hover for the numbers."),
+      note(
+        `Above the diagonal, the column’s median minus the row’s. Below it, p by ${values.test} test, with no covariates and no correction.`,
+        values.groups.length > 6 && " Groups are in the violins’ order; hover for the numbers.",
+      ),
     ],
   ];
 }
@@ -69,7 +97,11 @@ export function showDetail(gene, choice, values, pick) {
   const card = byId("detail");
   const { event, isoform } = choice;
   if (!choice.any) {
-    return card.replaceChildren(note("Choose an event, or click a junction, to light up the isoforms that carry it. Choose an isoform to see its events."));
+    return card.replaceChildren(
+      note(
+        "Choose an event, or click a junction, to light up the isoforms that carry it. Choose an isoform to see its events.",
+      ),
+    );
   }
   const head = event
     ? [html("h3", {}, capital(spoken(event.type))), note(`${gene.contig}:${span(event)}`)]

@@ -26,9 +26,15 @@ function eventRow(event, gene, choice, tested, pick) {
   const { call } = event;
   const way = wayOf(event, choice);
   const state = event === choice.event ? "chosen" : way ? "lit" : choice.isoform && "dim";
-  const tip = lines(`${spoken(event.type)}, ${span(event)}`, event.id, way && `${choice.isoform.id}: ${wayName(way.name)}`);
+  const tip = lines(
+    `${spoken(event.type)}, ${span(event)}`,
+    event.id,
+    way && `${choice.isoform.id}: ${wayName(way.name)}`,
+  );
   const number = (text, called) => html("td", { class: called ? "number called" : "number" }, text);
-  return html("tr", { class: state, "data-id": event.id, tip, ...choosable(() => pick(event)) },
+  return html(
+    "tr",
+    { class: state, "data-id": event.id, tip, ...choosable(() => pick(event)) },
     html("td", {}, way && html("span", { class: "swatch", style: { background: "var(--blue)" } }), spoken(event.type)),
     number(whole(event.start + 1)),
     !tested && !choice.isoform && number(whole(event.end - event.start)),
@@ -36,29 +42,51 @@ function eventRow(event, gene, choice, tested, pick) {
     tested && [
       number(signed(call?.effect), call?.changing),
       number(gene.result.probabilities ? fixed(call?.probability_changing) : chance(call?.q_value)),
-    ]);
+    ],
+  );
 }
 
 export function showEvents(gene, choice, kind, pick) {
   const ofKind = (name) => gene.events.filter((event) => event.kind === name);
   const kinds = Object.entries(KINDS).filter(([name]) => ofKind(name).length);
-  setChoices(byId("kind"), kinds.map(([name, title]) => [name, `${title} (${ofKind(name).length})`]), kind);
+  setChoices(
+    byId("kind"),
+    kinds.map(([name, title]) => [name, `${title} (${ofKind(name).length})`]),
+    kind,
+  );
   byId("kind").hidden = !kinds.length;
   const list = byId("events");
-  if (!kinds.length) return list.replaceChildren(html("p", { class: "note" }, "This gene has no alternative splicing."));
+  if (!kinds.length)
+    return list.replaceChildren(html("p", { class: "note" }, "This gene has no alternative splicing."));
 
   const events = ofKind(kind).sort((a, b) => Boolean(wayOf(b, choice)) - Boolean(wayOf(a, choice)) || byRank(a, b));
   const tested = events.some((event) => event.call);
   const number = (title) => html("th", { class: "number" }, title);
   const scrolled = list.scrollTop;
-  list.replaceChildren(html("table", {},
-    html("thead", {}, html("tr", {},
-      html("th", {}, "Type"),
-      number("Start"),
-      !tested && !choice.isoform && number("Span (nt)"),
-      choice.isoform && kind === "classic" && html("th", {}, "Isoform"),
-      tested && [number(gene.result.fold ? "log₂FC" : "ΔPSI"), number(gene.result.probabilities ? "P" : "q")])),
-    html("tbody", {}, events.map((event) => eventRow(event, gene, choice, tested, pick)))));
+  list.replaceChildren(
+    html(
+      "table",
+      {},
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          html("th", {}, "Type"),
+          number("Start"),
+          !tested && !choice.isoform && number("Span (nt)"),
+          choice.isoform && kind === "classic" && html("th", {}, "Isoform"),
+          tested && [number(gene.result.fold ? "log₂FC" : "ΔPSI"), number(gene.result.probabilities ? "P" : "q")],
+        ),
+      ),
+      html(
+        "tbody",
+        {},
+        events.map((event) => eventRow(event, gene, choice, tested, pick)),
+      ),
+    ),
+  );
   const top = list.querySelector(".chosen")?.offsetTop ?? scrolled + 30;
   list.scrollTop = top < scrolled + 24 || top > scrolled + list.clientHeight - 24 ? top - 60 : scrolled;
 }

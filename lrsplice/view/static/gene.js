@@ -40,7 +40,9 @@ const pickAlternative = ({ name }) => (remember({ alternative: name }), loadValu
 
 /** Goes through the events that use an edge, those of the kind that is listed first. */
 function pickEdge(number) {
-  const using = gene.events.filter((event) => event.alternatives.some((way) => way.edges.includes(number))).sort(byRank);
+  const using = gene.events
+    .filter((event) => event.alternatives.some((way) => way.edges.includes(number)))
+    .sort(byRank);
   const listed = using.filter((event) => event.kind === byId("kind").value);
   const events = listed.length ? listed : using;
   if (events.length) pickEvent(events[(events.findIndex(({ id }) => id === query.get("event")) + 1) % events.length]);
@@ -48,7 +50,9 @@ function pickEdge(number) {
 
 function shownTracks() {
   const groups = gene.tracks.filter((track) => !track.added);
-  const chosen = query.has("show") ? groups.filter(({ name }) => query.getAll("show").includes(name)) : groups.slice(0, FIRST_TRACKS);
+  const chosen = query.has("show")
+    ? groups.filter(({ name }) => query.getAll("show").includes(name))
+    : groups.slice(0, FIRST_TRACKS);
   return [...chosen, ...gene.tracks.filter((track) => track.added)].slice(0, MOST_TRACKS);
 }
 
@@ -62,7 +66,11 @@ function showChips(tracks) {
       : () => redraw({ show: !on ? [...groups, track.name] : groups.length > 1 ? without(groups) : "" });
     const disabled = !on && !track.added && tracks.length >= MOST_TRACKS;
     const tip = disabled ? `At most ${MOST_TRACKS} graphs are shown at once` : `${on ? "Hide" : "Show"} ${track.name}`;
-    return html("button", { "aria-pressed": String(on), disabled, onclick, tip }, fitted(track.name, 150) + (track.added ? " ×" : ""));
+    return html(
+      "button",
+      { "aria-pressed": String(on), disabled, onclick, tip },
+      fitted(track.name, 150) + (track.added ? " ×" : ""),
+    );
   };
   byId("chips").replaceChildren(...gene.tracks.map(chip));
   byId("add-sample").disabled = tracks.length >= MOST_TRACKS;
@@ -73,9 +81,18 @@ function frameFor(measured) {
   const names = gene.isoforms.map((isoform) => textWidth(isoform.id) + 26);
   const left = Math.min(190, Math.max(130, ...names));
   const column = usageColumn(measured);
-  const region = query.get("region")?.match(/^(\d+)-(\d+)$/)?.slice(1).map(Number);
+  const region = query
+    .get("region")
+    ?.match(/^(\d+)-(\d+)$/)
+    ?.slice(1)
+    .map(Number);
   const room = Math.max(120, width - left - (measured.length ? 8 + measured.length * column : 0));
-  return { width, left, column, scale: makeScale(gene, !query.has("linear"), region?.[0] < region?.[1] && region, room) };
+  return {
+    width,
+    left,
+    column,
+    scale: makeScale(gene, !query.has("linear"), region?.[0] < region?.[1] && region, room),
+  };
 }
 
 function draw() {
@@ -84,11 +101,25 @@ function draw() {
   const measured = tracks.filter(() => gene.tracks.some((track) => track.usage.some((share) => share !== null)));
   frame = frameFor(measured);
   const { shown, hidden } = strongEdges(gene, counted, setting("share") / 100, Number(setting("reads")), choice);
-  const view = { gene, frame, choice, tracks, measured, shown, arcs: arrangeArcs(gene, shown, frame.scale), pickEdge, pickIsoform };
+  const view = {
+    gene,
+    frame,
+    choice,
+    tracks,
+    measured,
+    shown,
+    arcs: arrangeArcs(gene, shown, frame.scale),
+    pickEdge,
+    pickIsoform,
+  };
   const hasReads = gene.tracks.some((track) => track.reads.some((count) => count !== null)); // arrays have none
   const groups = hasReads ? tracks : [{ name: "Splice graph", size: 0, reads: [] }];
   const supported = gene.edges.some((edge) => (edge.long ?? edge.short ?? null) !== null);
-  byId("graphs").replaceChildren(drawAxis(gene, frame), ...(supported ? drawSupport(view) : []), ...groups.map((track) => drawGroup(view, track)));
+  byId("graphs").replaceChildren(
+    drawAxis(gene, frame),
+    ...(supported ? drawSupport(view) : []),
+    ...groups.map((track) => drawGroup(view, track)),
+  );
   byId("isoforms").replaceChildren(...drawIsoforms(view));
   showChips(tracks);
   showEvents(gene, choice, kindShown(gene, choice, query.get("kind")), pickEvent);
@@ -104,7 +135,9 @@ function draw() {
     gene.isoforms.some(({ call }) => call?.changing) && "▲ rises, ▼ falls.",
     gene.isoforms.some(({ novel }) => novel) && "✱ is novel.",
     "Drag across the graph to zoom.",
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function showHeading() {
@@ -162,7 +195,10 @@ function copyLink() {
   if (token) link.searchParams.set("token", token);
   Object.assign(byId("link"), { hidden: false, value: link }).select();
   // Browsers offer the clipboard only on localhost and over HTTPS. Elsewhere the link is left selected.
-  navigator.clipboard?.writeText(link).then(() => (byId("share").textContent = "Copied"), () => {});
+  navigator.clipboard?.writeText(link).then(
+    () => (byId("share").textContent = "Copied"),
+    () => {},
+  );
 }
 
 function zoomByDragging(down) {

@@ -16,7 +16,7 @@ const SUPPORT = {
   "short reads": "var(--ink)",
   "no reads": "var(--dim)",
   "not measured": "var(--dim)",
-  "imported": "var(--sky)",
+  imported: "var(--sky)",
 };
 
 function supportOf(edge, gene) {
@@ -34,7 +34,8 @@ export function strongEdges(gene, tracks, leastShare, leastReads, choice) {
   const strongIn = (track) => {
     const totals = new Map();
     const sites = (i) => [gene.edges[i].start, -gene.edges[i].end];
-    for (const i of spliced) for (const site of sites(i)) totals.set(site, (totals.get(site) ?? 0) + (track.reads[i] ?? 0));
+    for (const i of spliced)
+      for (const site of sites(i)) totals.set(site, (totals.get(site) ?? 0) + (track.reads[i] ?? 0));
     const share = (i) => track.reads[i] / Math.max(...sites(i).map((site) => totals.get(site))) || 0;
     return (i) => track.reads[i] === null || (track.reads[i] >= leastReads && share(i) >= leastShare);
   };
@@ -46,13 +47,15 @@ export function strongEdges(gene, tracks, leastShare, leastReads, choice) {
 /** Each arc goes above or below, over the shorter ones that it overlaps: wherever it can stay lower. */
 export function arrangeArcs(gene, shown, scale) {
   const arcs = [];
-  const junctions = shown.filter((i) => gene.edges[i].kind === "junction")
+  const junctions = shown
+    .filter((i) => gene.edges[i].kind === "junction")
     .map((number) => ({ number, from: scale.x(gene.edges[number].start), to: scale.x(gene.edges[number].end) }))
     .filter(({ from, to }) => to > 0 && from < scale.width)
     .sort((a, b) => a.to - a.from - (b.to - b.from));
   for (const arc of junctions) {
     const under = arcs.filter((other) => other.from < arc.to && arc.from < other.to);
-    const level = (side) => 1 + Math.max(0, ...under.filter((other) => other.side === side).map((other) => other.level));
+    const level = (side) =>
+      1 + Math.max(0, ...under.filter((other) => other.side === side).map((other) => other.level));
     const side = level(-1) <= level(1) ? -1 : 1;
     arcs.push({ ...arc, side, level: level(side) });
   }
@@ -74,15 +77,19 @@ function edgeTip(gene, edge, own) {
 /** The most important labels first, and none where it would cover another. */
 function placeLabels(labels, width, plain) {
   const taken = [];
-  return labels.sort((a, b) => b.rank - a.rank).map(({ text, x, ys, colour }) => {
-    const half = textWidth(text, colour ? BOLD : "11px") / 2 + 1.5;
-    const middle = Math.min(Math.max(x, half), width - half);
-    const y = ys.find((y) => !taken.some((box) => Math.abs(box.middle - middle) < box.half + half && Math.abs(box.y - y) < 11));
-    if (y === undefined || x < 0 || x > width) return null;
-    taken.push({ middle, half, y });
-    const look = { class: colour ? "halo strong" : plain, style: { fill: colour } };
-    return svg("text", { x: middle, y: y + 4, "text-anchor": "middle", ...look }, text);
-  });
+  return labels
+    .sort((a, b) => b.rank - a.rank)
+    .map(({ text, x, ys, colour }) => {
+      const half = textWidth(text, colour ? BOLD : "11px") / 2 + 1.5;
+      const middle = Math.min(Math.max(x, half), width - half);
+      const y = ys.find(
+        (y) => !taken.some((box) => Math.abs(box.middle - middle) < box.half + half && Math.abs(box.y - y) < 11),
+      );
+      if (y === undefined || x < 0 || x > width) return null;
+      taken.push({ middle, half, y });
+      const look = { class: colour ? "halo strong" : plain, style: { fill: colour } };
+      return svg("text", { x: middle, y: y + 4, "text-anchor": "middle", ...look }, text);
+    });
 }
 
 /** `look(number)` gives an edge's colour, thickness, tip and perhaps label. */
@@ -110,7 +117,13 @@ function drawTrack(view, margin, least, step, look) {
     const x = inSight || choice.edges.has(number) ? (from + to) / 2 : -1;
     return edgeGroup(number, x, to - from < 40 ? [top + side * 7] : [top, top + side * 7], ({ colour, thickness }) => [
       svg("path", { d, fill: "none", stroke: "transparent", "stroke-width": 9 }),
-      svg("path", { d, fill: "none", stroke: colour, "stroke-width": thickness, "stroke-dasharray": gene.edges[number].novel && "4 3" }),
+      svg("path", {
+        d,
+        fill: "none",
+        stroke: colour,
+        "stroke-width": thickness,
+        "stroke-dasharray": gene.edges[number].novel && "4 3",
+      }),
     ]);
   };
   const retained = (number) => {
@@ -118,43 +131,70 @@ function drawTrack(view, margin, least, step, look) {
     const wide = scale.x(end) - scale.x(start) > 22 || choice.edges.has(number);
     return edgeGroup(number, wide ? (scale.x(start) + scale.x(end)) / 2 : -1, [middle], ({ colour, thickness }) => [
       stretch(scale, [start, end], middle, EXON, { fill: "transparent" }),
-      svg("path", { d: `M${scale.x(start)},${middle} H${scale.x(end)}`, stroke: colour, "stroke-width": thickness + 0.7, "stroke-dasharray": novel && "3 2" }),
+      svg("path", {
+        d: `M${scale.x(start)},${middle} H${scale.x(end)}`,
+        stroke: colour,
+        "stroke-width": thickness + 0.7,
+        "stroke-dasharray": novel && "3 2",
+      }),
     ]);
   };
   const litLast = (a, b) => choice.edges.has(a.number) - choice.edges.has(b.number);
   const exonLook = { fill: "var(--exon)", stroke: "var(--plain)", "stroke-width": 0.7 };
   const content = [
-    merged(gene.stubs).map((stub) => stretch(scale, stub, middle, EXON, { ...exonLook, fill: "white", tip: "An exon of unknown extent" })),
-    gene.exons.map(([start, end]) => stretch(scale, [start, end], middle, EXON, { ...exonLook, tip: `Exon ${span({ start, end })}` })),
-    litExons(view).map(([piece, fill]) => stretch(scale, piece, middle, EXON, { fill, "fill-opacity": 0.6, "pointer-events": "none" })),
+    merged(gene.stubs).map((stub) =>
+      stretch(scale, stub, middle, EXON, { ...exonLook, fill: "white", tip: "An exon of unknown extent" }),
+    ),
+    gene.exons.map(([start, end]) =>
+      stretch(scale, [start, end], middle, EXON, { ...exonLook, tip: `Exon ${span({ start, end })}` }),
+    ),
+    litExons(view).map(([piece, fill]) =>
+      stretch(scale, piece, middle, EXON, { fill, "fill-opacity": 0.6, "pointer-events": "none" }),
+    ),
     shown.filter((i) => gene.edges[i].kind === "intron").map(retained),
     [...arcs].sort(litLast).map(arc),
   ];
-  return svg("svg", { width: frame.width, height, class: "track" },
+  return svg(
+    "svg",
+    { width: frame.width, height, class: "track" },
     onGenome(frame, height, choice, content, placeLabels(labels, scale.width, choice.any ? "halo muted" : "halo")),
     svg("line", { class: "rule", x2: frame.width, y1: height - 0.5, y2: height - 0.5 }),
-    margin(middle));
+    margin(middle),
+  );
 }
 
 function litExons({ gene, choice }) {
   if (choice.isoform) return choice.isoform.exons.map((exon) => [exon, choice.isoforms.get(choice.number)]);
   const inExon = ({ start }) => gene.exons.some(([from, to]) => from <= start && start < to);
-  return [...choice.edges].filter(([i]) => gene.edges[i].kind === "segment" && inExon(gene.edges[i]))
+  return [...choice.edges]
+    .filter(([i]) => gene.edges[i].kind === "segment" && inExon(gene.edges[i]))
     .map(([i, colour]) => [[gene.edges[i].start, gene.edges[i].end], colour]);
 }
 
 export function drawSupport(view) {
   const { gene, shown, frame } = view;
   const present = new Set(shown.map((i) => supportOf(gene.edges[i], gene)));
-  const keys = Object.keys(SUPPORT).filter((name) => present.has(name)).map((name) => [name, SUPPORT[name]]);
-  if (shown.some((i) => gene.edges[i].novel)) keys.push([`not in ${gene.basis.replace(/^the /, "")}`, "var(--plain)", "4 3"]);
+  const keys = Object.keys(SUPPORT)
+    .filter((name) => present.has(name))
+    .map((name) => [name, SUPPORT[name]]);
+  if (shown.some((i) => gene.edges[i].novel))
+    keys.push([`not in ${gene.basis.replace(/^the /, "")}`, "var(--plain)", "4 3"]);
   else if (gene.basis) keys.push([`all in ${gene.basis.replace(/^the /, "")}`]);
   let x = frame.left;
   const key = ([name, stroke, dashes]) => {
     const start = x;
     x += textWidth(name) + (stroke ? 38 : 16);
     return [
-      stroke && svg("line", { x1: start, x2: start + 18, y1: 11, y2: 11, stroke, "stroke-width": 2, "stroke-dasharray": dashes }),
+      stroke &&
+        svg("line", {
+          x1: start,
+          x2: start + 18,
+          y1: 11,
+          y2: 11,
+          stroke,
+          "stroke-width": 2,
+          "stroke-dasharray": dashes,
+        }),
       svg("text", { x: start + (stroke ? 23 : 0), y: 15, class: "muted" }, name),
     ];
   };
@@ -163,7 +203,10 @@ export function drawSupport(view) {
     return { colour: SUPPORT[support], thickness: 1.3, tip: capital(support) };
   };
   const title = (middle) => svg("text", { y: middle + 4, class: "strong" }, "Support");
-  return [svg("svg", { width: frame.width, height: 20, id: "support-key" }, keys.map(key)), drawTrack(view, title, 44, 7, look)];
+  return [
+    svg("svg", { width: frame.width, height: 20, id: "support-key" }, keys.map(key)),
+    drawTrack(view, title, 44, 7, look),
+  ];
 }
 
 export function drawGroup(view, track) {
@@ -183,7 +226,17 @@ export function drawGroup(view, track) {
   };
   const name = wrapped(track.name, frame.left - 10, BOLD);
   const rows = track.size > 1 ? [...name, counted(track.size, "sample")] : name;
-  const title = (middle) => rows.map((text, i) =>
-    svg("text", { y: middle + 4 + 14 * (i - (rows.length - 1) / 2), class: i < name.length ? "strong" : "muted", tip: track.name }, text));
+  const title = (middle) =>
+    rows.map((text, i) =>
+      svg(
+        "text",
+        {
+          y: middle + 4 + 14 * (i - (rows.length - 1) / 2),
+          class: i < name.length ? "strong" : "muted",
+          tip: track.name,
+        },
+        text,
+      ),
+    );
   return drawTrack(view, title, 56, STEP, look);
 }

@@ -24,15 +24,23 @@ export function drawHeatmap({ groups, p, ratio }, medians, width) {
     const [first, second] = [Math.min(i, j), Math.max(i, j)];
     const change = medians[first] === null || medians[second] === null ? null : medians[second] - medians[first];
     const changeText = signed(change, ratio ? 2 : 0);
-    const [fill, strength, text] = j > i
-      ? [change > 0 ? "var(--vermilion)" : "var(--blue)", Math.abs(change) / full, changeText]
-      : ["var(--green)", p[i][j] === null ? 0 : -Math.log10(p[i][j]) / FULL_EVIDENCE, chance(p[i][j])];
+    const [fill, strength, text] =
+      j > i
+        ? [change > 0 ? "var(--vermilion)" : "var(--blue)", Math.abs(change) / full, changeText]
+        : ["var(--green)", p[i][j] === null ? 0 : -Math.log10(p[i][j]) / FULL_EVIDENCE, chance(p[i][j])];
     const box = { x: left + j * cellWidth, y: top + i * cellHeight, width: cellWidth - 1, height: cellHeight - 1 };
     if (i === j) return svg("rect", { ...box, fill: "var(--faint)", tip: groups[i].name });
-    const tip = lines(`${groups[second].name} − ${groups[first].name}`, `${ratio ? "ΔPSI" : "Difference"} ${changeText}, p = ${chance(p[i][j])}`);
-    return svg("g", { tip },
+    const tip = lines(
+      `${groups[second].name} − ${groups[first].name}`,
+      `${ratio ? "ΔPSI" : "Difference"} ${changeText}, p = ${chance(p[i][j])}`,
+    );
+    return svg(
+      "g",
+      { tip },
       svg("rect", { ...box, fill, "fill-opacity": 0.05 + 0.65 * Math.min(1, strength) }),
-      written && svg("text", { x: box.x + cellWidth / 2, y: box.y + cellHeight / 2 + 4, "text-anchor": "middle" }, text));
+      written &&
+        svg("text", { x: box.x + cellWidth / 2, y: box.y + cellHeight / 2 + 4, "text-anchor": "middle" }, text),
+    );
   };
   const titles = (name, i) => {
     const [x, y] = [left + (i + 0.5) * cellWidth, top - 5];
@@ -43,16 +51,26 @@ export function drawHeatmap({ groups, p, ratio }, medians, width) {
     ];
   };
   const key = (words, fill, i) => [
-    svg("rect", { x: (i * width) / 3, y: top + count * cellHeight + 6, width: 10, height: 10, fill, "fill-opacity": 0.7 }),
+    svg("rect", {
+      x: (i * width) / 3,
+      y: top + count * cellHeight + 6,
+      width: 10,
+      height: 10,
+      fill,
+      "fill-opacity": 0.7,
+    }),
     svg("text", { x: (i * width) / 3 + 14, y: top + count * cellHeight + 15, class: "muted" }, words),
   ];
   const digits = ratio ? 1 : 0;
-  return svg("svg", { id: "heatmap", width, height: top + count * cellHeight + (written ? 2 : 20) },
+  return svg(
+    "svg",
+    { id: "heatmap", width, height: top + count * cellHeight + (written ? 2 : 20) },
     named && names.map(titles),
     groups.map((_, i) => groups.map((_, j) => cell(i, j))),
     !written && [
       key(`${signed(-full, digits)} or less`, "var(--blue)", 0),
       key(`${signed(full, digits)} or more`, "var(--vermilion)", 1),
       key(`p ≤ 1e-${FULL_EVIDENCE}`, "var(--green)", 2),
-    ]);
+    ],
+  );
 }

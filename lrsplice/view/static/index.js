@@ -41,11 +41,16 @@ const complexityName = (index) => (index.rows_are === "event" ? "Alternatives" :
 /** `sort` is the order that a first click on the title gives. */
 function columnsOf(index) {
   const { result, rows_are: rowsAre } = index;
-  const place = (row) => (row.contig ? `${row.contig}:${whole(row.start)}–${whole(row.end)}${STRANDS[row.strand] ?? ""}` : "–");
+  const place = (row) =>
+    row.contig ? `${row.contig}:${whole(row.start)}–${whole(row.end)}${STRANDS[row.strand] ?? ""}` : "–";
   const effect = (row) => html("span", { class: row.changing && "called" }, signed(row.effect));
   const attributed = result && index.has_isoforms && rowsAre !== "isoform";
   return [
-    { title: index.has_isoforms || result?.kind === "imported" ? "Gene" : "Bunch", sort: "gene", cell: (row) => geneCell(row, index) },
+    {
+      title: index.has_isoforms || result?.kind === "imported" ? "Gene" : "Bunch",
+      sort: "gene",
+      cell: (row) => geneCell(row, index),
+    },
     rowsAre === "isoform" && { title: "Isoform", cell: (row) => row.event_id },
     hasTypes(index) && { title: "Type", sort: "type", cell: (row) => spoken(row.event_type) },
     { title: "Place", sort: "place", style: "place", cell: place },
@@ -57,7 +62,12 @@ function columnsOf(index) {
       cell: (row) => evidenceCell(row, result.probabilities),
     },
     index.has_reads && { title: "Reads", sort: "-reads", style: "number", cell: (row) => reads(row.reads) },
-    rowsAre !== "intron" && { title: complexityName(index), sort: "-complexity", style: "number", cell: (row) => whole(row.complexity) },
+    rowsAre !== "intron" && {
+      title: complexityName(index),
+      sort: "-complexity",
+      style: "number",
+      cell: (row) => whole(row.complexity),
+    },
     attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up) },
     attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down) },
   ].filter(Boolean);
@@ -91,8 +101,13 @@ function showControls(index) {
     novelty: index.has_novelty,
   };
   for (const label of form.querySelectorAll("[data-for]")) label.hidden = !offered[label.dataset.for];
-  const label = (type) => (/^[A-Z0-9]+$/.test(type) && spoken(type) !== type ? `${spoken(type)} (${type})` : spoken(type));
-  setChoices(form.elements.type, [["", "any"], ...index.types.map((type) => [type, label(type)])], query.get("type") ?? "");
+  const label = (type) =>
+    /^[A-Z0-9]+$/.test(type) && spoken(type) !== type ? `${spoken(type)} (${type})` : spoken(type);
+  setChoices(
+    form.elements.type,
+    [["", "any"], ...index.types.map((type) => [type, label(type)])],
+    query.get("type") ?? "",
+  );
   byId("effect-name").textContent = `|${effectName(result)}| ≥`;
   byId("complexity-name").textContent = complexityName(index);
 }
@@ -100,18 +115,27 @@ function showControls(index) {
 function showRows(index) {
   const { result } = index;
   const columns = columnsOf(index);
-  const line = (row) => html("tr", {}, columns.map(({ cell, style }) => html("td", { class: style }, cell(row))));
+  const line = (row) =>
+    html(
+      "tr",
+      {},
+      columns.map(({ cell, style }) => html("td", { class: style }, cell(row))),
+    );
   const nothing = html("tr", {}, html("td", { colspan: columns.length, class: "muted" }, "Nothing matches."));
   byId("rows").tHead.replaceChildren(html("tr", {}, columns.map(titleCell)));
   byId("rows").tBodies[0].replaceChildren(...(index.found ? index.rows.map(line) : [nothing]));
   const total = counted(index.total, index.rows_are);
   byId("found").textContent = index.found === index.total ? total : `${whole(index.found)} of ${total}`;
-  byId("about").textContent = result ? [result.contrast, result.method && `by ${result.method}`].filter(Boolean).join(", ") : "";
+  byId("about").textContent = result
+    ? [result.contrast, result.method && `by ${result.method}`].filter(Boolean).join(", ")
+    : "";
   byId("legend").textContent = [
     result && "Orange effects are called as changing.",
     index.has_reads && "Reads are per sample, on average.",
     index.has_novelty && `Novel: its splicing is not in ${index.basis}.`,
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
   byId("export").href = `export.tsv?${query}`;
   byId("page").textContent = `${whole(index.page)} of ${whole(index.pages)}`;
   Object.assign(byId("previous"), { disabled: index.page === 1, onclick: () => turn(index.page - 1) });

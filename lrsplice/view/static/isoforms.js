@@ -20,7 +20,8 @@ export function isoformFacts(isoform) {
   const length = isoform.exons.reduce((sum, [start, end]) => sum + end - start, 0);
   return [
     `${counted(isoform.exons.length, "exon")}, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no ORF"}`,
-    isoform.category && spoken(isoform.category) + (isoform.reference_transcript ? ` of ${isoform.reference_transcript}` : ""),
+    isoform.category &&
+      spoken(isoform.category) + (isoform.reference_transcript ? ` of ${isoform.reference_transcript}` : ""),
     isoform.confidence && `confidence ${fixed(isoform.confidence)}`,
     isoform.flags && `flags: ${spoken(isoform.flags).replaceAll(",", ", ")}`,
   ].filter(Boolean);
@@ -28,7 +29,9 @@ export function isoformFacts(isoform) {
 
 function codingParts({ exons, cds }) {
   if (!cds) return [];
-  return exons.map(([start, end]) => [Math.max(start, cds[0]), Math.min(end, cds[1])]).filter(([start, end]) => start < end);
+  return exons
+    .map(([start, end]) => [Math.max(start, cds[0]), Math.min(end, cds[1])])
+    .filter(([start, end]) => start < end);
 }
 
 function drawStructure(isoform, strand, scale, y, fill) {
@@ -50,15 +53,27 @@ function drawStructure(isoform, strand, scale, y, fill) {
 function drawShare(track, number, x, y, width) {
   const share = track.usage[number];
   const tip = `${track.name}: ${share === null ? "no reads" : `${fixed(100 * share, 1)}% of the gene`}`;
-  return svg("g", { tip },
-    svg("rect", { x: x + 1, y: y - 9, width: width - 2, height: 18, rx: 2, fill: "var(--sky)", "fill-opacity": 0.06 + 0.94 * (share ?? 0) }),
-    svg("text", { x: x + width / 2, y: y + 4, "text-anchor": "middle" }, percent(share)));
+  return svg(
+    "g",
+    { tip },
+    svg("rect", {
+      x: x + 1,
+      y: y - 9,
+      width: width - 2,
+      height: 18,
+      rx: 2,
+      fill: "var(--sky)",
+      "fill-opacity": 0.06 + 0.94 * (share ?? 0),
+    }),
+    svg("text", { x: x + width / 2, y: y + 4, "text-anchor": "middle" }, percent(share)),
+  );
 }
 
 export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
   if (!gene.isoforms.length) return [];
   const { left, scale, width, column } = frame;
-  const used = (number) => gene.tracks.reduce((sum, track) => sum + (track.added ? 0 : track.size * track.usage[number]), 0);
+  const used = (number) =>
+    gene.tracks.reduce((sum, track) => sum + (track.added ? 0 : track.size * track.usage[number]), 0);
   const order = [...gene.isoforms.keys()].sort((a, b) => used(b) - used(a));
   const slanted = measured.some(({ name }) => textWidth(name) + 8 > column);
   const names = measured.map(({ name }) => fitted(name, 100));
@@ -72,19 +87,45 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
   const row = (number, i) => {
     const isoform = gene.isoforms[number];
     const lit = choice.isoforms.get(number);
-    const state = [lit ? "lit" : choice.event && "dim", isoform === choice.isoform && "chosen"].filter(Boolean).join(" ");
-    const marks = [isoform.call?.changing && (isoform.call.effect > 0 ? "▲" : "▼"), isoform.novel && "✱"].filter(Boolean).join("");
-    const properties = { class: `isoform pick ${state}`, "data-id": isoform.id, transform: `translate(0 ${top + i * ROW})` };
-    return svg("g", { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.id, ...isoformFacts(isoform)) },
+    const state = [lit ? "lit" : choice.event && "dim", isoform === choice.isoform && "chosen"]
+      .filter(Boolean)
+      .join(" ");
+    const marks = [isoform.call?.changing && (isoform.call.effect > 0 ? "▲" : "▼"), isoform.novel && "✱"]
+      .filter(Boolean)
+      .join("");
+    const properties = {
+      class: `isoform pick ${state}`,
+      "data-id": isoform.id,
+      transform: `translate(0 ${top + i * ROW})`,
+    };
+    return svg(
+      "g",
+      { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.id, ...isoformFacts(isoform)) },
       svg("rect", { class: "row-back", width, height: ROW, rx: 3 }),
-      svg("text", { x: 2, y: 14 }, fitted(isoform.id, left - 8 - textWidth(marks)), svg("tspan", { dx: 3, fill: "var(--vermilion)" }, marks)),
-      onGenome(frame, ROW, {}, drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? (choice.event ? "var(--dim)" : "var(--plain)"))),
-      measured.map((track, j) => drawShare(track, number, columnX(j), ROW / 2, column)));
+      svg(
+        "text",
+        { x: 2, y: 14 },
+        fitted(isoform.id, left - 8 - textWidth(marks)),
+        svg("tspan", { dx: 3, fill: "var(--vermilion)" }, marks),
+      ),
+      onGenome(
+        frame,
+        ROW,
+        {},
+        drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? (choice.event ? "var(--dim)" : "var(--plain)")),
+      ),
+      measured.map((track, j) => drawShare(track, number, columnX(j), ROW / 2, column)),
+    );
   };
   const height = top + ROW * order.length;
-  return [svg("svg", { width, height },
-    onGenome(frame, height, choice),
-    svg("text", { y: top - 8, class: "strong" }, counted(order.length, "isoform")),
-    measured.map(title),
-    order.map(row))];
+  return [
+    svg(
+      "svg",
+      { width, height },
+      onGenome(frame, height, choice),
+      svg("text", { y: top - 8, class: "strong" }, counted(order.length, "isoform")),
+      measured.map(title),
+      order.map(row),
+    ),
+  ];
 }

@@ -22,10 +22,12 @@ export function stubsOf(gene) {
   const sites = junctions.flatMap(({ start, end }) => [start, end]);
   const outside = (base) => !gene.exons.some(([start, end]) => start <= base && base < end);
   const room = (site, side) => Math.min(STUB, ...sites.map((other) => side * (other - site)).filter((gap) => gap > 0));
-  return junctions.flatMap(({ start, end }) => [
-    outside(start - 1) && [start - room(start, -1), start],
-    outside(end) && [end, end + room(end, 1)],
-  ]).filter(Boolean);
+  return junctions
+    .flatMap(({ start, end }) => [
+      outside(start - 1) && [start - room(start, -1), start],
+      outside(end) && [end, end + room(end, 1)],
+    ])
+    .filter(Boolean);
 }
 
 function interpolated(value, from, to) {
@@ -40,7 +42,10 @@ function interpolated(value, from, to) {
 
 /** Introns take at most half of the width. `region` is the stretch to show, by default all. */
 export function makeScale(gene, shrink, region, width) {
-  const ends = [[gene.start, gene.start + 1], [gene.end - 1, gene.end]];
+  const ends = [
+    [gene.start, gene.start + 1],
+    [gene.end - 1, gene.end],
+  ];
   const positions = merged([...gene.exons, ...gene.stubs, ...ends]).flat();
   const widths = positions.slice(1).map((end, i) => (end - positions[i]) ** (shrink && i % 2 ? INTRON_POWER : 1));
   const total = (parity) => widths.reduce((sum, size, i) => sum + (i % 2 === parity ? size : 0), 0);
@@ -62,7 +67,10 @@ export function makeScale(gene, shrink, region, width) {
 export function drawAxis(gene, { left, scale, width }) {
   const count = Math.max(2, Math.min(6, Math.floor(scale.width / (2 * textWidth(whole(gene.end))))));
   const tick = (_, i) => {
-    const base = Math.max(0, scale.position((scale.width * (MARGIN + i / (count - 1))) / (1 + 2 * MARGIN)) - (i === count - 1));
+    const base = Math.max(
+      0,
+      scale.position((scale.width * (MARGIN + i / (count - 1))) / (1 + 2 * MARGIN)) - (i === count - 1),
+    );
     const x = left + scale.x(base);
     const anchor = i === 0 ? "start" : i === count - 1 ? "end" : "middle";
     return [
@@ -70,15 +78,19 @@ export function drawAxis(gene, { left, scale, width }) {
       svg("text", { x, y: 12, "text-anchor": anchor, class: "muted" }, whole(base + 1)),
     ];
   };
-  return svg("svg", { width, height: 24 },
+  return svg(
+    "svg",
+    { width, height: 24 },
     svg("text", { y: 16, class: "muted" }, { "+": "5′ → 3′, plus strand", "-": "3′ ← 5′, minus strand" }[gene.strand]),
     svg("line", { x1: left, x2: left + scale.width, y1: 21, y2: 21, stroke: "var(--grey)" }),
-    Array.from({ length: count }, tick));
+    Array.from({ length: count }, tick),
+  );
 }
 
 /** The part of a track that lies on the genome, which clips what is zoomed out of sight. */
 export function onGenome({ left, scale }, height, choice, ...children) {
-  const band = choice.event && stretch(scale, [choice.event.start, choice.event.end], height / 2, height, { fill: "var(--page)" });
+  const band =
+    choice.event && stretch(scale, [choice.event.start, choice.event.end], height / 2, height, { fill: "var(--page)" });
   return svg("svg", { x: left, width: scale.width, height }, band, children);
 }
 

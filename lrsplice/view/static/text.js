@@ -13,7 +13,10 @@ const TYPES = {
   target_lsv: "target LSV",
 };
 
-const given = (format) => (value, ...rest) => (value === null || value === undefined ? MISSING : format(value, ...rest));
+const given =
+  (format) =>
+  (value, ...rest) =>
+    value === null || value === undefined ? MISSING : format(value, ...rest);
 
 export const whole = given((value) => Math.round(value).toLocaleString("en-US"));
 export const reads = given((value) => (value < 10 ? String(Math.round(value * 10) / 10) : whole(value)));
@@ -47,7 +50,9 @@ export function wrapped(text, width, font) {
   const words = text.split(" ");
   let count = words.length;
   while (count > 1 && textWidth(words.slice(0, count).join(" "), font) > width) count--;
-  return [words.slice(0, count), words.slice(count)].filter((line) => line.length).map((line) => fitted(line.join(" "), width, font));
+  return [words.slice(0, count), words.slice(count)]
+    .filter((line) => line.length)
+    .map((line) => fitted(line.join(" "), width, font));
 }
 
 /** Cut in the middle, since names tend to differ at their ends. */

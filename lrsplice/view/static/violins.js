@@ -19,7 +19,9 @@ function density(sorted, top) {
   const bandwidth = Math.max(0.9 * spread * sorted.length ** -0.2, 0.015 * top);
   const [low, high] = [Math.max(0, sorted[0] - 2.5 * bandwidth), Math.min(top, sorted.at(-1) + 2.5 * bandwidth)];
   const grid = Array.from({ length: GRID + 1 }, (_, i) => low + ((high - low) * i) / GRID);
-  const heights = grid.map((at) => sorted.reduce((sum, value) => sum + Math.exp(-0.5 * ((at - value) / bandwidth) ** 2), 0));
+  const heights = grid.map((at) =>
+    sorted.reduce((sum, value) => sum + Math.exp(-0.5 * ((at - value) / bandwidth) ** 2), 0),
+  );
   const peak = Math.max(...heights);
   const at = (value) => heights[Math.round((GRID * (value - low)) / (high - low))] / peak;
   return { grid, at };
@@ -48,29 +50,53 @@ export function drawViolins(values, colour, width) {
     const half = (value) => (shape ? shape.at(value) * 0.44 * row : 0);
     const side = (sign) => shape.grid.map((value) => `${x(value)},${y + sign * half(value)}`);
     const r = sorted.length > 200 ? 1.4 : sorted.length > 30 ? 2.2 : 3.2;
-    const point = (value, j) => svg("circle", {
-      class: "point",
-      cx: x(value),
-      cy: y + 1.5 * half(value) * (((j * 0.618 + 0.5) % 1) - 0.5), // evenly spread, and the same every time
-      r,
-      fill: colour,
-      "fill-opacity": sorted.length > 200 ? 0.55 : 0.85,
-      stroke: "transparent",
-      "stroke-width": 3,
-      tip: `${group.samples[j]}: ${format(value, 3)}`,
-    });
+    const point = (value, j) =>
+      svg("circle", {
+        class: "point",
+        cx: x(value),
+        cy: y + 1.5 * half(value) * (((j * 0.618 + 0.5) % 1) - 0.5), // evenly spread, and the same every time
+        r,
+        fill: colour,
+        "fill-opacity": sorted.length > 200 ? 0.55 : 0.85,
+        stroke: "transparent",
+        "stroke-width": 3,
+        tip: `${group.samples[j]}: ${format(value, 3)}`,
+      });
     const median = sorted.length > 1 && x(quantile(sorted, 0.5));
     const name = fitted(group.name, left - 10 - textWidth(count(group)));
     return [
-      svg("text", { x: left - 9, y: y + 4, "text-anchor": "end", tip: group.name }, name, svg("tspan", { class: "muted" }, count(group))),
-      shape && svg("polygon", { points: [...side(-1), ...side(1).reverse()].join(" "), fill: colour, "fill-opacity": 0.2 }),
+      svg(
+        "text",
+        { x: left - 9, y: y + 4, "text-anchor": "end", tip: group.name },
+        name,
+        svg("tspan", { class: "muted" }, count(group)),
+      ),
+      shape &&
+        svg("polygon", { points: [...side(-1), ...side(1).reverse()].join(" "), fill: colour, "fill-opacity": 0.2 }),
       group.values.map(point),
-      median && svg("rect", { x: median - 0.8, width: 1.6, y: y - 0.36 * row, height: 0.72 * row, fill: "var(--ink)", "pointer-events": "none" }),
+      median &&
+        svg("rect", {
+          x: median - 0.8,
+          width: 1.6,
+          y: y - 0.36 * row,
+          height: 0.72 * row,
+          fill: "var(--ink)",
+          "pointer-events": "none",
+        }),
     ];
   };
   const tick = (value) => [
     svg("line", { class: "rule", x1: x(value), x2: x(value), y2: height }),
-    svg("text", { x: x(value), y: height + 13, "text-anchor": "middle", class: "muted" }, ratio ? String(+value.toFixed(2)) : reads(value)),
+    svg(
+      "text",
+      { x: x(value), y: height + 13, "text-anchor": "middle", class: "muted" },
+      ratio ? String(+value.toFixed(2)) : reads(value),
+    ),
   ];
-  return svg("svg", { id: "violins", width, height: height + 18 }, [0, 1, 2, 3, 4].map((i) => tick((i * top) / 4)), groups.map(violin));
+  return svg(
+    "svg",
+    { id: "violins", width, height: height + 18 },
+    [0, 1, 2, 3, 4].map((i) => tick((i * top) / 4)),
+    groups.map(violin),
+  );
 }
