@@ -111,7 +111,13 @@ def _dated(path: Path) -> str:
 
 def _is_ours(path: Path) -> bool:
     own = path.with_name(file_record(path.name))
-    return os.path.exists(own) or any(path.name in record.files for record in records_in(path.parent))
+    return os.path.exists(own) or path.name in _recorded(path.parent, path.parent.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=64)
+def _recorded(folder: Path, _modified: int) -> frozenset[str]:
+    """Remembered, or a folder of a thousand inputs would be listed a thousand times."""
+    return frozenset(name for record in records_in(folder) for name in record.files)
 
 
 def _visible_files(folder: Path, out: Path) -> Iterator[Path]:

@@ -6,13 +6,18 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from simulator import random_reference
+from simulator.arrays import design_chip, write_cel
+from simulator.cohort import write_cohort
 
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.sheet import FILE_COLUMNS, Sheet
 from lrsplice.runtime.errors import InputError
 from lrsplice.workflow.run.comparisons import choose
+from lrsplice.workflow.run.run import run
 
 
 def edited_sheet(name, change):
@@ -70,6 +75,14 @@ def test_a_users_report_stops_the_run_before_any_work(project):
     assert project.contents("taken") == {"report.html": b"mine"}
 
 
+def test_results_of_the_users_own_commands_are_neither_replaced_nor_removed(project):
+    shutil.copytree("whole/discovery", "own/discovery")
+    with pytest.raises(InputError, match="discovery was not made by lrsplice run"):
+        project.run("own")
+    project.run("own", edited_sheet("own", lambda sheet: sheet[["sample", "short_reads"]].head(1)))
+    assert project.contents("own/discovery") == project.contents("whole/discovery")
+
+
 def test_short_reads_alone_replace_a_fuller_run(project):
     shutil.copytree("whole", "short")
     sheet = edited_sheet("short", lambda sheet: sheet.drop(columns="long_reads"))
@@ -87,6 +100,20 @@ def test_long_reads_of_one_group_with_an_annotation_and_a_gzipped_genome(project
     assert steps == ["discover", "project", "quantify", "modules", "report"]
     assert "G1-main" in Path("long/discovery/isoforms.tsv").read_text()
     assert set(project.run("long", sheet, **options).plan["status"]) == {"reused"}
+
+
+def test_arrays_on_a_given_catalog(tmp_path):
+    reference, random = random_reference(genes=30, seed=4), np.random.RandomState(0)
+    cohort, chip = write_cohort(tmp_path, reference, 4, switched=5, seed=1), design_chip(reference, 90)
+    for sample, molecules in cohort.molecules.items():
+        write_cel(tmp_path / f"{sample}.CEL.gz", chip.hybridise(molecules, random), 90, "binary")
+    sheet = pd.read_table(cohort.sheet).drop(columns="short_reads")
+    sheet.assign(array=sheet["sample"] + ".CEL.gz").to_csv(cohort.sheet, sep="\t", index=False)
+    with pytest.raises(InputError, match="need isoforms"):
+        run(cohort.sheet, tmp_path / "out", probes=chip.write_probes(tmp_path))
+    found = run(cohort.sheet, tmp_path / "out", isoforms=cohort.catalog, probes=chip.write_probes(tmp_path))
+    table = found.results["array_paths"].table
+    assert len(set(table["gene_id"][table["changing"]]) & set(cohort.switches)) >= 3 and found.report.exists()
 
 
 def sheet_of(short=6, long=0, array=0, **columns):

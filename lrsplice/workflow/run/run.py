@@ -4,7 +4,6 @@ import logging
 import textwrap
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +18,12 @@ from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import only_warnings, overheard
 from lrsplice.runtime.output import described, scratch_folder
-from lrsplice.workflow.alignment import withdraw_alignments
 from lrsplice.workflow.report.run import write_report
 from lrsplice.workflow.run.comparisons import Comparisons, choose
+from lrsplice.workflow.run.folder import RunFolder
 from lrsplice.workflow.run.genome import RunGenome
 from lrsplice.workflow.run.inputs import Inputs, check_files, check_needs
-from lrsplice.workflow.run.steps import FOLDERS, Planner, Step, possible_outputs, result_path
+from lrsplice.workflow.run.steps import FOLDERS, Planner, Step, result_path
 
 log = logging.getLogger(__name__)
 
@@ -91,16 +90,16 @@ def run(
             steps, warnings = planner.steps(comparisons), [text for _, text in heard]
             settings = {name: value for name, value in options.items() if value is not None}
             settings |= {"compare": comparisons.compare} if comparisons.compare else {}
-            plan = _plan([*steps, _report(out, steps, warnings, settings)], inputs, comparisons)
+            report = _report(out, steps, warnings, settings)
+            folder = RunFolder(claim, [step.claim for step in (*steps, report)], inputs)
+            plan = _plan([*steps, report], comparisons)
             if dry_run:
                 return Analysis(plan, {}, None)
-            claim.add_inputs(inputs.everything)
-            with claim.draft():  # the record alone: the steps write the files
-                if (plan["status"] != "reused").any():
-                    _report(out, steps, warnings, settings).claim.withdraw()
-                if ready:
-                    ready.keep()
-        _withdraw_unplanned(out, steps, inputs)
+            if (plan["status"] != "reused").any():
+                report.claim.withdraw()
+            folder.take_over()
+            if ready:
+                ready.keep()
         sweep(cache)
         statuses = [_take(step, steps[number + 1 :]) for number, step in enumerate(steps)]
         plan["status"] = [*statuses, _take(_report(out, steps, warnings, settings), [])]
@@ -122,11 +121,10 @@ def _report(out: Path, steps: Sequence[Step], warnings: list[str], options: dict
     return Step(write_report, arguments, "Sum it all up.")
 
 
-def _plan(steps: Sequence[Step], inputs: Inputs, comparisons: Comparisons) -> pd.DataFrame:
+def _plan(steps: Sequence[Step], comparisons: Comparisons) -> pd.DataFrame:
     rows, outdated = [], list[Path]()
     for step in steps:
         claim = step.claim
-        replace(claim, inputs=inputs.everything).check()
         if any(file.is_relative_to(made) for file in claim.inputs for made in outdated) or not claim.is_done():
             outdated.append(claim.out)
         rows.append((claim.command, str(claim.out), step.description, "planned" if claim.out in outdated else "reused"))
@@ -153,15 +151,3 @@ def _take(step: Step, later: Sequence[Step]) -> str:
             "Add reads, or give a catalog with --isoforms."
         )
     return "reused" if reused else "done"
-
-
-def _withdraw_unplanned(out: Path, steps: Sequence[Step], inputs: Inputs) -> None:
-    """Remove what an earlier run made and this one will not, unless it is now an input."""
-    planned, given = {step.claim.out for step in steps}, [path.resolve() for path in inputs.everything]
-    if inputs.isoforms and inputs.sheet.files["long_reads"]:
-        planned.add(out / "study" / "long_reads")
-    for claim in possible_outputs(out):
-        if claim.out not in planned and not any(path.is_relative_to(claim.out.resolve()) for path in given):
-            if claim.command == "discover":
-                withdraw_alignments(claim.out / "alignments")
-            claim.withdraw()

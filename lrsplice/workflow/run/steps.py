@@ -8,13 +8,12 @@ from typing import Any
 from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.output import claim_of
 from lrsplice.view.report import counted
-from lrsplice.workflow.differential.methods import METHODS
 from lrsplice.workflow.differential.run import test
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.modules.run import modules
 from lrsplice.workflow.project import project
 from lrsplice.workflow.quantify import quantify
-from lrsplice.workflow.run.comparisons import PLATFORMS, WORDS, Comparisons, platform_samples
+from lrsplice.workflow.run.comparisons import WORDS, Comparisons, platform_samples
 from lrsplice.workflow.run.inputs import Inputs
 from lrsplice.workflow.validate import validate
 
@@ -153,10 +152,3 @@ class Planner:
 
 def result_path(out: Path, name: str) -> Path:
     return out / "results" / f"{name}.tsv"
-
-
-def possible_outputs(out: Path) -> list[Claim]:
-    """What any run may have left in this folder, but for the report."""
-    results = (result_path(out, f"{platform}_{method}") for platform in PLATFORMS for method in METHODS)
-    claims = [Claim(command, out / folder) for command, folder in FOLDERS.items()]
-    return [Claim("discover", out / "study" / "long_reads"), *claims, *(Claim("test", r, single=True) for r in results)]
