@@ -48,12 +48,11 @@ def place_events(found: Foreign, path: Path) -> list[list[str]]:
         isoforms = genes[votes.most_common(1)[0][0]] if votes else []
         chosen.append(isoforms[0] if isoforms else None)
         holders += [[t.id for t in isoforms if holds(t, way)] for way in ways]
-    placed = pd.Series([t is not None for t in chosen], events.index)
     for column in "gene_id", "gene_name", "strand":
         given = pd.Series([t and getattr(t, column) or None for t in chosen], events.index, object)
         events[column] = given.where(given.notna(), events[column])
     log.info("%s holds %s of the %s junctions that lie in its genes.", path, f"{held:,}", f"{len(genes_of):,}")
-    if len(outside := events["event_id"][~placed & [bool(own) for own in junctions]]):
+    if len(outside := events["event_id"][[bool(own) and not t for own, t in zip(junctions, chosen, strict=True)]]):
         log.info("Events in none of its genes, which keep %s's gene names: %s.", found.tool, examples(outside))
     return holders
 
@@ -71,6 +70,6 @@ def _mend_ends(found: Foreign, known: set[tuple[str, int, int]]) -> None:
         (contig, *way.span) for contig, ways in zip(found.events["contig"], found.ways, strict=True) for way in ways
     ]
     hits = {shift: sum((contig, start, end + shift) in known for contig, start, end in spans) for shift in (0, 1, -1)}
-    if hits[shift := max(hits, key=hits.__getitem__)] > 2 * hits[0] + 2:
+    if hits[shift := max(hits, key=hits.__getitem__)] > 2 * hits[0] + 1:
         log.info("Moved the introns' ends by %+d base, so that they fit the catalog.", shift)
         found.ways = [[Way(((way.span[0], way.span[1] + shift),)) for way in ways] for ways in found.ways]
