@@ -26,6 +26,6 @@ def frame(block, matrix):
 
 
 def contents(study):
-    """The bytes of every result."""
-    files = [*study.glob("*.*"), *study.glob("tables/**/*.parquet")]
+    """The bytes of every result. The record of how it was made is none."""
+    files = {*study.glob("*.*"), *study.glob("tables/**/*.parquet")} - {study / "lrsplice-quantify.json"}
     return {str(file.relative_to(study)): file.read_bytes() for file in files}

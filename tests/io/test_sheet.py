@@ -35,8 +35,8 @@ def sheet(tmp_path):
 def workbook():
     buffer = io.BytesIO()
     rows = [
-        ["My study"],
-        [],
+        ["My study", None, None, None],
+        [None] * 4,
         *([row[0], row[1], {"0.5": 0.5, "1.25": 1.25}.get(row[2], row[2]), row[3]] for row in ROWS),
     ]
     pd.DataFrame(rows).to_excel(buffer, header=False, index=False)

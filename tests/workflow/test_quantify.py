@@ -185,7 +185,7 @@ def test_an_interrupted_run_leaves_a_whole_study(cohort, tmp_path, monkeypatch):
     rerun_until(StudyWriter, "finish", interrupt)
     assert contents(study.path) == contents(cohort.study.path)
     move = os.replace
-    rerun_until(os, "replace", lambda a, b: interrupt() if str(b).endswith("tables") else move(a, b))
+    rerun_until(os, "replace", lambda a, b: interrupt() if str(b).endswith("psi.parquet") else move(a, b))
     assert Study(study.path).whole().matrix("isoform_share").shape == (5, 4)
 
 

@@ -54,7 +54,7 @@ def add_result(report: Report, source: Source, genome: Genome | None, drawn: int
 
 
 def _switch_genes(switches: pd.DataFrame) -> pd.Series:
-    return switches["gene_name"].fillna(switches["gene_id"])
+    return switches["gene_name"].astype(object).fillna(switches["gene_id"])
 
 
 def _judged(table: pd.DataFrame) -> pd.Series:
