@@ -7,24 +7,20 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 
-@click.command(
-    epilog="\b\nExample:\n  lrsplice compare found/isoforms.gtf stringtie.gtf --reference truth.gtf -o scores"
-)
+@click.command(epilog=options.examples("compare found/isoforms.gtf stringtie.gtf --reference truth.gtf -o scores"))
 @click.argument("catalogs", nargs=-1, required=True, type=options.PATH, metavar="GTF...")
 @click.option("--reference", type=options.PATH, required=True, metavar="GTF", help="The isoforms taken as true.")
 @options.out_folder
-@click.option("--name", "names", multiple=True, help="What to call each file, in order, instead of its own name.")
+@options.names("catalogs")
 @click.option("--tolerance", default=10, metavar="NT", help="How far an exon's boundary may lie from the reference's.")
 @options.plot_format
-def command(catalogs: tuple[Path, ...], reference: Path, out: Path, names: tuple[str, ...], **settings: Any) -> None:
+def command(catalogs: tuple[Path, ...], reference: Path, out: Path, names: list[str], **settings: Any) -> None:
     """Score any tools' isoforms against a reference, and show which of them the tools share.
 
     Files may be GTF, GFF3 or BED12. Recall is over the whole reference, expressed or not.
     """
-    if names and not len(names) == len(set(names)) == len(catalogs):
-        raise click.UsageError(f"Give each of the {len(catalogs)} file(s) a --name of its own, or give none.")
     from lrsplice.workflow.compare import compare
 
-    result = compare(dict(zip(names, catalogs, strict=True)) if names else catalogs, reference, out, **settings)
+    result = compare(options.named(catalogs, names), reference, out, **settings)
     click.echo(result.accuracy.to_string(index=False, float_format="{:.3f}".format, na_rep="NA"))
     say(f"Wrote tables and plots to {out}.")

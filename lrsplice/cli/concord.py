@@ -7,19 +7,19 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice concord arrays.tsv reads.tsv -o agreement")
+@click.command(epilog=options.examples("concord arrays.tsv reads.tsv -o agreement"))
 @click.argument("a", type=options.PATH, metavar="A.tsv")
 @click.argument("b", type=options.PATH, metavar="B.tsv")
 @options.out_folder
 @click.option("--alpha", type=float, default=0.001, metavar="P", help="Events with a smaller p-value are significant.")
-@click.option("--names", nargs=2, default=None, metavar="A B", help="What to call the two results in plots.")
+@options.names("two results")
 @click.option("--studies", nargs=2, type=options.PATH, metavar="A B", help="The results' studies, if they have moved.")
 @options.plot_format
-def command(a: Path, b: Path, out: Path, names: tuple | None, studies: tuple | None, **settings: Any) -> None:
+def command(a: Path, b: Path, out: Path, names: list[str], studies: tuple | None, **settings: Any) -> None:
     """Show how far two results of `test` agree: from arrays, short or long reads, on one catalog or two."""
     from lrsplice.workflow.concord import concord
 
-    found = concord(a, b, out, names=names or (), studies=studies or (), **settings)
+    found = concord(a, b, out, names=names, studies=studies or (), **settings)
     say(f"Tested in both: {found.correlations['events'].iloc[0]:,} events.")
     for letter, name, own, other in zip("AB", found.names, ("class_a", "class_b"), ("class_b", "class_a"), strict=True):
         alone = found.events[own][found.events[other] == "absent"]

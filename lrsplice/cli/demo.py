@@ -7,14 +7,13 @@ from lrsplice.cli.console import say
 from lrsplice.cli.run import say_summary
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice demo -o demo")
+@click.command(epilog=options.examples("demo -o demo"))
 @options.out_folder
 @options.threads
 def command(out: Path, threads: int) -> None:
     """Analyse the bundled example: long and short reads of three control and three treated samples."""
-    from lrsplice.workflow.example import example_folder
-    from lrsplice.workflow.run.run import run
+    from lrsplice.workflow.example import demo, example_folder
 
     sheet, genome = example_folder() / "samples.tsv", example_folder() / "genome.fa"
     say(f"This is: lrsplice run {sheet} --genome {genome} -o {out}")
-    say_summary(run(sheet, out, genome=genome, threads=threads))
+    say_summary(demo(out, threads=threads))

@@ -1,14 +1,11 @@
 """The options that say what to compare and how, which `test`, `reproducibility` and `run` share."""
 
-from collections.abc import Callable
-from functools import reduce
-from typing import Any
-
 import click
 
 from lrsplice.cli import options
 
-_QUESTION = [
+# Those that shape the model, whatever the method.
+question_options = options.stack(
     click.option("--covariates", metavar="A,B", help="Columns to adjust for."),
     click.option("--pairs", metavar="COLUMN", help="The column that names each sample's patient, litter or pair."),
     click.option("--formula", metavar="TEXT", help="The whole model, such as '~ sex*age + condition'."),
@@ -18,8 +15,8 @@ _QUESTION = [
     click.option("--categorical", metavar="A,B", help="Columns that are labels, though they look like numbers."),
     click.option("--numeric", metavar="A,B", help="Columns that are quantities, though they look like codes."),
     click.option("--exclude", metavar="A,B", help="Samples to leave out."),
-]
-_OPTIONS = [
+)
+design_options = options.stack(
     click.argument("study", type=options.PATH),
     click.option(
         "--compare", required=True, metavar="COLUMN", help="Groups or numbers to test; A:B for an interaction."
@@ -30,17 +27,17 @@ _OPTIONS = [
         default="isoform",
         help="The test.",
     ),
-    *_QUESTION,
+    question_options,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the largest]"),
     click.option("--events", metavar="KIND", help="bunch or lsv for dsr, dpsi and het; path or classic for paths."),
     click.option(
         "--min-reads",
-        type=click.IntRange(min=1),
+        type=options.Count(min=1),
         default=10,
         help="Reads that an alternative needs in all; that an event needs per group (dpsi) or per sample (het).",
     ),
-    click.option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="Call changes below this q."),
-    click.option("--min-delta", type=click.FloatRange(0, 1), default=0.05, help="The least change in PSI to call."),
+    options.fdr,
+    options.min_delta,
     click.option(
         "--statistic",
         type=click.Choice(["paired", "logfc", "dif-logfc", "drs"], case_sensitive=False),
@@ -54,13 +51,4 @@ _OPTIONS = [
         default="welch,mann_whitney",
         help="For het: those of welch, mann_whitney, tnom and infoscore that a call must pass.",
     ),
-]
-
-
-def design_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    return reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
-
-
-def question_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Those that shape the model, whatever the method."""
-    return reduce(lambda inner, option: option(inner), reversed(_QUESTION), command)
+)

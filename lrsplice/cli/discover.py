@@ -9,7 +9,7 @@ from lrsplice.cli.console import say
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExample:\n  lrsplice discover control.fastq.gz treated.fastq.gz --genome hg38.fa -o found",
+    epilog=options.examples("discover control.fastq.gz treated.fastq.gz --genome hg38.fa -o found"),
 )
 @click.argument("reads", nargs=-1, required=True, type=options.PATH)
 @click.option("--genome", type=options.PATH, required=True, metavar="FASTA", help="The reference genome.")
@@ -30,13 +30,13 @@ from lrsplice.cli.console import say
 )
 @click.option(
     "--min-confidence",
-    type=click.FloatRange(0, 1, min_open=True),
+    type=options.POSITIVE_SHARE,
     default=0.5,
     help="Report isoforms at least this likely to be real. Lower finds more; higher errs less.",
 )
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
 @click.option("--solver", type=click.Choice(["auto", "cpsat", "cbc"]), default="auto", help="What solves MErCI rounds.")
-@click.option("--index", type=options.PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+@options.index
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
 @click.option("--report/--no-report", default=True, help="Write report.html.")

@@ -8,21 +8,19 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 
-EXAMPLES = """\b
-Examples:
-  lrsplice explain found chr20:1,350,000-1,375,000
-  lrsplice explain found expected.gtf -o why.tsv"""
 ORDER = [
     *("isoform reported", "isoform rejected", "isoform not_proposed"),
     *("intron trusted", "intron rejected", "read assigned", "read unassigned"),
 ]
 
 
-@click.command(epilog=EXAMPLES)
+@click.command(
+    epilog=options.examples("explain found chr20:1,350,000-1,375,000", "explain found expected.gtf -o why.tsv")
+)
 @click.argument("folder", type=options.PATH, metavar="DIR")
 @click.argument("query", metavar="REGION|ID|GTF")
-@click.option("-o", "--out", type=options.PATH, metavar="FILE", help="Also write every finding to this table.")
-@click.option("--show", type=click.IntRange(min=0), default=10, help="How many findings of each kind to print.")
+@click.option("-o", "--out", type=options.PATH, metavar="FILE.tsv", help="Also write every finding to this table.")
+@click.option("--show", type=options.Count(min=0), default=10, help="How many findings of each kind to print.")
 def command(folder: Path, query: str, out: Path | None, show: int) -> None:
     """Say why discover reported an isoform, or did not, with the evidence.
 

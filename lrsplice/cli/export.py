@@ -7,7 +7,7 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice export isoforms.gtf --to salmon,star --genome hg38.fa -o exported")
+@click.command(epilog=options.examples("export isoforms.gtf --to salmon,star --genome hg38.fa -o exported"))
 @click.argument("source", type=options.PATH)
 @options.out_folder
 @click.option(
@@ -19,7 +19,7 @@ from lrsplice.cli.console import say
 )
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Gives transcript sequences and contig names.")
 @click.option("--platform", metavar="NAME", help="Which of a study's signals to export: short, long or abundance.")
-@click.option("--condition", metavar="COLUMN", help="The sheet's column of groups, if not `condition` or `group`.")
+@click.option("--compare", metavar="COLUMN", help="The sheet's column of groups, if not `condition` or `group`.")
 def command(source: Path, out: Path, to: tuple[str, ...], **settings: Any) -> None:
     """Write isoforms, junctions and counts as other tools read them.
 

@@ -10,7 +10,7 @@ from lrsplice.cli.console import say
 @click.command(
     "import",
     cls=options.ListingCommand,
-    epilog="\b\nExample:\n  lrsplice import leafcutter_out --samples samples.tsv --isoforms isoforms.gtf -o lc.tsv",
+    epilog=options.examples("import leafcutter_out --samples samples.tsv --isoforms isoforms.gtf -o lc.tsv"),
 )
 @click.argument("paths", type=options.PATH, nargs=-1, required=True)
 @click.option("--samples", type=options.PATH, metavar="SHEET", help="Samples and their groups, matched by name.")
@@ -26,11 +26,15 @@ from lrsplice.cli.console import say
 @click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's, or tool's, first]")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="A catalog, to name the events' genes and isoforms.")
 @click.option("--study", type=options.PATH, metavar="DIR", help="Lends its sheet and catalog, and its reads to plots.")
-@click.option("--method", type=click.Choice(["dsr", "dsa"], case_sensitive=False), help="Of MntJULiP.  [default: dsr]")
-@click.option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="Call changes below this q.")
-@click.option("--min-delta", type=click.FloatRange(0, 1), default=0.05, help="The least change in PSI to call.")
-@click.option("--min-reads", type=click.IntRange(min=0), default=10, help="Of an event, for a sample's PSI to be kept.")
-@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="The result table.")
+@click.option(
+    "--method",
+    type=click.Choice(["dsr", "dsa"], case_sensitive=False),
+    help="Which of MntJULiP's tests.  [default: dsr]",
+)
+@options.fdr
+@options.min_delta
+@click.option("--min-reads", type=options.Count(min=0), default=10, help="Reads at an event, for a sample's PSI.")
+@options.out_table
 def command(paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ to a result table.
 

@@ -1,5 +1,6 @@
 """The `lrsplice` command. Only the module of the chosen subcommand is imported."""
 
+import difflib
 import importlib
 import keyword
 import os
@@ -15,6 +16,7 @@ SECTIONS = {
     "Whole analyses": {
         "run": "Go from a sample sheet to a report.",
         "demo": "Do so on the bundled example.",
+        "example": "Copy that example's reads and genome, for the tutorials.",
         "view": "Browse genes, events and isoforms in a web browser.",
     },
     "Isoforms": {
@@ -24,22 +26,22 @@ SECTIONS = {
         "validate": "Check junctions and isoforms against short reads.",
         "project": "List splicing events, with the isoforms on each alternative.",
     },
-    "Other tools": {
-        "export": "Write isoforms, junctions and counts for other tools.",
-        "import": "Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ.",
-    },
     "Cohorts": {
         "quantify": "Measure isoforms and events in every sample of a sheet.",
-        "test": "Find splicing that differs between samples, and the isoforms that switch.",
+        "test": "Find splicing changes, and the isoforms that switch.",
         "reproducibility": "Check how well a comparison repeats within the study.",
     },
     "Interpretation": {
         "concord": "Show how far two platforms' results agree.",
         "primers": "Design RT-PCR primers for events and novel junctions.",
-        "modules": "Group events into typed modules, and find those coupled on molecules.",
+        "modules": "Group events into typed modules, and find coupled ones.",
         "motifs": "Find motifs around regulated exons, and draw RNA maps.",
-        "plot": "Draw heatmaps, PCAs, sashimi plots, switches, volcanoes and overlaps.",
+        "plot": "Draw heatmap, PCA, sashimi, switch, volcano and Venn plots.",
         "network": "Rank events and pathways by their closeness to a set of genes.",
+    },
+    "Other tools": {
+        "export": "Write isoforms, junctions and counts for other tools.",
+        "import": "Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ.",
     },
 }
 
@@ -52,6 +54,16 @@ class LazyGroup(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return importlib.import_module(f"lrsplice.cli.{cmd_name}{'_' * keyword.iskeyword(cmd_name)}").command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        known = self.list_commands(ctx)
+        if (
+            args[0] not in known
+            and not ctx.resilient_parsing
+            and (near := difflib.get_close_matches(args[0], known, 1))
+        ):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
@@ -67,7 +79,11 @@ class LazyGroup(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
+    epilog="`lrsplice COMMAND --help` gives its options.\n\n\b\nExample:\n  lrsplice demo -o demo",
+)
 @click.version_option(VERSION, prog_name="lrsplice")
 @click.option("--debug", is_flag=True, help="Show a traceback on errors.")
 @click.pass_context

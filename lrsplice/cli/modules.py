@@ -9,22 +9,20 @@ from lrsplice.cli.console import say
 if TYPE_CHECKING:
     from lrsplice.workflow.modules.run import Modules
 
-SHARE = click.FloatRange(0, 1)
 
-
-@click.command(
-    cls=options.ListingCommand, epilog="\b\nExample:\n  lrsplice modules study day7.tsv day14.tsv -o modules"
-)
+@click.command(cls=options.ListingCommand, epilog=options.examples("modules study day7.tsv day14.tsv -o modules"))
 @click.argument("study", type=options.PATH)
 @click.argument("results", nargs=-1, type=options.PATH)
 @options.out_folder
-@click.option("--min-psi", type=SHARE, default=0.05, help="Remove edges that no group uses this much.")
-@click.option("--min-reads", type=click.FloatRange(0), default=5, help="Remove edges with fewer in every group.")
-@click.option("--simplify-delta", type=SHARE, default=0.0, help="Remove edges whose PSI never changes this much.")
-@click.option("--min-delta", type=SHARE, default=0.05, help="The least change in PSI to call.")
-@click.option("--steady-delta", type=SHARE, default=0.05, help="Non-changing means surely within this.")
+@click.option("--min-psi", type=options.SHARE, default=0.05, help="Remove edges that no group uses this much.")
+@click.option("--min-reads", type=options.Number(0), default=5, help="Remove edges with fewer reads in every group.")
+@click.option(
+    "--simplify-delta", type=options.SHARE, default=0.0, help="Remove edges whose PSI never changes this much."
+)
+@options.min_delta
+@click.option("--steady-delta", type=options.SHARE, default=0.05, help="Non-changing means surely within this.")
 @click.option("--only-changing", is_flag=True, help="Leave out the modules that do not change.")
-@click.option("--groups", metavar="COLUMN", help="Without RESULTS: the groups of samples.  [default: one]")
+@click.option("--by", metavar="COLUMN", help="Without RESULTS: the sheet's column of groups.  [default: one group]")
 @click.option("--platform", metavar="NAME", help="Without RESULTS: short, long or abundance.  [default: the largest]")
 @click.option(
     "--long-reads",

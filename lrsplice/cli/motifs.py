@@ -9,7 +9,7 @@ from lrsplice.cli.console import say
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExample:\n  lrsplice motifs study usage.tsv --genome hg38.fa --motif UGCAUG --peaks clip.bed -o motifs",
+    epilog=options.examples("motifs study usage.tsv --genome hg38.fa --motif UGCAUG --peaks clip.bed -o motifs"),
 )
 @click.argument("study", type=options.PATH)
 @click.argument("results", nargs=-1, required=True, type=options.PATH)
@@ -17,9 +17,9 @@ from lrsplice.cli.console import say
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome.  [default: the study's]")
 @click.option("--motif", multiple=True, metavar="IUPAC...", help="To map and test, such as UGCAUG or QKI=ACUAAY.")
 @click.option("--peaks", type=options.PATH, multiple=True, metavar="BED...", help="CLIP peaks to map and test.")
-@click.option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="Call motifs below this q.")
+@click.option("--fdr", type=options.POSITIVE_SHARE, default=0.05, help="Call motifs below this q.")
 @click.option(
-    "--distal-reach", type=click.IntRange(600, 20_000), default=2500, metavar="NT", help="Where distal regions end."
+    "--distal-reach", type=options.Count(600, 20_000), default=2500, metavar="NT", help="Where distal regions end."
 )
 @options.plot_format
 @options.threads

@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,30 @@ import click
 
 from lrsplice.runtime.executor import cluster, default_threads
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Count(click.IntRange):
+    name = "whole number"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "N"
+
+
+class Number(click.FloatRange):
+    name = "number"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "X"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):  # NaN passes every bound
+            self.fail(f"{value!r} is not a valid number.", param, ctx)
+        return number
+
+
 PATH = click.Path(path_type=Path)
+SHARE, POSITIVE_SHARE = Number(0, 1), Number(0, 1, min_open=True)
 
 
 class ListingCommand(click.Command):
@@ -34,11 +58,33 @@ def listed(_context: click.Context, _option: click.Parameter, text: str | None) 
     return [word.strip() for word in (text or "").split(",") if word.strip()]
 
 
+def examples(*commands: str) -> str:
+    """The end of a command's help. Each is what follows `lrsplice`."""
+    lines = (f"  lrsplice {command}" for command in commands)
+    return "\n".join(["\b", "Examples:" if len(commands) > 1 else "Example:", *lines])
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
+
+
+def names(things: str) -> Decorator:
+    text = f"What to call the {things}, in order.  [default: after their files]"
+    return click.option("--names", metavar="A,B", callback=listed, help=text)
+
+
+def named(paths: tuple[Path, ...], names: list[str]) -> tuple[Path, ...] | dict[str, Path]:
+    """The files under their --names, if any were given."""
+    if names and not len(names) == len(set(names)) == len(paths):
+        raise click.UsageError(f"--names needs a name of its own for each of the {len(paths)} file(s), between commas.")
+    return dict(zip(names, paths, strict=True)) if names else paths
+
+
 out_folder = click.option("-o", "--out", type=PATH, required=True, metavar="DIR", help="Output folder.")
 _threads = click.option(
     "-t",
     "--threads",
-    type=click.IntRange(min=1),
+    type=Count(min=1),
     default=default_threads,
     show_default="all cores, up to 8",
     help="Parallel workers. Results do not depend on it.",
@@ -57,6 +103,16 @@ def threads(command: Callable[..., None]) -> Callable[..., None]:
     return _threads(placed)
 
 
+out_table = click.option("-o", "--out", type=PATH, required=True, metavar="FILE.tsv", help="The result table.")
+fdr = click.option("--fdr", type=POSITIVE_SHARE, default=0.05, help="Call changes below this q.")
+min_delta = click.option("--min-delta", type=SHARE, default=0.05, help="The least change in PSI to call.")
+index = click.option("--index", type=PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
+probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
+domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains on the genome, for switches.")
+trust_ends = click.option(
+    "--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated."
+)
 plot_format = click.option(
     "--plot-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="File type of the plots."
 )

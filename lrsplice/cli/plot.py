@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +7,17 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 
-def _stack(*decorators: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
-
-
 def _example(text: str) -> str:
-    return f"\b\nExample:\n  lrsplice plot {text}"
+    return options.examples(f"plot {text}")
 
 
-_output = _stack(
+_output = options.stack(
     click.option("--title", metavar="TEXT", help="Replaces the title."),
     click.option("--table", is_flag=True, help="Also write the numbers that are drawn, to FILE.tsv."),
     click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE", help="Ends in .png, .svg or .pdf."),
 )
-_study = _stack(
-    click.option("--study", type=options.PATH, metavar="DIR", help="The result's study, if it has moved."),
+_study = options.stack(
+    options.moved_study,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the result's]"),
 )
 _source = click.argument("source", type=options.PATH)
@@ -42,7 +32,7 @@ def command() -> None:
 
 @command.command(epilog=_example("heatmap usage.tsv --colour condition,sex -o heatmap.pdf"))
 @_source
-@click.option("--top", type=click.IntRange(min=1), default=50, help="The most rows to draw.")
+@click.option("--top", type=options.Count(min=1), default=50, help="The most rows to draw.")
 @click.option("--genes", metavar="A,B", callback=options.listed, help="Draw these genes' events, changing or not.")
 @click.option("--variable", is_flag=True, help="Choose the most variable events, blind to the test.")
 @_adjusted
@@ -51,8 +41,18 @@ def command() -> None:
     "--colour", "--color", metavar="A,B", callback=options.listed, help="Sheet columns to draw above the samples."
 )
 @click.option("--by-group", is_flag=True, help="Order samples by the first such column, and do not cluster them.")
-@click.option("--linkage", type=click.Choice("weighted average complete single ward".split()), default="weighted")
-@click.option("--metric", type=click.Choice(["cityblock", "euclidean", "correlation"]), default="cityblock")
+@click.option(
+    "--linkage",
+    type=click.Choice("weighted average complete single ward".split()),
+    default="weighted",
+    help="How clusters are joined.",
+)
+@click.option(
+    "--metric",
+    type=click.Choice(["cityblock", "euclidean", "correlation"]),
+    default="cityblock",
+    help="The distance to cluster by.",
+)
 @_study
 @_output
 def heatmap(source: Path, **settings: Any) -> None:
@@ -65,10 +65,12 @@ def heatmap(source: Path, **settings: Any) -> None:
 
 @command.command(epilog=_example("pca usage.tsv --adjusted --colour condition --shape sex -o pca.pdf"))
 @_source
-@click.option("--colour", "--color", metavar="COLUMN", help="Of the sheet.  [default: the compared one]")
-@click.option("--shape", metavar="COLUMN", help="Of the sheet.")
+@click.option(
+    "--colour", "--color", metavar="COLUMN", help="The sheet's column to colour by.  [default: the compared one]"
+)
+@click.option("--shape", metavar="COLUMN", help="The sheet's column that chooses the markers.")
 @_adjusted
-@click.option("--top", type=click.IntRange(2, 20_000), default=2000, help="How many of the most variable events.")
+@click.option("--top", type=options.Count(2, 20_000), default=2000, help="How many of the most variable events.")
 @click.option("--components", metavar="I,J", default="1,2", callback=options.listed, help="The two to draw.")
 @click.option("--labels", is_flag=True, help="Name every sample that there is room for.")
 @click.option("--label", metavar="A,B", callback=options.listed, help="Name these samples.")
@@ -84,7 +86,7 @@ def pca(source: Path, components: list[str], **settings: Any) -> None:
 
 @command.command(epilog=_example("volcano usage.tsv -o volcano.png"))
 @click.argument("result", type=options.PATH)
-@click.option("--names", type=click.IntRange(0, 100), default=10, help="How many genes to label.")
+@click.option("--top", type=options.Count(0, 100), default=10, help="How many of the best genes to label.")
 @_output
 def volcano(result: Path, **settings: Any) -> None:
     """Draw each event's effect against its p-value."""
@@ -94,7 +96,9 @@ def volcano(result: Path, **settings: Any) -> None:
 @command.command(epilog=_example("switch usage.tsv USP39 -o switch.svg"))
 @click.argument("result", type=options.PATH)
 @click.argument("gene", required=False)
-@click.option("--most-isoforms", type=click.IntRange(1, 200), default=6, help="The most used ones fill up to this.")
+@click.option(
+    "--max-isoforms", type=options.Count(1, 200), default=6, help="To draw: the switch's, then the most used."
+)
 @_genome
 @_study
 @_output
@@ -111,9 +115,11 @@ def switch(result: Path, gene: str | None, **settings: Any) -> None:
 @click.argument("target", required=False)
 @click.option("--by", metavar="COLUMN", help="The groups, one track each.  [default: the compared ones]")
 @click.option("--each-sample", is_flag=True, help="Give every sample a track.")
-@click.option("--min-reads", type=click.FloatRange(min=0), default=1, help="That a junction needs in some track.")
-@click.option("--min-share", type=click.FloatRange(0, 1), default=0.02, help="Likewise, of its strongest rival's.")
-@click.option("--most-isoforms", type=click.IntRange(0, 200), default=40, help="The named, then the most used.")
+@click.option("--min-reads", type=options.Number(min=0), default=1, help="Reads that a junction needs in some track.")
+@click.option(
+    "--min-share", type=options.SHARE, default=0.02, help="The share of its strongest rival's reads that it needs."
+)
+@click.option("--max-isoforms", type=options.Count(0, 200), default=40, help="To draw: the named, then the most used.")
 @click.option("--shrink/--no-shrink", default=True, help="Shrink introns.")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these instead of the study's.")
 @click.option("--scans", type=options.PATH, metavar="DIR", help="As given to quantify; it holds the coverage.")
@@ -131,15 +137,13 @@ def sashimi(source: Path, target: str | None, **settings: Any) -> None:
 
 @command.command(epilog=_example("overlap usage.tsv leafcutter.tsv rmats.tsv -o venn.svg"))
 @click.argument("results", type=options.PATH, nargs=-1, required=True)
-@click.option("--names", metavar="A,B", callback=options.listed, help="Of the results.  [default: their files']")
+@options.names("results")
 @click.option("--style", type=click.Choice(["auto", "venn", "upset"]), default="auto", help="auto: Venn up to three.")
 @click.option("--tested-in-all", is_flag=True, help="Count only genes that every result tested.")
 @_output
 def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> None:
     """Draw a Venn or UpSet plot of several results' changing genes."""
-    if names and not len(names) == len(set(names)) == len(results):
-        raise click.UsageError(f"--names needs {len(results)} different names, one for each result.")
-    _draw("overlap", dict(zip(names, results, strict=True)) if names else results, **settings)
+    _draw("overlap", options.named(results, names), **settings)
 
 
 def _draw(kind: str, *arguments: Any, out: Path, table: bool, **settings: Any) -> None:

@@ -9,12 +9,14 @@ from lrsplice.cli.console import say
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExamples:\n  lrsplice primers result.tsv --genome genome.fa -o assays\n"
-    "  lrsplice primers found/isoforms.gtf --genome genome.fa --junction chr1:1201-1950 -o assays",
+    epilog=options.examples(
+        "primers result.tsv --genome genome.fa -o assays",
+        "primers found/isoforms.gtf --genome genome.fa --junction chr1:1201-1950 -o assays",
+    ),
 )
 @click.argument("source", type=options.PATH)
 @options.out_folder
-@click.option("--genome", type=options.PATH, metavar="FASTA", show_default="the study's", help="The catalog's genome.")
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome.  [default: the study's]")
 @click.option("--event", "events", multiple=True, metavar="ID...", help="Events to amplify.")
 @click.option(
     "--junction",
@@ -24,7 +26,7 @@ from lrsplice.cli.console import say
     help="Junctions to amplify, known or novel, by the first and last base of the intron.",
 )
 @click.option("--top", default=10, metavar="N", help="Without either, take the best event of this many changing genes.")
-@click.option("--study", type=options.PATH, metavar="DIR", help="The result's study, if it has moved.")
+@options.moved_study
 @click.option("--assays", default=3, metavar="N", help="Assays to report for each target.")
 @click.option("--max-product", default=1000, metavar="BP", help="Each path needs a product no longer than this.")
 @click.option("--taqman", is_flag=True, help="Add a hydrolysis probe for each path.")

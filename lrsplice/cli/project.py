@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -8,26 +9,20 @@ from lrsplice.cli.console import say
 KINDS = {"lsv": "LSVs", "path": "Path events", "bunch": "Intron bunches", "classic": "Classic events"}
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice project found/isoforms.gtf -o events")
+@click.command(epilog=options.examples("project found/isoforms.gtf -o events"))
 @click.argument("isoforms", type=options.PATH)
 @options.out_folder
-@click.option(
-    "--kind",
-    "kinds",
-    type=click.Choice(list(KINDS), case_sensitive=False),
-    multiple=True,
-    help="List only events of this kind. May be repeated.",
-)
-@click.option("--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated.")
+@click.option("--events", metavar="A,B", default=",".join(KINDS), callback=options.listed, help="The kinds to list.")
+@options.trust_ends
 @options.threads
-def command(isoforms: Path, out: Path, kinds: tuple[str, ...], trust_ends: bool, threads: int) -> None:
+def command(isoforms: Path, out: Path, **settings: Any) -> None:
     """List a catalog's splicing events, and the isoforms on each of their alternatives.
 
     ISOFORMS is a GTF, GFF3 or BED12 file, from `discover` or from anywhere else.
     """
     from lrsplice.workflow.project import project
 
-    events, _, edges = project(isoforms, out, kinds=kinds or KINDS, trust_ends=trust_ends, threads=threads)
+    events, _, edges = project(isoforms, out, **settings)
     say(f"Genes: {edges['gene_id'].nunique():,}, of which {events['gene_id'].nunique():,} have events.")
     for kind, found in events.groupby("kind"):
         types = ", ".join(f"{n:,} {name}" for name, n in found["event_type"].value_counts().items())

@@ -9,23 +9,27 @@ from lrsplice.cli.console import say
 if TYPE_CHECKING:
     from lrsplice.measure.study import Study
 
-POSITIVE = click.FloatRange(0, min_open=True)
+POSITIVE = options.Number(0, min_open=True)
 PLATFORMS = {"short": "short reads", "long": "long reads", "abundance": "abundances", "array": "arrays"}
 KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
 
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExamples:\n  lrsplice quantify samples.tsv --isoforms found/isoforms.gtf -o study\n"
-    "  lrsplice quantify arrays.tsv --isoforms found/isoforms.gtf --probes exons.txt junctions.txt -o study",
+    epilog=options.examples(
+        "quantify samples.tsv --isoforms found/isoforms.gtf -o study",
+        "quantify arrays.tsv --isoforms found/isoforms.gtf --probes exons.txt junctions.txt -o study",
+    ),
 )
 @click.argument("sheet", type=options.PATH)
 @options.out_folder
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="The catalog. Without it, only bunches are built.")
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="Needed for long reads and CRAM.")
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome, for long reads and CRAM.")
 @click.option("--long-counts", type=options.PATH, metavar="DIR", help="Take long-read counts from this discovery.")
 @click.option("--de-novo/--no-de-novo", default=True, help="Add the junctions, exons and introns of short reads.")
-@click.option("--min-novel-reads", type=click.IntRange(min=1), default=5, help="For a sample to show such an edge.")
+@click.option(
+    "--min-novel-reads", type=options.Count(min=1), default=5, help="Reads for a sample to show such an edge."
+)
 @click.option("--build-groups", metavar="COLUMN", help="Accept an edge that any one group of this column shows.")
 @click.option(
     "--min-samples",
@@ -36,27 +40,27 @@ KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "c
 )
 @click.option(
     "--simplify",
-    type=click.FloatRange(0, 1, max_open=True),
+    type=options.Number(0, 1, max_open=True),
     default=0,
     metavar="PSI",
     help="Hide junctions and introns that are used less than this, such as 0.01.",
 )
-@click.option("--min-anchor", type=click.IntRange(1, 30), default=8, help="Bases on each side of a junction.")
+@click.option("--min-anchor", type=options.Count(1, 30), default=8, help="Bases on each side of a junction.")
 @click.option("--remove-stacks/--keep-stacks", default=True, help="Drop piles of duplicate junction reads.")
-@click.option("--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated.")
+@options.trust_ends
 @click.option(
     "--min-reads",
-    type=click.IntRange(min=1),
+    type=options.Count(min=1),
     show_default="10 for LSVs, else 3",
-    help="With fewer at an event, a sample is NA in psi.tsv.",
+    help="With fewer reads at an event, a sample is NA in psi.tsv.",
 )
 @click.option("--subsample", type=POSITIVE, metavar="N", help="Thin short reads to this share, or to N per sample.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="For --subsample.")
-@click.option("--probes", type=options.PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
+@click.option("--seed", type=options.Count(min=0), default=0, help="For --subsample.")
+@options.probes
 @click.option("--match-probes", is_flag=True, help="Place probes by their sequences, whatever positions they have.")
 @click.option(
     "--expression-filter",
-    type=click.FloatRange(0, 1, max_open=True),
+    type=options.Number(0, 1, max_open=True),
     metavar="Q",
     show_default="above the arrays' background",
     help="On arrays, ask every path to exceed this quantile of the references. 0 keeps all.",

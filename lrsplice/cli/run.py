@@ -10,16 +10,16 @@ from lrsplice.cli.design_options import question_options
 if TYPE_CHECKING:
     from lrsplice.workflow.run.run import Analysis
 
-SHARE = click.FloatRange(0, 1, min_open=True)
-
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExamples:\n  lrsplice run samples.tsv --genome hg38.fa -o analysis\n"
-    "  lrsplice run samples.tsv --genome hg38.fa --compare disease --covariates sex,age -o analysis",
+    epilog=options.examples(
+        "run samples.tsv --genome hg38.fa -o analysis",
+        "run samples.tsv --genome hg38.fa --compare disease --covariates sex,age -o analysis",
+    ),
 )
 @click.argument("sheet", type=options.PATH)
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference. Needed for long reads and CRAM.")
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome, for long reads and CRAM.")
 @options.out_folder
 @click.option("--dry-run", is_flag=True, help="Check the inputs and print the plan, but write nothing.")
 @click.option(
@@ -29,21 +29,25 @@ SHARE = click.FloatRange(0, 1, min_open=True)
     help="Known transcripts. They guide discovery, or without long reads are the catalog.",
 )
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Use this catalog, and discover none.")
-@click.option("--probes", type=options.PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
+@options.probes
 @click.option(
     "--guide/--no-guide",
     default=True,
     help="Let short reads guide discovery. Without, they validate it independently.",
 )
-@click.option("--min-confidence", type=SHARE, help="Report isoforms at least this likely to be real.  [default: 0.5]")
+@click.option(
+    "--min-confidence",
+    type=options.POSITIVE_SHARE,
+    help="Report isoforms at least this likely to be real.  [default: 0.5]",
+)
 @click.option("--test/--no-test", default=True, help="Compare the samples, if the sheet has a condition.")
 @click.option("--compare", metavar="COLUMN", help="What to test.  [default: the sheet's one obvious condition]")
 @click.option("--method", metavar="A,B", help="Methods of lrsplice test.  [default: those that suit the design]")
 @question_options
-@click.option("--fdr", type=SHARE, help="Call changes below this q.  [default: 0.05]")
-@click.option("--min-delta", type=click.FloatRange(0, 1), help="The least change in PSI to call.  [default: 0.05]")
-@click.option("--domains", type=options.PATH, metavar="BED", help="Protein domains on the genome, for switches.")
-@click.option("--index", type=options.PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+@click.option("--fdr", type=options.POSITIVE_SHARE, help="Call changes below this q.  [default: 0.05]")
+@click.option("--min-delta", type=options.SHARE, help="The least change in PSI to call.  [default: 0.05]")
+@options.domains
+@options.index
 @options.scans
 @options.junction_format
 @options.threads

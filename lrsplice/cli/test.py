@@ -11,13 +11,11 @@ if TYPE_CHECKING:
     from lrsplice.io.results import Result
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice test study --compare condition --covariates sex,age -o usage.tsv")
+@click.command(epilog=options.examples("test study --compare condition --covariates sex,age -o usage.tsv"))
 @design_options
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Lets the switch table predict ORFs.")
-@click.option(
-    "--domains", type=options.PATH, metavar="BED", help="Protein domains on the genome, for the switch table."
-)
-@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="The result table.")
+@options.domains
+@options.out_table
 @options.threads
 def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
     """Find splicing that differs between samples, and the isoforms that switch.

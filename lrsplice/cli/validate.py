@@ -7,13 +7,13 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 
-@click.command(epilog="\b\nExample:\n  lrsplice validate found/isoforms.gtf control.bam treated.bam -o checked")
+@click.command(epilog=options.examples("validate found/isoforms.gtf control.bam treated.bam -o checked"))
 @click.argument("gtf", type=options.PATH)
 @click.argument("short", nargs=-1, required=True, type=options.PATH)
 @options.out_folder
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Adds splice motifs and checks. Needed for CRAM.")
 @click.option("--annotation", type=options.PATH, metavar="GTF", help="Classes junctions as annotated or de novo.")
-@click.option("--min-reads", type=click.IntRange(min=1), default=3, help="To list a junction that the GTF lacks.")
+@click.option("--min-reads", type=options.Count(min=1), default=3, help="Reads to list a junction that the GTF lacks.")
 @options.scans
 @options.junction_format
 @options.threads

@@ -11,16 +11,18 @@ from lrsplice.cli.console import say
 
 @click.command(
     cls=options.ListingCommand,
-    epilog="\b\nExamples:\n  lrsplice view results --open\n  lrsplice view study --results usage.tsv leafcutter.tsv",
+    epilog=options.examples("view results --open", "view study --results usage.tsv leafcutter.tsv"),
 )
 @click.argument("folder", type=options.PATH)
 @click.option("--results", type=options.PATH, multiple=True, metavar="FILE...", help="Tables of test or import.")
 @click.option("--annotation", type=options.PATH, metavar="GTF", help="Marks junctions as annotated or novel.")
 @click.option("--open", "browse", is_flag=True, help="Open the viewer in your browser.")
-@click.option("--port", type=click.IntRange(0, 65535), help="[default: the first free one from 8765]")
+@click.option("--port", type=options.Count(0, 65535), help="Where to listen.  [default: the first free one from 8765]")
 @click.option("--share", is_flag=True, help="Let other computers in, if they have the token in the printed link.")
 @click.option("--token", is_flag=True, help="Ask for a token on this computer too, as when others can log in to it.")
-@click.option("--host", metavar="ADDRESS", help="Where to listen.  [default: 127.0.0.1; with --share, all addresses]")
+@click.option(
+    "--host", metavar="ADDRESS", help="The address to listen on.  [default: 127.0.0.1; with --share, all addresses]"
+)
 def command(
     folder: Path,
     results: tuple[Path, ...],

@@ -15,7 +15,7 @@ from lrsplice.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 
-Inputs = Sequence[Path] | Mapping[str, Sequence[Path]]
+Inputs = Sequence[Path | str] | Mapping[str, Sequence[Path | str]]
 
 _SUFFIX = re.compile(r"\.((?P<text>fastq|fq|fasta|fa|fna)|u?bam|sam|cram)(\.b?gz)?$", re.IGNORECASE)
 _OUTCOME_FOLDER = re.compile(r"((fastq|bam)_)?(pass|fail|skip)")
@@ -46,7 +46,7 @@ def group_samples(inputs: Inputs, failed: bool = False, unclassified: bool = Fal
     return {name: sorted(samples[name], key=lambda source: source.path.resolve()) for name in sorted(samples)}
 
 
-def _pooled(name: str, paths: Sequence[Path], failed: bool, unclassified: bool) -> list[Source]:
+def _pooled(name: str, paths: Sequence[Path | str], failed: bool, unclassified: bool) -> list[Source]:
     if not paths:
         raise InputError(f"Sample {name} has no long reads. Name at least one file or folder for it.")
     sources = []

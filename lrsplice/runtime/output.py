@@ -13,6 +13,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.claim import COMMITTED, WORK, Claim, held
 from lrsplice.runtime.executor import no_workers_left, on_cluster
 from lrsplice.runtime.locks import temporary_folder
@@ -55,7 +56,7 @@ def writes(
                 return function(*args, **kwargs)
 
         guarded.claim = claim  # type: ignore[attr-defined]
-        return guarded
+        return one_or_many(guarded)
 
     return decorate
 

@@ -42,9 +42,9 @@ class Comparison(NamedTuple):
 
 @writes("compare", "catalogs reference")
 def compare(
-    catalogs: Sequence[Path] | Mapping[str, Path],
-    reference: Path,
-    out: Path | None = None,
+    catalogs: Sequence[Path | str] | Mapping[str, Path | str],
+    reference: Path | str,
+    out: Path | str | None = None,
     *,
     tolerance: int = 10,
     plot_format: str = "png",
@@ -57,6 +57,7 @@ def compare(
     if not 0 <= tolerance <= MAX_TOLERANCE:
         raise InputError(f"The tolerance is {tolerance} nt. Give one from 0 to {MAX_TOLERANCE:,}.")
     plot_format = figure_format(Path(f"plot.{plot_format}"))
+    reference = Path(reference)
     paths, known = _named(catalogs), read_transcripts(reference, keep_unstranded=True)
     contigs = sorted({t.contig for t in known})
     ours = {name: _read(paths[name], contigs, reference) for name in track(paths, "Reading catalogs", len(paths))}
@@ -84,7 +85,7 @@ def compare(
     return result
 
 
-def _named(catalogs: Sequence[Path] | Mapping[str, Path]) -> dict[str, Path]:
+def _named(catalogs: Sequence[Path | str] | Mapping[str, Path | str]) -> dict[str, Path]:
     """Files by name, in sorted order. Names that clash are told apart by their folders."""
     if not catalogs:
         raise InputError("There is nothing to compare. Give at least one GTF, GFF3 or BED12 file.")

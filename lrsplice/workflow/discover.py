@@ -60,20 +60,20 @@ class _Job:
 @writes("discover", "reads genome annotation short", " ".join([*HEADERS, "summary.json"]))
 def discover(
     reads: Inputs,
-    genome: Path,
-    out: Path,
+    genome: Path | str,
+    out: Path | str,
     *,
-    annotation: Path | None = None,
+    annotation: Path | str | None = None,
     known_only: bool = False,
-    short: Sequence[Path] = (),
-    scans: Path | None = None,
+    short: Sequence[Path | str] = (),
+    scans: Path | str | None = None,
     junction_format: str | None = None,
     tag_reads: bool = False,
     report: bool = True,
     threads: int = 1,
     solver: Solver = "auto",
     min_confidence: float = Settings.min_confidence,
-    index: Path | None = None,
+    index: Path | str | None = None,
     failed: bool = False,
     unclassified: bool = False,
 ) -> DiscoveryFolder:
@@ -90,17 +90,18 @@ def discover(
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
     executor, settings = Executor(threads), Settings(solver, min_confidence)
-    with staged_folder(Path(out)) as folder, scratch_folder() as scratch:
+    out, index = Path(out), Path(index) if index else None
+    with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch)
         known = read_on_genome(Path(annotation), opened) if annotation else []
         genes = GeneLookup.store(known, scratch)
         if not known_only:
             known.clear()  # workers look up what they need
         evidence, fingerprints = _short_reads(
-            short, opened, scans or scratch / "scans", junction_format, scratch, executor
+            list(map(Path, short)), opened, Path(scans or scratch / "scans"), junction_format, scratch, executor
         )
         samples = prepare_samples(
-            reads, opened, Path(out), scratch, executor, index=index, failed=failed, unclassified=unclassified
+            reads, opened, out, scratch, executor, index=index, failed=failed, unclassified=unclassified
         )
         job = _Job(
             samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only

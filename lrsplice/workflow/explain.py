@@ -27,7 +27,7 @@ WHOLE_CONTIG = 1 << 40
 
 
 @writes("explain", "folder query", single=True)
-def explain(folder: Path, query: str | Path, out: Path | None = None) -> pd.DataFrame:
+def explain(folder: Path | str, query: Path | str, out: Path | str | None = None) -> pd.DataFrame:
     """Say what the evidence in a discovery folder was, and which step kept or rejected each isoform.
 
     `query` is a GTF, GFF3 or BED12 file of expected isoforms, a region such as "chr1:1,000-2,000", or the name of an

@@ -60,13 +60,13 @@ def export(
     to: Collection[str] = (),
     genome: Path | str | None = None,
     platform: str | None = None,
-    condition: str | None = None,
+    compare: str | None = None,
 ) -> pd.DataFrame:
     """Write files for other tools into the folder `out`, and return a table of `tool` and `file`.
 
     `source` is an annotation, a folder of `discover` or a study. `to` names some of TOOLS; by default, all that the
     source allows. With a `genome`, contigs get its names. `platform` chooses among a study's signals, and
-    `condition` is the column of its sheet that holds the groups.
+    `compare` is the column of its sheet that holds the groups.
     """
     source, out = Path(source), Path(out)
     tools = list(dict.fromkeys(name.strip().lower() for name in to))
@@ -76,7 +76,7 @@ def export(
         raise InputError(f"{out} is the input. Choose another output folder.")
     with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = Source(source, open_genome(Path(genome), scratch) if genome else None, platform)
-        job = files.Job(opened, folder, files.condition_column(opened, condition))
+        job = files.Job(opened, folder, files.condition_column(opened, compare))
         chosen = _possible(opened, tools)
         written: dict[Writer, list[str]] = {}
         rows = []

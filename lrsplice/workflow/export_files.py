@@ -199,7 +199,7 @@ def switch_tables(job: Job) -> None:
     job.table("switch_abundance.tsv", job.source.tpm.reset_index(names="isoform_id"))
     job.table("switch_design.tsv", _groups(job, "sampleID", "condition"))
     if not job.condition:
-        log.info("No groups are known: fill in switch_design.tsv, or give a study and its --condition column.")
+        log.info("No groups are known: fill in switch_design.tsv, or give a study and its --compare column.")
 
 
 def _groups(job: Job, name: str, group: str) -> pd.DataFrame:

@@ -44,18 +44,23 @@ class Projection(NamedTuple):
 @writes("project", "isoforms", "events.tsv alternatives.tsv edges.tsv")
 @rare_collection()
 def project(
-    isoforms: Path | str, out: Path | str, *, kinds: Collection[str] = KINDS, trust_ends: bool = False, threads: int = 1
+    isoforms: Path | str,
+    out: Path | str,
+    *,
+    events: Collection[str] = KINDS,
+    trust_ends: bool = False,
+    threads: int = 1,
 ) -> Projection:
     """List the events of a GTF, GFF3 or BED12 file in the folder `out`, and return the tables.
 
-    `kinds` chooses among "lsv", "path", "bunch" and "classic". With `trust_ends`, paths may begin and end wherever
+    `events` chooses among "lsv", "path", "bunch" and "classic". With `trust_ends`, paths may begin and end wherever
     an isoform does, which is right only if no isoform is truncated.
     """
-    if not kinds or not set(kinds) <= set(KINDS):
-        raise InputError(f"Cannot list events of the kind {', '.join(kinds)!r}. Choose from: {', '.join(KINDS)}.")
+    if not events or not set(events) <= set(KINDS):
+        raise InputError(f"Cannot list events of the kind {', '.join(events)!r}. Choose from: {', '.join(KINDS)}.")
     transcripts = read_transcripts(isoforms)
     batches = list(_batches(transcripts))
-    results = Executor(threads).map(partial(_project_batch, tuple(kinds), trust_ends), batches)
+    results = Executor(threads).map(partial(_project_batch, tuple(events), trust_ends), batches)
     parts: list[Projection] = []
 
     def tracks() -> Iterator[bytes]:

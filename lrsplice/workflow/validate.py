@@ -43,13 +43,13 @@ class Validation(NamedTuple):
 
 @writes("validate", "gtf short genome annotation", OUTPUTS)
 def validate(
-    gtf: Path,
-    short: Sequence[Path],
-    out: Path,
+    gtf: Path | str,
+    short: Sequence[Path | str],
+    out: Path | str,
     *,
-    genome: Path | None = None,
-    annotation: Path | None = None,
-    scans: Path | None = None,
+    genome: Path | str | None = None,
+    annotation: Path | str | None = None,
+    scans: Path | str | None = None,
     junction_format: str | None = None,
     min_reads: int = 3,
     threads: int = 1,
@@ -61,6 +61,7 @@ def validate(
     `min_reads` reads. If `gtf` lies in a folder that `discover` wrote, its long-read counts are used.
     """
     gtf, out, executor = Path(gtf), Path(out), Executor(threads)
+    paths, annotation = list(map(Path, short)), Path(annotation) if annotation else None
     transcripts = read_transcripts(gtf, keep_unstranded=True)
     attributes = transcript_attributes(gtf)
     reference = read_transcripts(annotation) if annotation else []
@@ -74,7 +75,7 @@ def validate(
         opened = open_genome(Path(genome), scratch) if genome else None
         cache, format = Path(scans or out / "scans"), junction_format
         files = pooled_scans(
-            short, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=format
+            paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=format
         )
         guided = _guided(transcripts, attributes, files)
         contigs = sorted({*by_contig, *(name for file in files for name in file.names)})

@@ -58,7 +58,7 @@ def test_any_method_and_design_keeps_its_sign(regulated, options):
 
 def test_simplifying(regulated):
     assert len(api.modules(regulated.study, regulated.dpsi, simplify_delta=0.1).summary) == 60
-    plain = api.modules(regulated.study, groups="Condition")
+    plain = api.modules(regulated.study, by="Condition")
     assert len(plain.summary) == 120
     assert {"psi_control", "psi_treated"} <= set(plain.heatmap)
     assert set(plain.heatmap["way"]) == {"included"}

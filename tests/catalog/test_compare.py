@@ -157,7 +157,7 @@ def test_matches_name_their_partners_whatever_the_order(files):
 
 
 @pytest.mark.parametrize(
-    ("more", "message"), [(["gone.gtf"], "gone.gtf"), (["--tolerance", -1], "tolerance"), (["--name", "x"], "--name")]
+    ("more", "message"), [(["gone.gtf"], "gone.gtf"), (["--tolerance", -1], "tolerance"), (["--names", "x"], "--names")]
 )
 def test_bad_input_leaves_no_folder(cli, files, tmp_path, more, message):
     run = cli("compare", *files[:2], *more, "--reference", files[2], "-o", tmp_path / "out")

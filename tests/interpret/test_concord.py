@@ -88,7 +88,7 @@ def lab(tmp_path_factory):
 
 
 def test_the_command_matches_two_catalogs(lab, cli, tmp_path):
-    outcome = cli("concord", lab.a, lab.b, "-o", tmp_path, "--plot-format", "svg", "--names", "full", "fewer")
+    outcome = cli("concord", lab.a, lab.b, "-o", tmp_path, "--plot-format", "svg", "--names", "full,fewer")
     assert "Only in A (full)" in outcome.stderr
     events = pd.read_csv(tmp_path / "events.tsv", sep="\t")
     matched = events.dropna(subset=["p_value_a", "p_value_b"])

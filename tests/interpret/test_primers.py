@@ -18,7 +18,7 @@ A, B, C, D = (1000, 1300), (1800, 1920), (2500, 2620), (3200, 3500)
 
 def written(folder, reference):
     genome, catalog = reference.write_genome(folder / "genome.fa").path, reference.write_gtf(folder / "catalog.gtf")
-    events = project(catalog, folder / "events", kinds=["path"])
+    events = project(catalog, folder / "events", events=["path"])
     return SimpleNamespace(reference=reference, genome=genome, catalog=catalog, **events._asdict())
 
 

@@ -138,7 +138,7 @@ def test_contigs_get_the_genomes_names(inputs, exported, tmp_path):
         ({"to": ["leafcutter"]}, "no junction counts"),
         ({"to": ["rsem"]}, "Choose from: salmon"),
         ({"platform": "long"}, "not a study"),
-        ({"condition": "sex"}, "no column sex"),
+        ({"compare": "sex"}, "no column sex"),
     ],
 )
 def test_what_cannot_be_exported_is_refused(inputs, tmp_path, options, message):

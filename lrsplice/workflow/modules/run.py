@@ -55,7 +55,7 @@ def modules(
     results: Results | Path | str | Result = (),
     out: Path | str | None = None,
     *,
-    groups: str | None = None,
+    by: str | None = None,
     platform: str | None = None,
     only_changing: bool = False,
     long_reads: Inputs | None = None,
@@ -67,18 +67,18 @@ def modules(
 ) -> Modules:
     """Cut a study's splice graphs into modules, type their events, and call them in each result's comparison.
 
-    `results` are tables of `test`, by any method: files or `Result`s, in a list or by name. With none, `groups` (a
+    `results` are tables of `test`, by any method: files or `Result`s, in a list or by name. With none, `by` (a
     column of the sheet) and `platform` say whose PSI counts. `long_reads` are files, or a mapping from samples to
     files, for the coupling test; by default they are those that the study counted. `options` are the fields of
     `Settings`.
     """
     opened, settings, executor = Study(study), Settings(**options), Executor(threads)
     results = [results] if isinstance(results, Path | str | Result) else results
-    if results and (groups or platform):
-        raise InputError("A result table brings its own groups and platform. Leave out --groups and --platform.")
+    if results and (by or platform):
+        raise InputError("A result table brings its own groups and platform. Leave out --by and --platform.")
     if not results and (only_changing or settings.simplify_delta):
         raise InputError("--only-changing and --simplify-delta need a result table. Give one after the study.")
-    groupings = compared_groups(opened, results) or [_plain_groups(opened, groups, opened.platform(platform))]
+    groupings = compared_groups(opened, results) or [_plain_groups(opened, by, opened.platform(platform))]
     found, gates = find_modules(opened, groupings, settings, executor)
     if found.summary.empty:
         log.warning("No gene has a module. Lower --min-reads or --min-psi to keep weaker junctions.")

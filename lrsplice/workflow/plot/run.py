@@ -124,11 +124,11 @@ def plot_pca(
 
 @writes("plot", "result", single=True)
 def plot_volcano(
-    result: Given, out: Place = None, *, names: int = 10, title: str | None = None, table: bool = False
+    result: Given, out: Place = None, *, top: int = 10, title: str | None = None, table: bool = False
 ) -> Plot:
-    """Every tested row of a result, with the `names` best changing genes labelled."""
+    """Every tested row of a result, with the `top` best changing genes labelled."""
     found = volcano_points(_open(result, out))
-    return _done(volcano.volcano_plot(*found, title or "", names), found.points, out, table)
+    return _done(volcano.volcano_plot(*found, title or "", top), found.points, out, table)
 
 
 @writes("plot", "result study genome", single=True)
@@ -137,7 +137,7 @@ def plot_switch(
     gene: str | None = None,
     out: Place = None,
     *,
-    most_isoforms: int = 6,
+    max_isoforms: int = 6,
     genome: Place = None,
     study: Place = None,
     platform: str | None = None,
@@ -147,7 +147,7 @@ def plot_switch(
     """A gene's falling and rising isoforms, and their shares in each sample. The default gene is the best."""
     opened = _open(result, out, study, platform)
     with _genome(opened, genome) as sequences:
-        found = switch_of(opened, gene, sequences, most_isoforms)
+        found = switch_of(opened, gene, sequences, max_isoforms)
     figure = switch.switch_plot(found if title is None else replace(found, title=title))
     return _done(figure, found.shares.rename_axis("transcript_id").reset_index(), out, table)
 
@@ -169,7 +169,7 @@ def plot_sashimi(
 ) -> Plot:
     """Coverage, junctions and isoforms at a gene, isoform, event or region; by default at a result's best event.
 
-    `options` are by, each_sample, min_reads, min_share, most_isoforms and shrink, as in the command.
+    `options` are by, each_sample, min_reads, min_share, max_isoforms and shrink, as in the command.
     """
     opened = _open(source, out, study, platform)
     with _genome(opened, genome) as sequences:

@@ -33,7 +33,7 @@ def sashimi_of(
     each_sample: bool = False,
     min_reads: float = 1,
     min_share: float = 0.02,
-    most_isoforms: int = 40,
+    max_isoforms: int = 40,
     shrink: bool = True,
     isoforms: Path | None = None,
     genome: Genome | None = None,
@@ -81,7 +81,7 @@ def sashimi_of(
     if not there and arcs.empty and not any(depth.any() for depth in depths.values()):
         raise InputError(f"{source.name} has no isoforms and no reads at {locus.title}. Choose another place.")
     there.sort(key=lambda own: (own.id not in down[:1] + up[:1], own.id not in down + up))
-    shown = sorted(there[:most_isoforms], key=lambda own: (own.id not in down, own.id not in up))
+    shown = sorted(there[:max_isoforms], key=lambda own: (own.id not in down, own.id not in up))
     notes = [_finding(source, locus), _meaning(counted, each_sample, bool(depths), source)]
     notes += ["Boxes mark splice sites; the exons' lengths are not known."] * (not exons and not depths)
     notes += [f"Weak junctions not shown: {hidden:,}."] * bool(hidden)

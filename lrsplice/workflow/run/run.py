@@ -12,6 +12,7 @@ import pandas as pd
 from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.results import Result, read_result
 from lrsplice.io.sheet import read_sheet
+from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
@@ -36,6 +37,7 @@ class Analysis(NamedTuple):
     report: Path | None
 
 
+@one_or_many
 def run(
     sheet: File,
     out: File,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from lrsplice.runtime.arguments import one_or_many
 from lrsplice.view.access import LOOPBACK, choose_token
 from lrsplice.view.app import create_app
 from lrsplice.view.server import Viewer
@@ -12,6 +13,7 @@ from lrsplice.workflow.viewer.content import FolderContent
 from lrsplice.workflow.viewer.folder import Folder
 
 
+@one_or_many
 def view(
     folder: Path | str,
     *,
