@@ -40,7 +40,8 @@ def offsets_plot(offsets: pd.DataFrame) -> Figure:
     for axes in panels:
         axes.set_ylim(0, max(10, axes.get_ylim()[1]))
         plain_ticks(axes.yaxis)
-    figure.supxlabel("Offset from the nearest reference boundary (nt; positive is downstream)", fontsize="medium")
+    for axes in panels[2:]:
+        axes.set_xlabel("Offset from the reference (nt; positive is downstream)")
     figure.supylabel("Distinct boundaries", fontsize="medium")
     _legend(figure, offsets)
     return figure
@@ -60,4 +61,4 @@ def similarity_plot(similarity: pd.DataFrame) -> Figure:
 
 def _legend(figure: Figure, table: pd.DataFrame) -> None:
     labels = [shortened(name) for name in table.catalog.unique()]
-    figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=3)
+    figure.legend(figure.axes[0].lines, labels, loc="outside lower center", ncols=3)

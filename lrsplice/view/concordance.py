@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from lrsplice.interpret.concordance import CLASSES, SIGNIFICANT, tested_in_both
 from lrsplice.view.style import BLUE, FAINT, GREEN, GREY, ORANGE, VERMILION, colour, new_figure, shortened, styled
+from lrsplice.view.words import spoken
 
 CLASS_COLOURS = dict(zip(CLASSES, (VERMILION, ORANGE, BLUE, GREY), strict=True))
 GAP = 0.05  # between the nodes of a Sankey diagram, as a share of all events
@@ -38,7 +39,7 @@ def scatter_plot(events: pd.DataFrame, correlations: pd.DataFrame, names: Sequen
         axes.set(
             aspect="equal", title=f"r = {r['significant in both']} where both are significant; {r['matched']} in all"
         )
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=2)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=2)
     return figure
 
 
@@ -48,11 +49,11 @@ def sankey_plot(classes: pd.DataFrame, types: pd.DataFrame, names: Sequence[str]
     left, right = figure.subplots(1, 2, width_ratios=(4, 5))
     called = classes[(classes[["class_a", "class_b"]] == SIGNIFICANT).any(axis=1)]
     _sankey(left, called.set_index(["class_a", "class_b"])["events"], CLASS_COLOURS, names)
-    left.set_title("Events significant in either result", loc="center")
+    left.set_title("Events significant in either result")
     flows = types.set_index(["event_type_a", "event_type_b"])["events"]
     order = dict.fromkeys([*types["event_type_a"], *types["event_type_b"]])
     _sankey(right, flows, {name: colour(i) for i, name in enumerate(order)}, names)
-    right.set_title("Types of the matched events", loc="center")
+    right.set_title("Types of the matched events")
     return figure
 
 
@@ -69,7 +70,7 @@ def _sankey(axes: Axes, flows: pd.Series, colours: Mapping[str, str], names: Seq
         for node in (node for node in colours if node in sizes):
             tops[side][node], height = y, sizes[node] / total
             axes.fill_between([side, side + sign * 0.04], y, y + height, color=colours[node], linewidth=0.3)
-            label = f"{shortened(node, 26).replace('_', ' ')} ({sizes[node]:,})"
+            label = f"{shortened(spoken(node), 26)} ({sizes[node]:,})"
             axes.text(side + sign * 0.07, y + height / 2, label, ha=("right", "left")[side], va="center")
             y += height + GAP
         axes.text(side, -0.03, shortened(names[side], 30), ha=("right", "left")[side], weight="bold")

@@ -14,7 +14,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from scipy.cluster import hierarchy
 
 from lrsplice.view.labels import as_groups, group_colours, short_names, text_width, wrapped
-from lrsplice.view.style import DIVERGING, INK, SEQUENTIAL, new_figure, shortened, styled
+from lrsplice.view.style import DIVERGING, INK, PALETTE, SEQUENTIAL, new_figure, shortened, styled
 
 NAMED_ROWS, NAMED_COLUMNS = 120, 80
 CELL, TREE, BAR, GAP, KEY_LINE = 0.125, 0.55, 0.14, 0.04, 0.16
@@ -34,15 +34,16 @@ def heatmap_plot(
 ) -> Figure:
     """`values` are in the order of the trees' leaves. `bars` are columns of the sheet, drawn above the samples."""
     rows, columns = values.shape
-    row_names = short_names(values.index, 52) if rows <= NAMED_ROWS else []
+    row_names = short_names(values.index, 64) if rows <= NAMED_ROWS else []
     column_names = short_names(values.columns) if columns <= NAMED_COLUMNS else []
     width = max(1.6, CELL * columns) if column_names else 7
     height = max(CELL * rows, min(0.3 * rows, 1.5)) if row_names else 7
-    keys = [_key(cells.reindex(values.columns), i) for i, cells in enumerate(bars)]
+    used = np.cumsum([0, *(0 if cells.dtype == float else cells.nunique() for cells in bars)])
+    keys = [_key(cells.reindex(values.columns), first) for cells, first in zip(bars, used, strict=False)]
     left, bottom = 0.1 + TREE, 0.4 + text_width(column_names, 7)
     right = left + width + 0.3 + text_width([*row_names, *(shortened(cells.name, 26) for cells in bars)], 7)
     total_width = right + 0.55 + max(1.4, text_width([text for _, own in keys for text in own], 7.5))
-    title = wrapped(title, total_width - left - 0.1, 10)
+    title = wrapped(title, total_width - left - 0.1, 11)
     above = len(bars) * (BAR + GAP) + (TREE if column_tree is not None else 0) + GAP
     key_height = 1.1 + sum(KEY_LINE * (len(own) + 2) for _, own in keys)
     top = max(bottom + height + above, key_height + 0.1)
@@ -75,7 +76,7 @@ def heatmap_plot(
 
     scale = figure.add_axes(tuple(np.divide((right + 0.1, top - 0.5, 1.2, 0.11), size)))
     beyond = "both" if centred and max(-low, high) > reach else "neither"
-    ticks = FixedLocator([-reach, 0, reach]) if centred else MaxNLocator(3)
+    ticks = FixedLocator([-reach, 0, reach]) if centred else MaxNLocator(2)
     figure.colorbar(image, cax=scale, orientation="horizontal", extend=beyond, ticks=ticks)
     scale.tick_params(labelsize=7)
     scale.set_title(unit, fontsize=7.5, pad=4)
@@ -90,18 +91,18 @@ def heatmap_plot(
         bar = panel(left, bottom + height + GAP + i * (BAR + GAP), width, BAR)
         bar.imshow(painted[None], aspect="auto", interpolation="none")
         bar.set_yticks([0], [name])
-    figure.text(left / size[0], 1 - 0.08 / size[1], title, va="top", fontsize=10)
+    figure.text(left / size[0], 1 - 0.08 / size[1], title, va="top", fontsize=10, fontweight="bold")
     return figure
 
 
-def _key(cells: pd.Series, number: int) -> tuple[np.ndarray, dict[str, tuple | str]]:
-    """Each sample's colour, and the legend's entries."""
+def _key(cells: pd.Series, first: int) -> tuple[np.ndarray, dict[str, tuple | str]]:
+    """Each sample's colour, and the legend's entries. The palette's `first` is the next that no bar has used."""
     if cells.dtype == float:
         scale, low, high = colormaps["cividis"].with_extremes(bad="white"), cells.min(), cells.max()
         steps = {f"{low + step * (high - low):.3g}": scale(step) for step in (0.0, 0.5, 1.0)}
         return scale(((cells - low) / (high - low)).to_numpy()), dict(steps)
     groups = as_groups(cells)
-    colours = group_colours(groups.cat.categories, 2 * number % 8)
+    colours = group_colours(groups.cat.categories, first % len(PALETTE))
     names = dict(zip(short_names(colours, 44), colours.values(), strict=True))
     return to_rgba_array([colours[level] for level in groups]), dict(names)
 

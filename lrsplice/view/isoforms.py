@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
-from lrsplice.view.labels import short_names, text_width, wrapped
-from lrsplice.view.style import FAINT, GREEN, GREY, INK, PURPLE, new_figure, styled
+from lrsplice.view.labels import short_names
+from lrsplice.view.style import FAINT, GREEN, GREY, PURPLE
 
 FALLING, RISING, PLAIN = PURPLE, GREEN, "#5F6B76"  # the palette's first colours are left to the groups
 ROW_INCHES, CODING, UNTRANSLATED = 0.21, 0.68, 0.36
@@ -83,18 +82,3 @@ def draw_isoforms(
 def shade(axes: Axes, scale: Scale, stretches: Iterable[Interval]) -> None:
     for stretch in stretches:
         axes.axvspan(*scale(stretch), color=FAINT, linewidth=0.8, zorder=0)
-
-
-@styled
-def isoform_plot(
-    isoforms: Sequence[Transcript], title: str = "", colours: Mapping[str, str] | None = None, shrink: bool = True
-) -> Figure:
-    """One gene's isoforms, in the order given."""
-    labels = short_names(own.id for own in isoforms)
-    figure = new_figure(6.5 + text_width(labels, 7.5), 1 + ROW_INCHES * len(isoforms))
-    axes = figure.add_subplot()
-    scale = Scale((exon for own in isoforms for exon in own.exons), shrink=shrink)
-    draw_isoforms(axes, isoforms, scale, colours, labels)
-    draw_genome_axis(axes, scale, isoforms[0].contig, isoforms[0].strand)
-    axes.set_title(wrapped(title, 6.2, 10), color=INK)
-    return figure

@@ -17,6 +17,7 @@ from matplotlib.transforms import Bbox
 from lrsplice.view.style import GREY, PALETTE, SEQUENTIAL, shortened
 
 MISSING = "not given"
+MOST_GROUPS = 60  # that a figure can tell apart
 FEW_NAMES = 30
 _DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)]
 _DISTANCES = 5, 12, 22, 34  # points
@@ -29,11 +30,6 @@ def short_names(names: Iterable[object], most: int = 32) -> list[str]:
     while len(set(labels := [shortened(name, most) for name in names])) < distinct:
         most += 6
     return labels
-
-
-def with_minus(contrast: str) -> str:
-    """A contrast with a true minus sign, unless a group's own name holds a dash."""
-    return contrast.replace(" - ", " − ") if contrast.count(" - ") == 1 else contrast
 
 
 def text_width(texts: Iterable[str], size: float) -> float:

@@ -4,10 +4,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lrsplice.interpret.flanks import EXONIC, REGIONS, SITES
+from lrsplice.view.labels import wrapped
 from lrsplice.view.style import BLUE, FAINT, GREY, INK, VERMILION, new_figure, shortened, styled
 
 SETS = {"included": ("More included", VERMILION), "skipped": ("More skipped", BLUE), "background": ("Unchanged", GREY)}
-SITE_TITLES = ("Upstream exon", "Cassette, 5' end", "Cassette, 3' end", "Downstream exon")
+SITE_TITLES = ("Upstream exon", "Cassette, 5′ end", "Cassette, 3′ end", "Downstream exon")
 LABELLED = 4
 
 
@@ -30,7 +31,8 @@ def hexamer_plot(table: pd.DataFrame, title: str) -> Figure:
         axes.set(title=region.replace("_", ", ").capitalize(), xlim=(-limit, limit), ylim=(-limit, limit))
         axes.set_xlabel("Z, more included exons", color=VERMILION)
     figure.axes[0].set_ylabel("Z, more skipped exons", color=BLUE)
-    figure.suptitle(f"{shortened(title, 80)}: hexamers against unchanged exons. Coloured ones are significant.")
+    heading = f"{shortened(title, 60)}: hexamers against unchanged exons. Coloured ones are significant."
+    figure.suptitle(heading, x=0.01, ha="left")
     return figure
 
 
@@ -48,7 +50,7 @@ def rna_map_plot(table: pd.DataFrame, title: str, measure: str) -> Figure:
                 axes.plot(own["position"], own["share"], color=shade, lw=1.3, label=f"{label} ({size:,})")
         axes.set(title=SITE_TITLES[i], xlabel=f"Bases from the {'acceptor' if i % 2 else 'donor'}")
         axes.margins(x=0)
-    panels[0].set(ylabel=measure, ylim=(0, None))
+    panels[0].set(ylabel=wrapped(measure, 1.8), ylim=(0, None))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    figure.suptitle(shortened(title, 100))
+    figure.suptitle(shortened(title, 100), x=0.01, ha="left")
     return figure

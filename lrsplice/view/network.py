@@ -69,10 +69,12 @@ def subnetwork_plot(nodes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Fig
     axes.set(xlim=(-1.6, 1.6), ylim=(-1.5, 1.6))
     axes.set_axis_off()
     total = ranked["type"].value_counts()
-    figure.suptitle(
-        f"{shortened(title, 80)}\nThe best {len(genes)} of {total.get('gene', 0)} genes and {len(events)} of "
-        f"{total.get('event', 0)} events, with each event's {LINKS_PER_EVENT} strongest links",
-        fontsize=10,
+    figure.suptitle(shortened(title, 70), x=0.01, ha="left")
+    axes.set_title(
+        f"The best {len(genes)} of {total.get('gene', 0)} genes and {len(events)} of {total.get('event', 0)} events, "
+        f"with each event's {LINKS_PER_EVENT} strongest links. Larger marks are closer to the query.",
+        fontsize=8,
+        fontweight="normal",
     )
     handles = [Line2D([], [], ls="", marker=m, mfc=shade, mec=INK, label=kind) for kind, (m, shade) in NODES.items()]
     handles += [Line2D([], [], color=shade, label=kind) for kind, shade in EDGES.items()]

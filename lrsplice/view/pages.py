@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lrsplice.version import VERSION
 from lrsplice.view import style
+from lrsplice.view.words import TYPE_WORDS
 
 STATIC = Path(__file__).with_name("static")
-PLATFORM_WORDS = {"short": "short reads", "long": "long reads", "array": "arrays", "abundance": "transcript abundances"}
 _COLOURS = "BLUE VERMILION GREEN ORANGE PURPLE SKY YELLOW INK GREY FAINT".split()
 _templates = Environment(
     loader=PackageLoader("lrsplice.view"),
@@ -21,7 +21,7 @@ _templates = Environment(
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(version=VERSION, **values)
+    return _templates.get_template(template).render(version=VERSION, type_words=TYPE_WORDS, **values)
 
 
 def stylesheet(name: str) -> str:

@@ -62,6 +62,7 @@ def pca_plot(
         figure.colorbar(dots, ax=axes, label=shortened(scale.name), shrink=0.6)
     xlabel, ylabel = (f"PC{i} ({components.explained[i - 1]:.1%} of variance)" for i in pair)
     axes.set(xlabel=xlabel, ylabel=ylabel, title=wrapped(title, 4.4, 10))
+    axes.set_aspect("equal", "datalim")  # or a weak component would look as wide as a strong one
     axes.margins(0.14 if len(named) else 0.06)
     if keys:
         box = figure.legend(handles=keys, loc="outside right center", ncols=columns, fontsize=8, handletextpad=0.3)

@@ -1,8 +1,9 @@
 """The parts of a report, and the one HTML file that they make. It holds no script and refers to no other file."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -84,15 +85,7 @@ class Report:
         )
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
-
-
-def spoken(name: object) -> str:
-    """A name from a table, such as `novel_in_catalog`, as words."""
-    return str(name).replace("_", " ")
-
-
-def shown(cells: pd.Series, pattern: str = "{}") -> pd.Series:
-    """A column as text, with a dash for what is missing."""
-    return cells.astype(object).map(lambda cell: "–" if pd.isna(cell) else pattern.format(cell))
+def shown(cells: pd.Series, form: str | Callable[[Any], str] = "{}") -> pd.Series:
+    """A column as text, by a pattern or a function, with a dash for what is missing."""
+    write = form.format if isinstance(form, str) else form
+    return cells.astype(object).map(lambda cell: "–" if pd.isna(cell) else write(cell))

@@ -136,7 +136,9 @@ def _draw_arcs(
         if not value > 0 and not arc.chosen:
             continue
         x, foot = (a + b + (b - a) * np.cos(angle)) / 2, np.where(angle > np.pi / 2, *feet) * (apex > 0)
-        y = np.full(len(x), apex) if arc.retained else foot + (apex - foot) * np.abs(np.sin(angle)) ** 0.8
+        # Steep sides keep an arc off the numbers of the short ones under its ends.
+        rise = np.abs(np.sin(angle)) ** (0.8 - 0.5 * min(1, b - a))
+        y = np.full(len(x), apex) if arc.retained else foot + (apex - foot) * rise
         look: dict = {"linewidth": 0.5 + 1.9 * np.sqrt(np.nan_to_num(value) / strongest), "solid_capstyle": "butt"}
         axes.plot(x, y, color=track.colour if value > 0 else FAINT, dashes=(3, 1.5) if arc.novel else (), **look)
         patch = {"facecolor": "white", "edgecolor": "none", "boxstyle": "round,pad=0.12"}

@@ -36,8 +36,11 @@ FORMATS = tuple(_METADATA)
 _STYLE = {
     "text.parse_math": False,  # a sample may be called "$5 or $6"
     "font.size": 9,
-    "axes.titlesize": 10,
+    "axes.titlesize": 9,
     "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "figure.titlesize": 10,
+    "figure.titleweight": "bold",
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -12,6 +12,7 @@ from lrsplice.model.transcript import Interval, Transcript, merge_intervals, sha
 from lrsplice.view.isoforms import FALLING, RISING, Scale, draw_genome_axis, draw_isoforms, shade
 from lrsplice.view.labels import as_groups, group_colours, short_names, text_width, wrapped
 from lrsplice.view.style import FAINT, GREY, INK, new_figure, styled
+from lrsplice.view.words import signed
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def switch_plot(switch: Switch) -> Figure:
     if len(pair := [own for own in isoforms if own.id in colours]) == 2:
         shade(axes, scale, differences(*pair))
     # The lines under the title are its own, so that the layout leaves room for the caption.
-    figure.suptitle(switch.title + "\n" * len(caption.splitlines()), x=0.01, ha="left", fontsize=10, fontweight="bold")
+    figure.suptitle(switch.title + "\n" * len(caption.splitlines()), x=0.01, ha="left")
     figure.text(0.01, 1 - 0.24 / figure.get_figheight(), caption, va="top", fontsize=8.5)
     if levels:
         usage = figure.add_subplot(grid[1])
@@ -71,7 +72,7 @@ def differences(first: Transcript, second: Transcript) -> list[Interval]:
 def _label(name: str, isoform: str, switch: Switch) -> str:
     word = "falls " if isoform == switch.down else "rises " if isoform == switch.up else ""
     change = switch.changes.get(isoform, np.nan)
-    return f"{name}\n{word}{'' if np.isnan(change) else f'{change:+z.2f}'.replace('-', '−')}".strip()
+    return f"{name}\n{word}{'' if np.isnan(change) else signed(change)}".strip()
 
 
 def _draw_shares(axes: Axes, shares: pd.DataFrame, groups: pd.Series, names: list[str]) -> None:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lrsplice.view.style import BLUE, FAINT, GREY, INK, new_figure, plain_ticks, shortened, styled
+from lrsplice.view.labels import short_names
+from lrsplice.view.style import BLUE, FAINT, GREY, INK, new_figure, plain_ticks, styled
 
 Sets = Mapping[str, Iterable[Hashable]]
 Combination = tuple[str, ...]
@@ -29,7 +30,7 @@ def upset_plot(sets: Sets, unit: str, title: str = "", most: int = 25) -> Figure
     """Draw the `most` largest intersections. `unit` names the items, in the plural."""
     names, counts = list(sets), intersections(sets)
     shown = dict(list(counts.items())[:most])
-    labels = [shortened(name) for name in names]
+    labels = short_names(names, 40)
     width, height = max(3.0, 0.32 * len(shown)), 0.26 * len(names) + 0.1
     figure = new_figure(width + 2.2 + 0.075 * max(map(len, labels), default=0), height + 3.2)
     grid = figure.add_gridspec(2, 2, width_ratios=(width, 1.4), height_ratios=(2.4, height))

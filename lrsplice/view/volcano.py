@@ -12,7 +12,7 @@ VECTOR_POINTS = 2000  # more are drawn as a picture, which bounds the size of an
 
 @styled
 def volcano_plot(points: pd.DataFrame, xlabel: str, ylabel: str, title: str = "", names: int = 10) -> Figure:
-    """`points` has effect, evidence, changing and name. The first `names` changing genes are labelled.
+    """`points` has effect, evidence, changing and name. Up to `names` are labelled: a gene once on each side.
 
     Infinite evidence, from a p-value of 0, is drawn as a triangle above the rest.
     """
@@ -36,7 +36,7 @@ def volcano_plot(points: pd.DataFrame, xlabel: str, ylabel: str, title: str = ""
     figure.legend(loc="outside lower center", ncols=4, fontsize=8, markerscale=1.6, handletextpad=0, columnspacing=1)
     if points.empty:
         axes.text(0.5, 0.5, "Nothing was tested", transform=axes.transAxes, ha="center")
-    named = points[points["changing"]].drop_duplicates("name").head(names)
+    named = points.assign(falling=falling)[points["changing"]].drop_duplicates(["name", "falling"]).head(names)
     if len(named):
         settle(figure)
         places = ["effect", "evidence"]

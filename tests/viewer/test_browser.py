@@ -63,7 +63,7 @@ def test_search_filter_export_and_open_a_gene(page, viewer, run_folder):
     wanted = table[(table.delta_psi.abs() >= 0.3) & (table.q_value <= 0.05)]
     page.until(lambda: page.all("#rows td a") == list(wanted.gene_name) and "q=0.05" in page.all("#export", "href")[0])
     page.one("#export").click()
-    page.until((page.downloads / "lrsplice.tsv").exists)
+    page.until(lambda: any(file.stat().st_size for file in page.downloads.glob("lrsplice.tsv")))  # it may start empty
     assert list(pd.read_table(page.downloads / "lrsplice.tsv").event_id) == list(wanted.event_id)
 
     page.one("[name=search]").send_keys("nothing")

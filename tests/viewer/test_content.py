@@ -53,7 +53,7 @@ def test_filters_agree_with_the_result_table(content, run_folder):
 def test_search_finds_names_isoforms_places_and_lists(content, run_folder):
     isoforms = pd.read_table(run_folder / "discovery/isoforms.tsv")
     own = isoforms[isoforms.gene_name == "ALPHA"].iloc[0]
-    places = f"chr1:{own.start:,}-{own.start + 9:,}", f"1:{own.start}"
+    places = f"chr1:{own.start:,}-{own.start + 9:,}", f"1:{own.start}", f"chr1:{own.start:,}–{own.end:,} (−)"
     for text in ("alp", own.gene_id, own.transcript_id, "G1-main", *places):
         assert list(exported(content, table="/genes", search=text).gene_name) == ["ALPHA"], text
     assert list(exported(content, table="/isoforms", search=own.transcript_id).transcript_id) == [own.transcript_id]
@@ -67,8 +67,22 @@ def test_pages_sorting_and_reads_of_all_events(content, monkeypatch):
     assert last["page"] == last["pages"] > 2 and len(last["rows"]) == last["found"] - 7 * (last["pages"] - 1)
     block, table = content.folder.study.whole(), exported(content, table="/events", sort="-reads")
     wanted = np.add.reduceat(np.nan_to_num(block.matrix("counts")), block.offsets[:-1]).mean(axis=1)
-    assert table.mean_reads.is_monotonic_decreasing
-    assert table.set_index("event_id").mean_reads[block.events.event_id].to_numpy() == pytest.approx(wanted, abs=0.01)
+    assert table.reads_per_sample.is_monotonic_decreasing
+    assert table.set_index("event_id").reads_per_sample[block.events.event_id].to_numpy() == pytest.approx(
+        wanted, abs=0.01
+    )
+
+
+def test_an_isoforms_reads_are_its_own_and_the_export_keeps_the_results_columns(content, run_folder):
+    table, counts = (
+        exported(content, table="isoform"),
+        pd.read_table(run_folder / "study/isoform_counts.tsv", index_col=0),
+    )
+    assert list(table.reads_per_sample) == pytest.approx(
+        list(counts.iloc[:, -6:].mean(axis=1)[table.event_id]), abs=0.02
+    )
+    stored = pd.read_table(run_folder / "results/isoform.tsv")
+    pd.testing.assert_frame_equal(table[stored.columns], stored)
 
 
 def test_an_export_runs_no_formula_and_is_a_result_table(content, tmp_path):
@@ -124,7 +138,9 @@ def test_an_intron_of_dsa_is_an_event_with_normalised_reads(content):
 
 def test_a_bare_discovery_folder_shows_what_its_study_does(content, run_folder):
     bare = opened(run_folder / "discovery")
-    assert exported(bare).mean_reads.sum() == pytest.approx(bare.folder.measured.folder.counts.sum().mean(), abs=0.1)
+    assert exported(bare).reads_per_sample.sum() == pytest.approx(
+        bare.folder.measured.folder.counts.sum().mean(), abs=0.1
+    )
     gene = bare.gene({"id": "ALPHA"}, [])
     assert len(gene["tracks"]) == 6 and gene["basis"] == "an annotated isoform"
     for event in gene["events"]:

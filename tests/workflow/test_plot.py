@@ -19,10 +19,11 @@ from lrsplice.io.results import Result, read_result
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import principal_components
-from lrsplice.view.isoforms import Scale, isoform_plot
+from lrsplice.view.heatmap import heatmap_plot
+from lrsplice.view.isoforms import Scale
 from lrsplice.view.labels import short_names
 from lrsplice.view.sashimi import arc_levels
-from lrsplice.view.switch import differences
+from lrsplice.view.switch import Switch, differences, switch_plot
 from lrsplice.workflow.plot.sashimi import sashimi_of
 from lrsplice.workflow.plot.source import open_source
 from lrsplice.workflow.plot.values import most_variable
@@ -77,7 +78,8 @@ def test_heatmap_cells_are_those_of_the_psi_table(lab):
     np.testing.assert_allclose(cells.images[0].get_array().filled(np.nan), drawn)
     assert [own.get_text() for own in cells.get_xticklabels()] == short_names(drawn.columns)
     for label, (_, alternative) in zip(cells.get_yticklabels(), drawn.index, strict=True):
-        assert label.get_text().endswith(alternative[2:])
+        assert label.get_text().split(", ")[0].endswith(alternative[2:])
+    assert len({label.get_text() for label in cells.get_yticklabels()}) == len(drawn)
     groups = read_result(lab / "dsr.tsv").info["groups"]
     assert len({groups[name] for name in drawn.columns[:5]}) == 1
     assert_readable(figure)
@@ -146,6 +148,19 @@ def test_switch_is_the_switch_tables(lab, method):
     )
     np.testing.assert_allclose(figure.axes[1].collections[1].get_offsets()[:, 0], shares.iloc[:, 5:].to_numpy().ravel())
     assert_readable(figure)
+
+
+@pytest.mark.parametrize("method", ["isoform", "dsr"])
+def test_a_genes_sashimi_colours_the_pair_of_its_switch(lab, method):
+    for row in read_result(lab / f"{method}.tsv").switches.itertuples():
+        data = sashimi_of(open_source(lab / f"{method}.tsv"), row.gene_id)
+        assert (data.down, data.up) == ([row.isoform_down], [row.isoform_up]) and "treated − control" in data.caption
+
+
+def test_bars_above_a_heatmap_share_no_colour():
+    bars = [pd.Series(list("abc"), name="day"), pd.Series(list("FMF"), name="sex")]
+    legends = heatmap_plot(pd.DataFrame(np.eye(3)), "PSI", bars=bars).legends
+    assert len({key.get_facecolor() for legend in legends for key in legend.legend_handles}) == 5
 
 
 def test_sashimi_arcs_are_the_groups_mean_reads(lab):
@@ -255,7 +270,10 @@ def test_forty_isoforms_with_their_orfs(strand):
     isoforms = [
         Transcript(f"{'x' * 30}{i}{'y' * 30}", "G", "1", strand, own, cds=(50, 9100)) for i, own in enumerate(exons)
     ]
-    figure = isoform_plot(isoforms, "G")
+    shares = pd.DataFrame(1 / 40, [own.id for own in isoforms], list("ab"))
+    figure = switch_plot(
+        Switch("G", "All of them.", isoforms, shares, pd.Series(list("xy"), list("ab")), None, None, {})
+    )
     coding = [path.get_extents().intervalx for path in figure.axes[0].collections[1].get_paths()]
     np.testing.assert_allclose(coding, Scale(exons[-1])([(50, 100), (1000, 1100), (9000, 9100)]))
     assert len({own.get_text() for own in figure.axes[0].get_yticklabels()}) == 40

@@ -2,7 +2,8 @@
 
 const COLOURS = ["blue", "vermilion", "green", "orange", "purple", "sky"];
 
-export const colourOf = (alternative) => `var(--${COLOURS[alternative % COLOURS.length]})`;
+// Further alternatives share one colour, so that none passes for one of the first.
+export const colourOf = (alternative) => `var(--${COLOURS[alternative] ?? "ink"})`;
 
 /** `edges` and `isoforms` map what is lit to its colour. */
 export function choiceOf(gene, query) {

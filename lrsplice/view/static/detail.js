@@ -18,9 +18,8 @@ function verdict(call, result) {
     (call.q_value ?? null) !== null && `q = ${chance(call.q_value)}`,
     (call.probability_changing ?? null) !== null && `P(change) = ${fixed(call.probability_changing)}`,
   ].filter(Boolean);
-  const judged = call.changing || call.status === "tested" || (call.probability_changing ?? null) !== null;
   const contrast = call.contrast?.replace(" - ", " − ") ?? result.contrast;
-  const state = call.changing ? "Changing" : judged ? "Not called" : `Not tested (${call.status})`;
+  const state = call.changing ? "Changing" : call.judged ? "Not called" : `Not tested (${call.status})`;
   return [
     html(
       "p",
@@ -53,6 +52,7 @@ function alternativesTable(gene, choice, values, pick) {
   return html(
     "table",
     { id: "alternatives" },
+    groups.length > 0 && html("caption", { class: "muted" }, `${values.unit}, as each group’s median.`),
     html(
       "thead",
       {},

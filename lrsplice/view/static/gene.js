@@ -130,6 +130,7 @@ function draw() {
   byId("zoom-out").disabled = !query.has("region");
   byId("caption").textContent = [
     counted.length && "Numbers are reads, as a group’s median; hover where there is no room for one.",
+    gene.stubs.length && "White boxes are exons of unknown extent.",
     gene.isoforms.some(({ cds }) => cds) && "ORFs are tall.",
     measured.length && "Percentages are mean shares of the gene.",
     gene.isoforms.some(({ call }) => call?.changing) && "▲ rises, ▼ falls.",

@@ -128,11 +128,13 @@ function drawTrack(view, margin, least, step, look) {
   };
   const retained = (number) => {
     const { start, end, novel } = gene.edges[number];
-    const wide = scale.x(end) - scale.x(start) > 22 || choice.edges.has(number);
-    return edgeGroup(number, wide ? (scale.x(start) + scale.x(end)) / 2 : -1, [middle], ({ colour, thickness }) => [
+    const [from, to] = [scale.x(start), scale.x(end)];
+    const x = to - from > 22 || choice.edges.has(number) ? (from + to) / 2 : -1;
+    const ys = to - from > 44 ? [middle] : [middle + EXON, middle]; // or the number would hide the line
+    return edgeGroup(number, x, ys, ({ colour, thickness }) => [
       stretch(scale, [start, end], middle, EXON, { fill: "transparent" }),
       svg("path", {
-        d: `M${scale.x(start)},${middle} H${scale.x(end)}`,
+        d: `M${from},${middle} H${to}`,
         stroke: colour,
         "stroke-width": thickness + 0.7,
         "stroke-dasharray": novel && "3 2",

@@ -17,7 +17,8 @@ export function drawHeatmap({ groups, p, ratio }, medians, width) {
   const cellHeight = Math.min(26, cellWidth);
   const slanted = widest + 6 > cellWidth;
   const top = !named ? 0 : slanted ? 14 + SLANT * widest : 18;
-  const written = cellWidth >= 42;
+  const written = cellWidth >= 48;
+  const pText = (value) => (cellWidth >= 76 && value !== null ? "p = " : "") + chance(value);
   const full = ratio ? FULL_CHANGE : Math.max(1, ...medians);
 
   const cell = (i, j) => {
@@ -27,7 +28,7 @@ export function drawHeatmap({ groups, p, ratio }, medians, width) {
     const [fill, strength, text] =
       j > i
         ? [change > 0 ? "var(--vermilion)" : "var(--blue)", Math.abs(change) / full, changeText]
-        : ["var(--green)", p[i][j] === null ? 0 : -Math.log10(p[i][j]) / FULL_EVIDENCE, chance(p[i][j])];
+        : ["var(--green)", p[i][j] === null ? 0 : -Math.log10(p[i][j]) / FULL_EVIDENCE, pText(p[i][j])];
     const box = { x: left + j * cellWidth, y: top + i * cellHeight, width: cellWidth - 1, height: cellHeight - 1 };
     if (i === j) return svg("rect", { ...box, fill: "var(--faint)", tip: groups[i].name });
     const tip = lines(

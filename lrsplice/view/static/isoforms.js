@@ -8,6 +8,7 @@ const ROW = 20;
 const CODING = 13;
 const UNTRANSLATED = 7;
 const SLANT = Math.SQRT1_2;
+const NOTABLE_SHARE = 0.02;
 
 /** The width of one column of shares. Names that do not fit it are slanted. */
 export function usageColumn(tracks) {
@@ -50,8 +51,12 @@ function drawStructure(isoform, strand, scale, y, fill) {
   ];
 }
 
-function drawShare(track, number, x, y, width) {
-  const share = track.usage[number];
+/** Short reads can show that a part of the gene is in none of its isoforms. */
+function unlistedShare({ usage }) {
+  return usage.every((share) => share === null) ? null : Math.max(0, 1 - usage.reduce((sum, share) => sum + share, 0));
+}
+
+function drawShare(track, share, x, y, width) {
   const tip = `${track.name}: ${share === null ? "no reads" : `${fixed(100 * share, 1)}% of the gene`}`;
   return svg(
     "g",
@@ -114,10 +119,15 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
         {},
         drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? (choice.event ? "var(--dim)" : "var(--plain)")),
       ),
-      measured.map((track, j) => drawShare(track, number, columnX(j), ROW / 2, column)),
+      measured.map((track, j) => drawShare(track, track.usage[number], columnX(j), ROW / 2, column)),
     );
   };
-  const height = top + ROW * order.length;
+  const rest = top + ROW * order.length;
+  const unlisted = measured.some((track) => unlistedShare(track) >= NOTABLE_SHARE) && [
+    svg("text", { x: 2, y: rest + 14, class: "muted", id: "unlisted" }, "Isoforms that the catalog lacks"),
+    measured.map((track, j) => drawShare(track, unlistedShare(track), columnX(j), rest + ROW / 2, column)),
+  ];
+  const height = rest + (unlisted ? ROW : 0);
   return [
     svg(
       "svg",
@@ -126,6 +136,7 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
       svg("text", { y: top - 8, class: "strong" }, counted(order.length, "isoform")),
       measured.map(title),
       order.map(row),
+      unlisted,
     ),
   ];
 }

@@ -1,17 +1,7 @@
 // Numbers and names as people read them.
 
 const MISSING = "–";
-const TYPES = {
-  SE: "skipped exon",
-  MXE: "mutually exclusive exons",
-  RI: "retained intron",
-  A5SS: "alternative 5′ site",
-  A3SS: "alternative 3′ site",
-  alternative_5_site: "alternative 5′ site",
-  alternative_3_site: "alternative 3′ site",
-  source_lsv: "source LSV",
-  target_lsv: "target LSV",
-};
+const TYPES = JSON.parse(document.body.dataset.types);
 
 const given =
   (format) =>
@@ -22,7 +12,7 @@ export const whole = given((value) => Math.round(value).toLocaleString("en-US"))
 export const reads = given((value) => (value < 10 ? String(Math.round(value * 10) / 10) : whole(value)));
 export const fixed = given((value, digits = 2) => value.toFixed(digits));
 export const percent = given((value) => (value > 0 && value < 0.005 ? "<1%" : `${Math.round(100 * value)}%`));
-export const chance = given((p) => (p === 0 ? "0" : p < 0.001 ? p.toExponential(0) : p.toPrecision(2)));
+export const chance = given((p) => (p === 0 ? "0" : p < 0.001 ? p.toExponential(1) : p.toPrecision(2)));
 
 export const signed = given((value, digits = 2) => {
   const size = Math.abs(value).toFixed(digits);

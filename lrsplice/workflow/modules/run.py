@@ -22,6 +22,7 @@ from lrsplice.runtime.progress import track
 from lrsplice.stats.variables import find_name
 from lrsplice.view.style import save_figure
 from lrsplice.view.upset import upset_plot
+from lrsplice.view.words import spoken
 from lrsplice.workflow.comparisons import Results, open_comparisons
 from lrsplice.workflow.modules.calls import heatmap_table, joined, junction_table, summary_table
 from lrsplice.workflow.modules.coupling import coupling_table
@@ -139,5 +140,5 @@ def _write(found: Modules, out: Path, suffix: str) -> None:
             if table is not None:
                 write_table(table, folder / f"{name}.tsv")
         for name, (title, own) in plots.items():
-            sets = {kind: own["module_id"][own[kind] > 0] for kind in TYPES if own[kind].any()}
+            sets = {spoken(kind): own["module_id"][own[kind] > 0] for kind in TYPES if own[kind].any()}
             save_figure(upset_plot(sets, "Modules", title), folder / f"{name}.{suffix}")

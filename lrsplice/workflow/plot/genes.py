@@ -1,34 +1,31 @@
 """One gene's isoforms, with their ORFs, and the data of its switch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from lrsplice.catalog.orf import predict_orf, start_codon
-from lrsplice.io.contigs import examples, match_contigs
-from lrsplice.io.genome import Genome
-from lrsplice.measure.study import Study
+from lrsplice.io.contigs import match_contigs
+from lrsplice.io.genome import Genome, open_genome
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
-from lrsplice.view.labels import with_minus
+from lrsplice.runtime.output import scratch_folder
 from lrsplice.view.switch import Switch
-from lrsplice.workflow.plot.source import Source, of_genes
+from lrsplice.view.words import spoken_list, with_minus
+from lrsplice.workflow.plot.source import Source, find_gene
 from lrsplice.workflow.plot.values import isoform_values
 
+NOTABLE_SHARE = 0.02
 _NMD = {"gained": "the rising isoform invites NMD", "lost": "the falling isoform invites NMD"}
 _LONG_READS = {"agree": "long reads agree", "disagree": "long reads disagree"}
 
 
-def find_gene(study: Study, name: str) -> str | None:
-    """The identifier of the gene that has this identifier or name."""
-    if name in study.genes.index:
-        return name
-    found = study.genes.index[of_genes(study.genes.reset_index(), [name]).to_numpy()]
-    if len(found) > 1:
-        raise InputError(f"{study.path} has several genes called {name}. Choose one of {examples(found, 10)}.")
-    return found[0] if len(found) else None
+@contextmanager
+def genome_for_orfs(path: Path | str | None) -> Iterator[Genome | None]:
+    with scratch_folder() as scratch:
+        yield open_genome(Path(path), scratch) if path else None
 
 
 def with_orfs(isoforms: Sequence[Transcript], genome: Genome | None) -> list[Transcript]:
@@ -49,17 +46,17 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
         if named.empty:
             raise InputError(f"{source.name} has no changing gene with isoforms. Name a gene to see it all the same.")
         gene = named["gene_id"].iloc[0]
-    if (gene_id := find_gene(study, gene)) is None:
+    if (gene_id := find_gene(study.genes, gene)) is None:
         raise InputError(f"{study.path} has no gene {gene}. Give a gene_id or gene_name of {source.name}.")
     block = study.gene(gene_id, platform=source.platform)
     isoforms = {own.id: own for own in with_orfs(block.graphs()[0].isoforms, genome)}
     if not isoforms:
         raise InputError(f"{study.path} has no isoforms. Run lrsplice quantify with --isoforms, and test again.")
     rows = table[table["gene_id"] == gene_id]
-    row = _switch_row(source, gene_id, rows)
+    row = switch_row(source, gene_id)
     down, up = (name if (name := row.get(f"isoform_{side}")) in isoforms else None for side in ("down", "up"))
     changes = {}
-    if source.info.get("kind") == "isoform":
+    if source.kind == "isoform":
         same = rows[rows["contrast"] == row.get("contrast")] if "contrast" in rows else rows
         changes = dict(zip(same["event_id"], same["delta_psi"], strict=True))
     changes |= {row[f"isoform_{side}"]: row[f"delta_{side}"] for side in ("down", "up") if f"delta_{side}" in row}
@@ -70,6 +67,8 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
     pair = [name for name in (down, up) if name]
     shown = list(dict.fromkeys([*pair, *used]))[: max(most, len(pair))]
     caption = _caption(row, source.info.get("contrast"))
+    if (unlisted := 1 - shares.sum(min_count=1).mean()) >= NOTABLE_SHARE:
+        caption += f" On average, {unlisted:.0%} of the gene is in isoforms that the catalog lacks."
     if len(shown) < len(isoforms):
         caption += f" Isoforms shown: {len(shown)} of {len(isoforms)}."
     title = study.genes.at[gene_id, "gene_name"] or gene_id
@@ -78,9 +77,9 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
     )
 
 
-def _switch_row(source: Source, gene_id: str, rows: pd.DataFrame) -> dict[str, Any]:
+def switch_row(source: Source, gene_id: str) -> dict[str, Any]:
     """The gene's row of the switch table or, where it has none, as much of that as its best event tells."""
-    if rows.empty:
+    if (rows := source.table[source.table["gene_id"] == gene_id]).empty:
         return {}
     best = rows.sort_values("changing", ascending=False, kind="stable").iloc[0].dropna().to_dict()
     switches = source.part("switches")
@@ -95,7 +94,7 @@ def _caption(row: dict[str, Any], contrast: str | None) -> str:
     if not row.get("changing"):
         facts.append("no change was called")
     else:
-        types = ", ".join(dict.fromkeys(row.get("event_types", "").replace("_", " ").split(",")))
+        types = spoken_list(row.get("event_types", ""))
         orf = row.get("orf_effect", "").replace("unknown", "")
         facts += [types, orf, _NMD.get(row.get("nmd", ""), ""), _LONG_READS.get(row.get("long_reads", ""), "")]
         facts.append(row.get("note", ""))

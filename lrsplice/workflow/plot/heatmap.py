@@ -9,8 +9,9 @@ from scipy.cluster import hierarchy
 
 from lrsplice.io.contigs import examples
 from lrsplice.runtime.errors import InputError
-from lrsplice.workflow.plot.source import Source, gene_labels, of_genes
-from lrsplice.workflow.plot.values import NOUNS, chosen_rows, kind_of, most_variable, row_keys, value_pieces
+from lrsplice.view.words import spoken
+from lrsplice.workflow.plot.source import Source, gene_labels, noun_of, of_genes
+from lrsplice.workflow.plot.values import chosen_rows, kind_of, most_variable, row_keys, value_pieces
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def heatmap_rows(
     if not 0 < top <= MOST_ROWS:
         raise InputError(f"A heatmap holds 1 to {MOST_ROWS:,} rows. Change --top.")
     kind = kind_of(source)
-    noun, events = NOUNS.get(kind, "events"), _of_genes(source, _events(source, kind), genes)
+    noun, events = f"{noun_of(kind)}s", _of_genes(source, _events(source, kind), genes)
     keys = row_keys(events, kind)
     if variable or not source.result:
         pieces = value_pieces(source, adjusted, steady=True, genes=events["gene_id"])
@@ -100,4 +101,9 @@ def _labels(events: pd.DataFrame, alternatives: Sequence[str]) -> list[str]:
         elif way != row.event_id and not way.startswith(f"{row.contig}:"):
             way = f"{row.event_type} {row.start}-{row.end} {way}".replace("_", " ")
         labels.append(way if gene == f"{row.contig}:{row.start}" else f"{gene} {way}")
-    return labels
+    # A junction has a PSI in the event at each of its ends.
+    repeated = pd.Series(labels).duplicated(keep=False)
+    types = events["event_type"]
+    return [
+        f"{own}, {spoken(kind)}" if twice else own for own, kind, twice in zip(labels, types, repeated, strict=True)
+    ]

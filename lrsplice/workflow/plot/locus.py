@@ -13,11 +13,11 @@ from lrsplice.measure.study import Block
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
-from lrsplice.workflow.plot.genes import find_gene
-from lrsplice.workflow.plot.source import Source, gene_labels, of_genes
+from lrsplice.workflow.plot.genes import switch_row
+from lrsplice.workflow.plot.source import Source, find_gene, gene_labels, of_genes
 
 MOST_GENES = 200
-_REGION = re.compile(r"(\S+):([\d,]+)[-–]([\d,]+)(?::([+.-]))?")
+_REGION = re.compile(r"(\S+):\s*(\d[\d,]{0,15})(?:\s*(?:-|–|\.\.)\s*(\d[\d,]{0,15}))?(?:(?::|\s*\()([+.−-])\)?)?")
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,16 @@ class Locus:
     end: int
     strand: str
     gene: str | None = None  # otherwise, whatever lies there is drawn
-    row: dict[str, Any] = field(default_factory=dict)  # of the result, without its empty cells
+    row: dict[str, Any] = field(default_factory=dict)  # the event's, or the gene's switch; without empty cells
     is_event: bool = False
+
+
+def parse_region(text: str) -> tuple[str, int, int, str] | None:
+    """Contig, first and last base, and strand: as in `chr2:100-2,000:-`, or as the viewer prints a place."""
+    if not (match := _REGION.fullmatch(text)):
+        return None
+    start, end = sorted(int(site.replace(",", "")) for site in (match[2], match[3] or match[2]))
+    return match[1], start, end, (match[4] or ".").replace("−", "-")
 
 
 def find_locus(source: Source, target: str | None) -> Locus:
@@ -44,25 +52,25 @@ def find_locus(source: Source, target: str | None) -> Locus:
         rows = table[of_genes(table, [target or ""])]
     target = (target or "").strip()
     if source.has_study:
-        gene = find_gene(source.study, target)
+        gene = find_gene(source.study.genes, target)
         if gene and not (gene.startswith("bunch_") and not source.study.genes.at[gene, "isoforms"]):
-            return _of_gene(source, gene, rows)
+            return _of_gene(source, gene)
         for name, key in ("events", "event_id"), ("isoforms", "transcript_id"):
             listed = source.study.reader(name).table().select([key, "gene_id", "contig", "start", "end", "strand"])
             if len(found := (own := listed.to_pandas())[own[key] == target]):
                 if name == "isoforms":
-                    return _of_gene(source, found["gene_id"].iloc[0], rows)
+                    return _of_gene(source, found["gene_id"].iloc[0])
                 return _of_row(source, found)
     if len(rows):
         return _of_row(source, rows)
-    if not (match := _REGION.fullmatch(target)):
+    if not (region := parse_region(target)):
         raise InputError(
             f"{source.name} has no gene, isoform or event {target}. Give one, or a region such as chr1:1000-2000."
         )
-    start, end = sorted(int(number.replace(",", "")) for number in match.group(2, 3))
+    name, start, end, strand = region
     known = (source.study.genes if source.has_study else source.table)["contig"].unique()
-    contig = match_contigs([match[1]], known, f"The region {target}", source.name)[match[1]]
-    return Locus(f"{contig}:{start:,}-{end:,}", contig, max(start - 1, 0), max(end, 1), match[4] or ".")
+    contig = match_contigs([name], known, f"The region {target}", source.name)[name]
+    return Locus(f"{contig}:{start:,}-{end:,}", contig, max(start - 1, 0), max(end, 1), strand)
 
 
 def locus_blocks(source: Source, locus: Locus) -> list[Block]:
@@ -95,7 +103,7 @@ def event_edges(source: Source, locus: Locus, blocks: list[Block]) -> pd.DataFra
     event, listed = locus.row["event_id"], source.part("alternatives")
     own = pd.DataFrame({"alternative": []}, dtype=str) if listed is None else listed[listed["event_id"] == event]
     if "junctions" in own:  # imported
-        edges = [_parsed(row.junctions, row.start, row.end) for row in own.itertuples()]
+        edges = [imported_edges(row.junctions, row.start, row.end) for row in own.itertuples()]
         return own.assign(edge=edges).explode("edge")
     found = [] if locus.row.get("event_type") != "intron" else [("", Edge(locus.start, locus.end, "junction"))]
     for block in blocks:
@@ -105,7 +113,8 @@ def event_edges(source: Source, locus: Locus, blocks: list[Block]) -> pd.DataFra
     return pd.DataFrame(found, columns=["alternative", "edge"]).merge(own, "left", "alternative")
 
 
-def _parsed(junctions: object, start: int, end: int) -> list[Edge]:
+def imported_edges(junctions: object, start: int, end: int) -> list[Edge]:
+    """An imported alternative lists its junctions, and has none if it is a retained intron."""
     if not isinstance(junctions, str):
         return [Edge(start - 1, end, "intron")]
     return [Edge(int(first) - 1, int(last), "junction") for first, last in re.findall(r"(\d+)-(\d+)", junctions)]
@@ -114,7 +123,7 @@ def _parsed(junctions: object, start: int, end: int) -> list[Edge]:
 def _of_row(source: Source, rows: pd.DataFrame) -> Locus:
     row = rows.iloc[0].dropna().to_dict()
     if row.get("event_type") == "isoform":
-        return _of_gene(source, row["gene_id"], rows)
+        return _of_gene(source, row["gene_id"])
     if "start" not in row:
         raise InputError(f"{source.name} does not say where {row['event_id']} lies. Choose an event that was tested.")
     gene, name = row.get("gene_id"), gene_labels(rows.head(1)).iloc[0]
@@ -124,6 +133,6 @@ def _of_row(source: Source, rows: pd.DataFrame) -> Locus:
     return Locus(f"{name}, {row['event_id']}", *place, gene, row, True)
 
 
-def _of_gene(source: Source, gene: str, rows: pd.DataFrame) -> Locus:
-    own, row = source.study.genes.loc[gene], rows.iloc[0].dropna().to_dict() if len(rows) else {}
+def _of_gene(source: Source, gene: str) -> Locus:
+    own, row = source.study.genes.loc[gene], switch_row(source, gene) if source.result else {}
     return Locus(own["gene_name"] or gene, own["contig"], own["start"] - 1, own["end"], own["strand"], gene, row)

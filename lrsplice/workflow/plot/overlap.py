@@ -7,6 +7,7 @@ from itertools import combinations
 import pandas as pd
 
 from lrsplice.runtime.errors import InputError
+from lrsplice.workflow.plot.source import judged, without_version
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +28,14 @@ def changing_genes(tables: Mapping[str, pd.DataFrame], tested_in_all: bool = Fal
         if nameless := len(changing.difference(own.index)):
             log.warning("%s: %s changing event(s) lie in no gene, and are not counted.", name, f"{nameless:,}")
         sets[name] = set(own[own.index.isin(changing)])
-        judged = table.filter(["p_value", "probability_changing"]).notna().any(axis=1)
-        tested.append(set(own[own.index.isin(table.index[judged])]))
+        tested.append(set(own[own.index.isin(table.index[judged(table)])]))
     return {name: own.intersection(*tested) if tested_in_all else own for name, own in sets.items()}
 
 
 def _genes(table: pd.DataFrame, by: str) -> pd.Series:
     """By row. LeafCutter and MntJULiP may give an event several."""
     names = table.get(by, table["gene_id"]).astype(object).fillna(table["gene_id"]).dropna().astype(str)
-    return names.str.split(",").explode().astype(str).str.replace(r"^(ENS\w+)\.\d+$", r"\1", regex=True)
+    return without_version(names.str.split(",").explode())
 
 
 def _least_shared(genes: Mapping[str, pd.Series]) -> tuple[int, str, str]:

@@ -9,9 +9,8 @@ import pandas as pd
 from lrsplice.io.contigs import examples
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import Components, principal_components
-from lrsplice.view.labels import with_minus
 from lrsplice.workflow.plot.source import Source, gene_labels
-from lrsplice.workflow.plot.values import MEASURED_SHARE, STEADY_READS, kind_of, most_variable, value_pieces
+from lrsplice.workflow.plot.values import MEASURED_SHARE, STEADY_READS, most_variable, value_pieces
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +43,15 @@ def sample_components(source: Source, adjusted: bool = False, top: int = 2000) -
 def volcano_points(source: Source) -> Volcano:
     """A point for each row that has an effect and a p-value, or for dpsi and MAJIQ a probability."""
     table = source.table
-    counted = "log2_fold_change" in table and (not source.info or kind_of(source) == "intron")
-    effect = table["log2_fold_change" if counted else "delta_psi"]
-    if "probability_changing" in table and table["p_value"].isna().all():
+    effect = table[source.effect]
+    if source.by_probability:
         evidence, ylabel = table["probability_changing"], "Probability of a change"
     else:
         with np.errstate(divide="ignore"):
             evidence, ylabel = -np.log10(table["p_value"]), "−log₁₀ p"
     points = table[["event_id", "changing"]].assign(name=gene_labels(table), effect=effect, evidence=evidence)
     points = points[np.isfinite(points["effect"]) & points["evidence"].notna()]
-    what = "log₂ fold change" if counted else "Change of share" if source.info.get("kind") == "isoform" else "ΔPSI"
-    contrast = "the pair of groups that differs most" if "contrast" in table else source.info.get("contrast")
-    xlabel = f"{what} ({with_minus(contrast)})" if contrast else what
+    what = {"intron": "log₂ fold change", "isoform": "Change of share"}.get(source.kind, "ΔPSI")
+    contrast = "the pair of groups that differs most" if "contrast" in table else source.contrast
+    xlabel = f"{what} ({contrast})" if contrast else what
     return Volcano(points.sort_values("evidence", ascending=False, kind="stable"), xlabel, ylabel)

@@ -4,8 +4,8 @@ Each takes a study or a result (or its path) and returns a Plot. With `out`, whi
 saves the figure, and with `table` its numbers as `out`.tsv. `study` replaces the one that a result remembers.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,23 +14,24 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lrsplice.io.genome import Genome, open_genome
+from lrsplice.io.genome import Genome
 from lrsplice.io.tables import write_table
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import scratch_folder, staged_file, writes
+from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats.variables import find_name
 from lrsplice.view import heatmap, pca, sashimi, switch, upset, venn, volcano
+from lrsplice.view.labels import MOST_GROUPS
 from lrsplice.view.style import figure_bytes, figure_format
-from lrsplice.workflow.plot.genes import switch_of
+from lrsplice.workflow.plot.genes import genome_for_orfs, switch_of
 from lrsplice.workflow.plot.heatmap import cluster, heatmap_rows
 from lrsplice.workflow.plot.overlap import changing_genes
 from lrsplice.workflow.plot.overview import sample_components, volcano_points
 from lrsplice.workflow.plot.sashimi import sashimi_of
-from lrsplice.workflow.plot.source import Given, Source, open_source, result_label
-from lrsplice.workflow.plot.values import NOUNS, kind_of, unit_of
+from lrsplice.workflow.plot.source import Given, Source, noun_of, open_source, result_label
+from lrsplice.workflow.plot.values import kind_of, unit_of
 
 Place = Path | str | None
-MOST_GROUPS, MOST_RESULTS = 60, 20
+MOST_RESULTS = 20
 
 
 class Plot(NamedTuple):
@@ -114,9 +115,7 @@ def plot_pca(
         raise InputError(f"Choose two of the components 1 to {len(found.explained)}, as in --components 1,2.")
     named = opened.samples if labels else [find_name(name, opened.samples, "sample") for name in label]
     if title is None:
-        title = (
-            f"The {found.rows:,} most variable {NOUNS.get(kind_of(opened), 'events')}{_adjustment(opened, adjusted)}"
-        )
+        title = f"The {found.rows:,} most variable {noun_of(kind_of(opened))}s{_adjustment(opened, adjusted)}"
     pair = components[0], components[1]
     figure = pca.pca_plot(found, colours, shapes, pair=pair, named=set(named), title=title)
     return _done(figure, found.scores.reset_index(), out, table)
@@ -238,9 +237,6 @@ def _adjustment(source: Source, adjusted: bool) -> str:
     return f", adjusted for {', '.join(source.info.get('covariates') or ['covariates'])}" if adjusted else ""
 
 
-@contextmanager
-def _genome(source: Source, given: Place) -> Iterator[Genome | None]:
+def _genome(source: Source, given: Place) -> AbstractContextManager[Genome | None]:
     """The one given, or else the study's if it is still there, as for the switch table."""
-    path = given or (source.study.genome if source.has_study else None)
-    with scratch_folder() as scratch:
-        yield open_genome(Path(path), scratch) if path else None
+    return genome_for_orfs(given or (source.study.genome if source.has_study else None))

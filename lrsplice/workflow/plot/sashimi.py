@@ -13,9 +13,10 @@ from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
 from lrsplice.runtime.errors import InputError
 from lrsplice.view.isoforms import Scale
-from lrsplice.view.labels import as_groups, group_colours, with_minus
+from lrsplice.view.labels import as_groups, group_colours
 from lrsplice.view.sashimi import Sashimi, Track
 from lrsplice.view.style import colour
+from lrsplice.view.words import counted, signed, spoken_alternative, with_minus
 from lrsplice.workflow.plot.coverage import mean_depths
 from lrsplice.workflow.plot.genes import with_orfs
 from lrsplice.workflow.plot.locus import Locus, catalog_isoforms, event_edges, find_locus, locus_blocks
@@ -47,8 +48,8 @@ def sashimi_of(
     exons = [exon for own in catalog for exon in own.exons] + [edge[:2] for edge in edges if edge.kind == "segment"]
     span = _window(locus, merge_intervals(exons))
 
-    counted = source.has_study and source.study.has("edge_counts", source.platform)
-    if counted:
+    has_reads = source.has_study and source.study.has("edge_counts", source.platform)
+    if has_reads:
         members, colours = _members(source, by, each_sample)
         values = _mean_reads(blocks, edges, members)
         values = values.reindex(sorted(e for e in {*edges, *chosen} if e in chosen or _is_inside(e, span)))
@@ -69,7 +70,7 @@ def sashimi_of(
     sites = np.clip([site for piece in [*exons, *values.index] for site in piece[:2]], *span)
     bins = np.unique(np.concatenate([scale.positions(np.linspace(0, 1, BINS)).round(), sites])).astype(int)
     depths = {}
-    if counted and source.platform == "short":
+    if has_reads and source.platform == "short":
         depths = mean_depths(source.study, members, locus.contig, locus.strand, bins, scans)
     tracks = [
         Track(name, _detail(members.get(name, ()), each_sample), colours[name], own.to_numpy(float), depths.get(name))
@@ -82,13 +83,14 @@ def sashimi_of(
         raise InputError(f"{source.name} has no isoforms and no reads at {locus.title}. Choose another place.")
     there.sort(key=lambda own: (own.id not in down[:1] + up[:1], own.id not in down + up))
     shown = sorted(there[:max_isoforms], key=lambda own: (own.id not in down, own.id not in up))
-    notes = [_finding(source, locus), _meaning(counted, each_sample, bool(depths), source)]
+    notes = [_finding(source, locus), _meaning(has_reads, each_sample, bool(depths), source)]
     notes += ["Boxes mark splice sites; the exons' lengths are not known."] * (not exons and not depths)
+    notes += ["NA: not counted in the study."] * bool(has_reads and values.isna().any(axis=None))
     notes += [f"Weak junctions not shown: {hidden:,}."] * bool(hidden)
     notes += [f"Isoforms shown: {len(shown)} of {len(there)}."] * (len(shown) < len(there))
     place = (locus.start, locus.end) if locus.is_event else None
     texts = locus.title, " ".join(filter(None, notes)), locus.contig, locus.strand
-    return Sashimi(*texts, scale, bins, arcs, tracks, shown, down, up, place, not counted)
+    return Sashimi(*texts, scale, bins, arcs, tracks, shown, down, up, place, not has_reads)
 
 
 def _isoforms(
@@ -175,30 +177,32 @@ def _by_edge(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _moving(locus: Locus) -> tuple[list[str], list[str]]:
-    down, up = (locus.row.get(f"isoforms_{side}", "") if locus.row.get("changing") else "" for side in ("down", "up"))
-    most = None if locus.is_event else 1  # of a whole gene, the switch
-    return [name for name in down.split(",")[:most] if name], [name for name in up.split(",")[:most] if name]
+    """An event's falling and rising isoforms, or the pair of a whole gene's switch."""
+    row, prefix = locus.row if locus.row.get("changing") else {}, "isoforms" if locus.is_event else "isoform"
+    down, up = ([name for name in row.get(f"{prefix}_{side}", "").split(",") if name] for side in ("down", "up"))
+    return down, up
 
 
 def _detail(samples: Sequence[str], each_sample: bool) -> str:
-    return "" if each_sample or not samples else f"{len(samples):,} sample{'s' * (len(samples) > 1)}"
+    return "" if each_sample or not samples else counted(len(samples), "sample")
 
 
 def _finding(source: Source, locus: Locus) -> str:
     row = locus.row
-    if not locus.is_event or not ({"delta_psi", "log2_fold_change"} & row.keys()):
+    if not locus.is_event and any(_moving(locus)):
+        facts = ["the isoforms that switch are coloured"]
+    elif not locus.is_event or not source.result or source.effect not in row:
         return ""
-    if "delta_psi" in row:
-        facts = [f"ΔPSI of {row.get('alternative', 'the event')} = {row['delta_psi']:+z.2f}"]
+    elif source.effect == "delta_psi":
+        facts = [f"ΔPSI {signed(row['delta_psi'])} for {spoken_alternative(row.get('alternative', 'the event'))}"]
     else:
-        facts = [f"log₂ fold change = {row['log2_fold_change']:+z.2f}"]
+        facts = [f"log₂ fold change {signed(row[source.effect])}"]
     facts += [f"q = {row['q_value']:.2g}"] if "q_value" in row else []
-    contrast = with_minus(row.get("contrast", source.info.get("contrast", "")))
-    return f"{contrast}: {', '.join(facts)}.".replace("= -", "= −").removeprefix(": ")
+    return f"{with_minus(row.get('contrast', source.contrast))}: {', '.join(facts)}.".removeprefix(": ")
 
 
-def _meaning(counted: bool, each_sample: bool, covered: bool, source: Source) -> str:
-    if not counted:
+def _meaning(has_reads: bool, each_sample: bool, covered: bool, source: Source) -> str:
+    if not has_reads:
         return "Arcs show each group's PSI."
     reads = f"{'' if each_sample else 'mean '}{source.platform} reads{'' if each_sample else ' per sample'}"
     return f"{'Coverage and arcs' if covered else 'Arcs'} show {reads}."

@@ -13,6 +13,7 @@ from lrsplice.io.results import Result, companion, read_result
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.variables import find_name
+from lrsplice.view.words import with_minus
 
 Given = Path | str | Study | Result
 FEWEST_NUMBERS = 7  # a column with fewer distinct numbers is drawn as groups
@@ -41,6 +42,30 @@ class Source:
         if not self.result:
             raise InputError(f"{self.name} is a study, and this plot needs a result. Give a table of test or import.")
         return self.result.table
+
+    @property
+    def kind(self) -> str:
+        """What a result's rows are. Of a table that has lost its JSON, only isoforms and introns are recognised."""
+        types = set(self.table["event_type"].head(1))
+        return self.info.get("kind") or next(iter(types & {"isoform", "intron"}), "")
+
+    @property
+    def noun(self) -> str:
+        return noun_of(self.kind)
+
+    @property
+    def effect(self) -> str:
+        """The table's column of effects."""
+        return "log2_fold_change" if self.kind == "intron" and "log2_fold_change" in self.table else "delta_psi"
+
+    @property
+    def by_probability(self) -> bool:
+        """Whether the evidence is the probability of a change, in place of a p-value."""
+        return "probability_changing" in self.table and bool(self.table["p_value"].isna().all())
+
+    @property
+    def contrast(self) -> str:
+        return with_minus(self.info.get("contrast") or "")
 
     @property
     def has_study(self) -> bool:
@@ -130,6 +155,25 @@ def open_source(given: Given, study: Path | str | Study | None = None, platform:
     return Source(str(given), read_result(given, ()), Path(given), opened, platform)
 
 
+def noun_of(kind: str) -> str:
+    return kind if kind in ("isoform", "intron") else "event"
+
+
+def judged(table: pd.DataFrame) -> pd.Series:
+    """The rows of a result that could have been called."""
+    return table["changing"] | table.filter(["p_value", "probability_changing"]).notna().any(axis=1)
+
+
+def find_gene(genes: pd.DataFrame, name: str) -> str | None:
+    """The identifier of the one of a study's genes that has this identifier or name."""
+    if name in genes.index:
+        return name
+    found = genes.index[of_genes(genes.reset_index(), [name]).to_numpy()] if name.strip() else []
+    if len(found) > 1:
+        raise InputError(f"Several genes are called {name}. Choose one of {examples(found, 10)}.")
+    return found[0] if len(found) else None
+
+
 def gene_labels(table: pd.DataFrame) -> pd.Series:
     """Each row's gene name, or else its identifier, or where there are no genes the row's place."""
     names = table["gene_name"] if "gene_name" in table else table["gene_id"]
@@ -143,11 +187,14 @@ def of_genes(table: pd.DataFrame, genes: list[str]) -> pd.Series:
     chosen = pd.Series(False, table.index)
     for column in {"gene_id", "gene_name"} & set(table):
         names = table[column].astype("string").str.casefold().str.split(",").explode()
-        found = names.isin(wanted) | names.astype("string").str.replace(r"^(ens\w+)\.\d+$", r"\1", regex=True).isin(
-            wanted
-        )
+        found = names.isin(wanted) | without_version(names).isin(wanted)
         chosen |= found.groupby(level=0).any()
     return chosen
+
+
+def without_version(names: pd.Series) -> pd.Series:
+    """Only Ensembl's: in other names, such as AC0123.1, the number tells genes apart."""
+    return names.astype("string").str.replace(r"(?i)^(ens\w+)\.\d+$", r"\1", regex=True)
 
 
 def result_label(source: Source) -> str:

@@ -15,7 +15,6 @@ from lrsplice.workflow.plot.source import Source
 
 STEADY_READS = 10  # with fewer, the most variable rows would be the noisiest
 MEASURED_SHARE = 0.8
-NOUNS = {"isoform": "isoforms", "intron": "introns"}
 
 
 def kind_of(source: Source) -> str:
@@ -96,12 +95,17 @@ def isoform_values(block: Block, steady: bool = False) -> pd.DataFrame:
     return pd.DataFrame(shares, _same(block.isoforms["transcript_id"]), block.samples)
 
 
+def shown_psi(psi: np.ndarray, reads: np.ndarray, kind: str | None, min_reads: int | None) -> np.ndarray:
+    """NaN where psi.tsv has NA. `reads` are those of the whole event, and `min_reads` is the study's option."""
+    return np.where(reads < (min_reads or (FEWEST_LSV_READS if kind == "lsv" else FEWEST_READS)), np.nan, psi)
+
+
 def _event_values(block: Block, steady: bool) -> pd.DataFrame:
-    psi, fewest = block.matrix("psi"), block.study.info["options"].get("min_reads")
-    if fewest is None:
-        fewest = FEWEST_LSV_READS if block.kind == "lsv" else FEWEST_READS
-    if len(psi) and block.study.has("counts", block.platform):
-        psi[event_totals(block.matrix("counts"), block.offsets) < max(fewest, steady * STEADY_READS)] = np.nan
+    psi = block.matrix("psi")
+    if block.study.has("counts", block.platform):
+        reads = event_totals(block.matrix("counts"), block.offsets)
+        psi = shown_psi(psi, reads, block.kind, block.study.info["options"].get("min_reads"))
+        psi[reads < steady * STEADY_READS] = np.nan
     return pd.DataFrame(psi, pd.MultiIndex.from_frame(block.alternatives[KEY]), block.samples)
 
 

@@ -9,10 +9,12 @@ from lrsplice.catalog.classify import CATEGORIES, FULL, INCOMPLETE
 from lrsplice.catalog.explain_reasons import reason
 from lrsplice.io.contigs import examples
 from lrsplice.io.discovery_folder import FATES, DiscoveryFolder
-from lrsplice.view.report import Bars, Part, Report, Table, Text, counted, shown, spoken
+from lrsplice.view.report import Bars, Part, Report, Table, Text, shown
+from lrsplice.view.words import counted, spoken
+from lrsplice.workflow.report.study import SHALLOW, shallow
 
 LEAST_ASSIGNED, MOST_UNMAPPED, MOST_ERRORS, MOST_PRIMED = 0.6, 0.2, 0.12, 0.1
-SHORTEST_REACH, UNEVEN_REACH, SHALLOW = 1000, 1.5, 0.2
+SHORTEST_REACH, UNEVEN_REACH = 1000, 1.5
 SPAN = 2000
 _REJECTIONS = {
     "start_truncation": "truncated at the 5′ end",
@@ -85,8 +87,7 @@ def _warnings(folder: DiscoveryFolder, samples: pd.DataFrame) -> list[str]:
         "basecaller or short reads would help.": samples["error_rate"] > MOST_ERRORS,
         f"Reads break off within {SHORTEST_REACH:,} nt on average in {{}}. The RNA may be degraded, and long isoforms "
         "will be missed.": reach < SHORTEST_REACH,
-        f"There are under {SHALLOW:.0%} of the median sample's long reads in {{}}.": samples["reads"]
-        < SHALLOW * samples["reads"].median(),
+        f"Libraries of long reads under {SHALLOW:.0%} of the median size: {{}}.": shallow(samples["reads"]),
     }
     found = [words.format(examples(list(samples.index[hit]))) for words, hit in checks.items() if hit.any()]
     if not folder.summary["isoforms"]:

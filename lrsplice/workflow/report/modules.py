@@ -4,14 +4,8 @@ from pathlib import Path
 
 from lrsplice.graph.module_events import TYPES
 from lrsplice.io.tables import read_table
-from lrsplice.view.report import Bars, Part, Report, counted, spoken
-
-_WORDS = {
-    "alt5prime": "alternative 5′ site",
-    "alt3prime": "alternative 3′ site",
-    "alt3and5prime": "alternative 5′ and 3′ sites",
-    "alternative_intron": "retained intron",
-}
+from lrsplice.view.report import Bars, Part, Report
+from lrsplice.view.words import counted, spoken
 
 
 def add_modules(report: Report, folder: Path) -> None:
@@ -21,7 +15,7 @@ def add_modules(report: Report, folder: Path) -> None:
     changing = table[table["changing"] == "true"] if "changing" in table else table[:0]
     parts: list[Part] = []
     for title, own in {"All modules": table, "Changing modules": changing}.items():
-        counts = {_named(kind): n for kind in TYPES if (n := (own[kind] != "0").sum())}
+        counts = {spoken(kind): n for kind in TYPES if (n := (own[kind] != "0").sum())}
         if counts:
             note = "Modules that hold an event of each type. One module may hold several types."
             parts.append(Bars(title, dict(sorted(counts.items(), key=lambda item: -item[1])), note, whole=len(own)))
@@ -32,7 +26,3 @@ def add_modules(report: Report, folder: Path) -> None:
         + (f" and {len(changing):,} changing." if "changing" in table else ".")
     )
     report.methods.append("Splice graphs were cut into typed modules after MAJIQ's Modulizer.")
-
-
-def _named(kind: str) -> str:
-    return f"putative {_named(kind[2:])}" if kind.startswith("p_") else _WORDS.get(kind, spoken(kind))

@@ -6,6 +6,7 @@ from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.genome import Genome
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import Components, principal_components
+from lrsplice.view.labels import MOST_GROUPS
 from lrsplice.view.pca import pca_plot
 from lrsplice.view.report import Part, Picture, Text
 from lrsplice.view.switch import switch_plot
@@ -15,7 +16,7 @@ from lrsplice.workflow.plot.overview import sample_components, volcano_points
 from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.plot.values import STEADY_READS, most_variable
 
-FEWEST_SAMPLES, MOST_NAMED, MOST_GROUPS, PCA_ROWS = 3, 24, 60, 2000
+FEWEST_SAMPLES, MOST_NAMED, PCA_ROWS = 3, 24, 2000
 
 
 def study_pca(source: Source, column: str | None) -> list[Part]:

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from lrsplice.io.genome import Genome
-from lrsplice.io.results import TESTED
-from lrsplice.view.report import Bars, Part, Report, Table, Text, counted, shown, spoken
-from lrsplice.workflow.plot.source import Source, gene_labels
+from lrsplice.view.report import Bars, Part, Report, Table, Text, shown
+from lrsplice.view.words import counted, signed, spoken, spoken_alternative, spoken_list
+from lrsplice.workflow.plot.source import Source, gene_labels, judged
 from lrsplice.workflow.report import pictures
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
@@ -22,31 +22,30 @@ _METHODS = {
 def add_result(report: Report, source: Source, genome: Genome | None, drawn: int) -> None:
     """`drawn` is how many switches get a picture."""
     name, table, info, switches = source.name, source.table, source.info, source.part("switches")
-    noun = info["kind"] if info.get("kind") in ("isoform", "intron") else "event"
-    judged, changing = _judged(table), table[table["changing"]]
-    contrast = (info.get("contrast") or info.get("compare") or "").replace(" - ", " − ")
+    noun, tested, changing = source.noun, judged(table), table[table["changing"]]
+    contrast = source.contrast or info.get("compare") or ""
     # Without a catalog, a bunch stands in for a gene.
     genes = changing["gene_id"][~changing["gene_id"].str.startswith("bunch_", na=True)].nunique()
-    finding = f"{len(changing):,} of {counted(judged.sum(), 'tested ' + noun)} change"
+    finding = f"{len(changing):,} of {counted(tested.sum(), 'tested ' + noun)} change"
     finding += f", in {counted(genes, 'gene')}" * bool(genes) + f" ({contrast})" * bool(contrast) + "."
     figure, unit = (genes, "gene") if genes else (len(changing), noun)
     report.numbers.append((f"{figure:,}", f"changing {unit}{'s' * (figure != 1)} in “{name}”"))
     report.findings.append(f"In “{name}”, {finding}{_leader(switches)}")
-    if not judged.any():
+    if not tested.any():
         cause = f" The commonest reason: {table['status'].mode().iloc[0]}." if table["status"].notna().any() else ""
         report.warnings.append(f"Nothing could be tested in “{name}”.{cause}")
-    elif judged.sum() >= FEWEST_TO_JUDGE and len(changing) > MOST_CHANGING * judged.sum():
+    elif tested.sum() >= FEWEST_TO_JUDGE and len(changing) > MOST_CHANGING * tested.sum():
         report.warnings.append(f"Over half of the tested {noun}s change in “{name}”. Look for a batch effect.")
     parts: list[Part] = [Text(finding), *pictures.volcano(source)]
-    if len(statuses := table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~judged]):
-        counts = {"changing": len(changing), "not called": (judged & ~table["changing"]).sum()}
+    if len(statuses := table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~tested]):
+        counts = {"changing": len(changing), "not called": (tested & ~table["changing"]).sum()}
         counts |= statuses.value_counts().head(8).to_dict()
-        colours = dict.fromkeys(counts, "grey") | {"changing": "vermilion", "not called": "blue"}
-        parts.append(Bars(f"All {noun}s", counts, "Grey ones were not tested.", colours, len(table)))
+        colours = dict.fromkeys(counts, "faint") | {"changing": "vermilion", "not called": "grey"}
+        parts.append(Bars(f"All {noun}s", counts, "Pale ones were not tested.", colours, len(table)))
     if switches is not None and len(switches):
         parts += [_switches(switches), *pictures.switches(source, genome, drawn)]
     elif len(changing):
-        parts.append(_events(changing, noun))
+        parts.append(_events(source, changing))
     report.sections[f"Comparison: {name}"] = parts
     report.methods.append(_methods(name, info))
     report.options[name] = {key: info[key] for key in ("method", "kind", "platform") if key in info}
@@ -55,12 +54,6 @@ def add_result(report: Report, source: Source, genome: Genome | None, drawn: int
 
 def _switch_genes(switches: pd.DataFrame) -> pd.Series:
     return switches["gene_name"].astype(object).fillna(switches["gene_id"])
-
-
-def _judged(table: pd.DataFrame) -> pd.Series:
-    """The rows that could have been called."""
-    judged = (table["status"] == TESTED) | table["changing"]
-    return judged | table["probability_changing"].notna() if "probability_changing" in table else judged
 
 
 def _leader(switches: pd.DataFrame | None) -> str:
@@ -75,10 +68,10 @@ def _switches(switches: pd.DataFrame) -> Table:
         "Gene": shown(_switch_genes(top)),
         "Falls": shown(top["isoform_down"]),
         "Rises": shown(top["isoform_up"]),
-        "They differ by": shown(top["event_types"]).map(spoken).str.replace(",", ", "),
+        "They differ by": shown(top["event_types"], spoken_list).mask(top["event_types"].isna(), shown(top["note"])),
         "Protein": shown(top["orf_effect"]),
-        "Fall": shown(top["delta_down"], "{:+.2f}"),
-        "Rise": shown(top["delta_up"], "{:+.2f}"),
+        "Fall": shown(top["delta_down"], signed),
+        "Rise": shown(top["delta_up"], signed),
         "q": shown(top["q_value"], "{:.2g}"),
     }
     note = f"{len(top)} of {counted(len(switches), 'gene')}. Fall and rise are changes in the share of the gene."
@@ -87,25 +80,30 @@ def _switches(switches: pd.DataFrame) -> Table:
     )
 
 
-def _events(changing: pd.DataFrame, noun: str) -> Table:
+def _events(source: Source, changing: pd.DataFrame) -> Table:
     top = changing.head(TOP_ROWS)
-    by_fold = "log2_fold_change" in top and top["delta_psi"].isna().all()
     cells = {
         "Gene": shown(gene_labels(top)),
-        "Type": shown(top["event_type"]).map(spoken),
-        "Place": shown(top["contig"]) + ":" + shown(top["start"], "{:,}") + "-" + shown(top["end"], "{:,}"),
-        "log2 fold change" if by_fold else "ΔPSI": shown(
-            top["log2_fold_change" if by_fold else "delta_psi"], "{:+.2f}"
-        ),
-        "q": shown(top["q_value"], "{:.2g}"),
+        "Type": shown(top["event_type"], spoken),
+        "Place": shown(top["contig"]) + ":" + shown(top["start"], "{:,}") + "–" + shown(top["end"], "{:,}"),
     }
-    return Table(f"Top {noun}s", pd.DataFrame(cells), f"{len(top)} of the {len(changing):,} that change.", words=3)
+    if "alternative" in top and source.noun == "event":
+        cells["Alternative"] = shown(top["alternative"], spoken_alternative)
+    words = len(cells)
+    cells["ΔPSI" if source.effect == "delta_psi" else "log₂ fold change"] = shown(top[source.effect], signed)
+    if source.by_probability:
+        cells["P(change)"] = shown(top["probability_changing"], "{:.2f}")
+    else:
+        cells["q"] = shown(top["q_value"], "{:.2g}")
+    return Table(f"Top {source.noun}s", pd.DataFrame(cells), f"{len(top)} of the {len(changing):,} that change.", words)
 
 
 def _methods(name: str, info: dict) -> str:
     if info.get("method") not in _METHODS or "formula" not in info:
         return f"The comparison “{name}” was read from a table of {info.get('imported_from', 'unknown method')}."
     rate = f", at a false discovery rate of {info['options']['fdr']}" if "fdr" in info["options"] else ""
+    if rate and info["options"].get("min_delta"):
+        rate += f" and for changes of at least {info['options']['min_delta']}"
     version = f"lrsplice {info['version']}, " if "version" in info else ""
     return (
         f"In “{name}”, {counted(len(info['samples']), 'sample')} were compared by {_METHODS[info['method']]} "

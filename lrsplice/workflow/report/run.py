@@ -1,17 +1,16 @@
 """`write_report`: one offline page on whichever steps have run."""
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.files import require_file
-from lrsplice.io.genome import open_genome
 from lrsplice.measure.study import Study
 from lrsplice.runtime.output import staged_file, writes
 from lrsplice.view.report import Report
 from lrsplice.workflow.comparisons import Results, read_results
+from lrsplice.workflow.plot.genes import genome_for_orfs
 from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.report.discovery import add_discovery
 from lrsplice.workflow.report.modules import add_modules
@@ -53,8 +52,7 @@ def write_report(
         add_study(report, opened, next((r.info["compare"] for r in named.values() if "compare" in r.info), None))
     elif discovery and (pca := discovery_pca(DiscoveryFolder(discovery))):
         report.sections["Samples"] = pca
-    with tempfile.TemporaryDirectory() as scratch:
-        genome = open_genome(opened.genome, Path(scratch)) if named and opened and opened.genome else None
+    with genome_for_orfs(opened.genome if named and opened else None) as genome:
         for name, result in named.items():
             drawn = min(SWITCHES_EACH, max(1, SWITCHES_IN_ALL // len(named)))
             add_result(report, Source(name, result, given_study=opened), genome, drawn)

@@ -4,8 +4,8 @@ import pandas as pd
 
 from lrsplice.io.contigs import examples
 from lrsplice.measure.study import Study
-from lrsplice.view.pages import PLATFORM_WORDS
-from lrsplice.view.report import Report, Table, counted, shown
+from lrsplice.view.report import Report, Table, shown
+from lrsplice.view.words import PLATFORM_WORDS, counted
 from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.report import pictures
 
@@ -30,7 +30,7 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
     report.findings.append(f"Samples measured: {measured}. Splicing events: {listed or 'none'}.")
     for platform in study.platforms:
         parts.append(_libraries(study, platform, compared))
-        report.warnings += _warnings(study.libraries(platform), PLATFORM_WORDS[platform])
+        report.warnings += _warnings(report, study.libraries(platform), PLATFORM_WORDS[platform])
     report.sections["Samples"] = parts
     report.methods.append(
         f"Splicing was quantified in {counted(len(study.samples), 'sample')}, by {platforms}, with lrsplice "
@@ -51,10 +51,14 @@ def _libraries(study: Study, platform: str, compared: str | None) -> Table:
     return Table(f"Measured by {PLATFORM_WORDS[platform]}, the smallest first", table, words=words)
 
 
-def _warnings(libraries: pd.DataFrame, platform: str) -> list[str]:
-    sizes, found = pd.to_numeric(libraries["library_size"]), []
-    if len(shallow := sizes.index[sizes < SHALLOW * sizes.median()]):
-        found.append(f"Libraries of {platform} under {SHALLOW:.0%} of the median size: {examples(shallow, 8)}.")
+def shallow(sizes: pd.Series) -> pd.Series:
+    return sizes < SHALLOW * sizes.median()
+
+
+def _warnings(report: Report, libraries: pd.DataFrame, platform: str) -> list[str]:
+    small, found = libraries.index[shallow(pd.to_numeric(libraries["library_size"]))], []
+    if len(small) and not report.warns_of(f"Libraries of {platform}"):
+        found.append(f"Libraries of {platform} under {SHALLOW:.0%} of the median size: {examples(small, 8)}.")
     if "strandedness" in libraries and len(kinds := sorted(libraries["strandedness"].dropna().unique())) > 1:
         found.append(
             f"The libraries differ in strandedness ({', '.join(kinds)}). If so do your groups, beware a batch."

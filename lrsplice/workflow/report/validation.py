@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from lrsplice.view.report import Bars, Part, Report, counted, spoken
+from lrsplice.view.report import Bars, Part, Report
+from lrsplice.view.words import counted, spoken
 
 LEAST_SUPPORTED, MOST_UNTESTABLE = 0.8, 0.3
 _COLOURS = {"shifted": "orange", "unsupported": "vermilion", "contradicted": "vermilion"}

@@ -7,7 +7,7 @@ from typing import Any
 
 from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.output import claim_of
-from lrsplice.view.report import counted
+from lrsplice.view.words import counted
 from lrsplice.workflow.differential.run import test
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.modules.run import modules

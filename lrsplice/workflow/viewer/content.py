@@ -7,14 +7,15 @@ import pandas as pd
 
 from lrsplice.io.tables import write_table
 from lrsplice.runtime.errors import InputError
-from lrsplice.view.pages import PLATFORM_WORDS
-from lrsplice.workflow.plot.source import Source, result_label
+from lrsplice.view.labels import MOST_GROUPS
+from lrsplice.view.words import PLATFORM_WORDS
+from lrsplice.workflow.plot.source import Source, find_gene, result_label
 from lrsplice.workflow.viewer import values
-from lrsplice.workflow.viewer.folder import EACH_SAMPLE, MOST_GROUPS, POOLED, Folder
+from lrsplice.workflow.viewer.folder import EACH_SAMPLE, POOLED, Folder
 from lrsplice.workflow.viewer.gene import Record, records, structure, tracks
-from lrsplice.workflow.viewer.listings import Listings, result_kind
+from lrsplice.workflow.viewer.listings import Listings
 from lrsplice.workflow.viewer.measured import PLACE, Gene
-from lrsplice.workflow.viewer.search import Query, effect_column, matching_rows, number
+from lrsplice.workflow.viewer.search import Query, matching_rows, number
 
 PAGE_ROWS, MOST_SINGLES = 50, 20
 _SHOWN = """page gene_id gene_name event_id event_type contig start end strand complexity novel q_value
@@ -55,13 +56,13 @@ class FolderContent:
             "found": len(found),
             "page": page,
             "pages": pages,
-            "rows": records(shown.assign(effect=rows[effect_column(table)]) if result else shown),
+            "rows": records(shown.assign(effect=rows[listing.effect]) if result else shown),
         }
 
     def export(self, query: Query) -> str:
         listing = self.listings[query.get("table", "")]
         rows = matching_rows(self.folder, listing, query)
-        table = rows.assign(mean_reads=listing.reads(rows)).drop(columns=["page", "first", "stop"])
+        table = rows.assign(reads_per_sample=listing.reads(rows)).drop(columns=["page", "first", "stop"])
         if "q_value" not in table:
             first = ["gene_id", "gene_name", "event_id", "event_type", *PLACE]
             table = table[[*first, *table.columns.drop(first)]]
@@ -103,7 +104,7 @@ class FolderContent:
             found = values.imported_values(result, event)
             if found.samples and not (query.get("by") and groups.index.isin(found.samples).any()):
                 groups = result.groups().dropna()
-        elif result and result_kind(result) == "intron" and len(rows):
+        elif result and result.kind == "intron" and len(rows):
             found = values.intron_values(gene, rows["start"].iloc[0], rows["end"].iloc[0], result, platform)
         else:
             found = values.event_values(gene, event, self.folder.measured.fewest_reads)
@@ -118,23 +119,19 @@ class FolderContent:
         return gene, result, platform, folder.groups(query.get("by", ""), gene.samples, platform, result)
 
     def _gene_id(self, name: str) -> str:
-        genes = self.folder.genes
-        if name in genes.index:
-            return name
-        if name and len(named := genes.index[genes["gene_name"].str.casefold() == name.casefold()]) == 1:
-            return named[0]
-        raise InputError(f"No single gene is called “{name}”. Search for it in the index.")
+        if (gene_id := find_gene(self.folder.genes, name)) is None:
+            raise InputError(f"No gene is called “{name}”. Search for it in the index.")
+        return gene_id
 
 
 def _about(result: Source | None) -> Record | None:
     if not result or not result.path:
         return None
-    table = result.table
     return {
         "name": result_label(result),
         "method": result.info.get("imported_from") or result.info.get("method"),
-        "kind": "imported" if result.imported else result_kind(result),
-        "contrast": (result.info.get("contrast") or "").replace(" - ", " − "),
-        "fold": effect_column(table) != "delta_psi",
-        "probabilities": "probability_changing" in table and bool(table["q_value"].isna().all()),
+        "kind": "imported" if result.imported else result.kind,
+        "contrast": result.contrast,
+        "fold": result.effect != "delta_psi",
+        "probabilities": result.by_probability,
     }

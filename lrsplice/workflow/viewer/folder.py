@@ -15,13 +15,13 @@ from lrsplice.io.results import PARTS, companion, read_result
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import current_path
+from lrsplice.view.labels import MOST_GROUPS, as_groups
 from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.viewer.evidence import Evidence
 from lrsplice.workflow.viewer.measured import Discovered, Measured, Quantified
 
 log = logging.getLogger(__name__)
 
-MOST_GROUPS = 60
 EACH_SAMPLE, POOLED = "sample", "-"  # the two groupings that need no column
 
 
@@ -100,11 +100,7 @@ class Folder:
             compared = result.info.get("compare") if result else None
             by = by or (compared if compared in self.columns else "")
             result = Source(self.path.name, given_study=self.study, given_platform=platform)
-        groups = result.groups(by or None).cat.remove_unused_categories()
-        if groups.isna().any():
-            groups = groups.cat.set_categories(groups.cat.categories.union(["(no value)"], sort=False))
-            groups = groups.fillna("(no value)")
-        return groups
+        return as_groups(result.groups(by or None))
 
     def _open_results(self, paths: Sequence[Path]) -> dict[str, Source]:
         sources: dict[str, Source] = {}
@@ -119,8 +115,8 @@ class Folder:
             if lost := result.table["page"].isna().sum():
                 log.warning("%s: %s rows lie in no gene of the study, and have no page.", path, f"{lost:,}")
         # First what rests on most samples, and names isoforms directly.
-        main = None, self.measured.platforms[0]
-        rank = {n: (s.info.get("platform") not in main, s.info.get("method") != "isoform") for n, s in sources.items()}
+        main = self.measured.platforms[0]
+        rank = {n: (s.info.get("platform") != main, s.kind != "isoform") for n, s in sources.items()}
         return {name: sources[name] for name in sorted(sources, key=rank.__getitem__)}
 
     def _pages(self, table: pd.DataFrame) -> pd.Series:

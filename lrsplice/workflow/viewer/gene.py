@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.graph.exons import exon_nodes
-from lrsplice.model.graph import SpliceGraph
+from lrsplice.model.graph import Edge, SpliceGraph
 from lrsplice.runtime.errors import InputError
 from lrsplice.workflow.plot.genes import with_orfs
-from lrsplice.workflow.plot.source import Source
+from lrsplice.workflow.plot.locus import imported_edges
+from lrsplice.workflow.plot.source import Source, judged
 from lrsplice.workflow.viewer.folder import Folder
-from lrsplice.workflow.viewer.listings import result_kind
 from lrsplice.workflow.viewer.measured import Gene
-from lrsplice.workflow.viewer.search import effect_column
 
 Record = dict[str, Any]
 _CALL = "p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down".split()
@@ -78,7 +77,7 @@ def structure(folder: Folder, gene: Gene, result: Source | None) -> Record:
         }
         for event in gene.events
     ]
-    if result and (result.imported or result_kind(result) == "intron"):
+    if result and (result.imported or result.kind == "intron"):
         own = _own_events(result, graph, edges)
         events = own + [event for event in events if event["id"] not in calls]
     for record in (*events, *isoforms):
@@ -106,10 +105,9 @@ def _imported_name(result: Source | None, gene_id: str) -> str:
 def _calls(result: Source | None, gene_id: str) -> dict[str, Record]:
     if not result:
         return {}
-    rows, effect = result.table[result.table["page"] == gene_id], effect_column(result.table)
-    table = rows[rows.columns.intersection(_CALL)].assign(
-        effect=rows[effect], fold=effect != "delta_psi", rank=rows.index
-    )
+    rows = result.table[result.table["page"] == gene_id]
+    table = rows[rows.columns.intersection(_CALL)].assign(effect=rows[result.effect], judged=judged(rows))
+    table["rank"] = rows.index
     return dict(zip(rows["event_id"], records(table), strict=True))
 
 
@@ -183,9 +181,8 @@ def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list
     ]
 
 
-def _places(way: Record) -> list[tuple[int, int, str]]:
-    """An imported alternative lists its junctions, and has none if it is a retained intron. A row of dsa is one."""
-    if not way.get("junctions"):
-        return [(way["start"] - 1, way["end"], "intron" if "junctions" in way else "junction")]
-    spans = (span.split("-") for span in way["junctions"].split(","))
-    return [(int(first) - 1, int(last), "junction") for first, last in spans]
+def _places(way: Record) -> list[Edge]:
+    """Of an imported alternative, or of a row of dsa, which is one junction."""
+    if "junctions" in way:
+        return imported_edges(way["junctions"], way["start"], way["end"])
+    return [Edge(way["start"] - 1, way["end"], "junction")]

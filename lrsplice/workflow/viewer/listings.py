@@ -29,10 +29,12 @@ class Listing:
     rows_are: str  # gene, isoform, intron or event
     measured: Measured
     platform: str
+    effect: str  # a result's column of effects
 
     def reads(self, rows: pd.DataFrame) -> pd.Series:
         """Per sample, on average."""
-        if "mean_reads" in rows:
+        # An isoform's `mean_reads` is the depth that its test rests on, which is not the number of its reads.
+        if "mean_reads" in rows and self.rows_are != "isoform":
             return rows["mean_reads"]
         placed, matrix = rows[rows["first"] >= 0], "counts" if self.rows_are == "event" else "isoform_counts"
         reads = self.measured.mean_reads(matrix, self.platform, placed["first"].to_numpy(), placed["stop"].to_numpy())
@@ -62,7 +64,7 @@ class Listings:
     def _make(self, name: str) -> Listing:
         folder, result = self.folder, self.folder.results.get(name)
         if result:
-            rows_are = kind if (kind := result_kind(result)) in ("isoform", "intron") else "event"
+            rows_are = result.noun
             table = self._of_result(result, rows_are)
         else:
             rows_are = name[1:-1]
@@ -71,7 +73,7 @@ class Listings:
         table = table.assign(gene_name=table["gene_name"].fillna(names) if "gene_name" in table else names)
         if not folder.evidence.basis:
             table["novel"] = pd.Series(pd.NA, table.index, "boolean")
-        return Listing(table, rows_are, folder.measured, folder.platform("", result))
+        return Listing(table, rows_are, folder.measured, folder.platform("", result), result.effect if result else "")
 
     def _of_result(self, result: Source, rows_are: str) -> pd.DataFrame:
         table = result.table
@@ -134,12 +136,6 @@ class Listings:
         held = np.zeros(len(table), bool)
         held[edge[evidence.known(self.folder.measured.isoforms["transcript_id"])[isoform]]] = True
         return table.assign(novel=evidence.novel(table, held))
-
-
-def result_kind(result: Source) -> str:
-    """What the rows are, even if the table has lost its JSON."""
-    types = set(result.table["event_type"].head(1))
-    return result.info.get("kind") or next(iter(types & {"isoform", "intron"}), "")
 
 
 def _pairs(study: Study, table: str, column: str, target: str) -> tuple[np.ndarray, np.ndarray]:

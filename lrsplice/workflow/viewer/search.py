@@ -7,12 +7,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from lrsplice.runtime.errors import InputError
+from lrsplice.workflow.plot.locus import parse_region
 from lrsplice.workflow.viewer.folder import Folder, plain_contig
 from lrsplice.workflow.viewer.listings import Listing
 
 Query = Mapping[str, str]
 MOST_WORDS = 5000
-_REGION = re.compile(r"(\S+):\s*(\d[\d,]{0,15})(?:\s*(?:-|–|\.\.)\s*(\d[\d,]{0,15}))?(?::[+.-])?")
 _SORTS = {
     "gene": ["gene_name", "gene_id"],
     "type": ["event_type"],
@@ -21,10 +21,6 @@ _SORTS = {
     "probability": ["probability_changing"],
     "complexity": ["complexity"],
 }
-
-
-def effect_column(table: pd.DataFrame) -> str:
-    return "log2_fold_change" if "log2_fold_change" in table and table["delta_psi"].isna().all() else "delta_psi"
 
 
 def number(query: Query, name: str) -> float | None:
@@ -43,7 +39,7 @@ def matching_rows(folder: Folder, listing: Listing, query: Query) -> pd.DataFram
     rows = _searched(folder, listing, query.get("search", "").strip())
     if "q_value" in rows:
         if least := number(query, "effect"):
-            rows = rows[rows[effect_column(listing.table)].abs() >= abs(least)]
+            rows = rows[rows[listing.effect].abs() >= abs(least)]
         if (most := number(query, "q")) is not None:
             rows = rows[rows["q_value"] <= most]
         if query.get("changing"):
@@ -65,9 +61,9 @@ def _searched(folder: Folder, listing: Listing, text: str) -> pd.DataFrame:
     rows = listing.table
     if not text:
         return rows
-    if region := _REGION.fullmatch(text):
-        start, end = sorted(int(site.replace(",", "")) for site in (region[2], region[3] or region[2]))
-        contigs = [name for name in rows["contig"].dropna().unique() if plain_contig(name) == plain_contig(region[1])]
+    if region := parse_region(text):
+        contig, start, end, _ = region
+        contigs = [name for name in rows["contig"].dropna().unique() if plain_contig(name) == plain_contig(contig)]
         if contigs:
             return rows[(rows["contig"].isin(contigs) & (rows["start"] <= end) & (rows["end"] >= start)).fillna(False)]
     words = re.split(r"[\s,;]+", text.lower(), maxsplit=MOST_WORDS)
@@ -101,7 +97,7 @@ def _sorted(listing: Listing, rows: pd.DataFrame, sort: str) -> pd.DataFrame:
     if name == "reads":
         keys = listing.reads(rows).to_frame()
     elif name == "effect" and "delta_psi" in rows:
-        keys = rows[[effect_column(listing.table)]].abs()
+        keys = rows[[listing.effect]].abs()
     elif name in _SORTS and _SORTS[name][0] in rows:
         keys = rows[_SORTS[name]]
     else:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lrsplice.measure.store import FEWEST_LSV_READS, FEWEST_READS
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.het import TESTS, p_values
 from lrsplice.workflow.plot.source import Source
+from lrsplice.workflow.plot.values import shown_psi
 from lrsplice.workflow.viewer.gene import Record, listed, members, summarised
 from lrsplice.workflow.viewer.measured import Gene
 
@@ -30,10 +30,9 @@ def event_values(gene: Gene, event_id: str, fewest: int | None) -> Values:
         own = slice(first, first := first + len(event.alternatives))
         if event.id == event_id:
             psi, counts = gene.matrix("psi")[own], gene.matrix("counts")[own]
-            if fewest is None:
-                fewest = FEWEST_LSV_READS if event.kind == "lsv" else FEWEST_READS
-            sparse = (np.nansum(counts, axis=0) < fewest) & ~np.isnan(counts).all(axis=0)
-            return Values(np.where(sparse, np.nan, psi), gene.samples, "PSI")
+            if not np.isnan(counts).all():  # arrays count nothing
+                psi = shown_psi(psi, np.nansum(counts, axis=0), event.kind, fewest)
+            return Values(psi, gene.samples, "PSI")
     raise InputError(f"The gene {gene.graph.gene_id} has no event {event_id}.")
 
 
