@@ -51,13 +51,14 @@ class Bench:
     def true_study(self, seed: int) -> Path:
         return self.study(f"seed{seed}", self.cohort(seed) / "samples.tsv", isoforms=self.cohort(seed) / "truth.gtf")
 
-    def discovered_study(self, seed: int) -> Path:
-        found = self.work / f"found{seed}"
+    def discovered_study(self, seed: int, guided: bool) -> Path:
+        name = f"{'guided' if guided else 'discovered'}{seed}"
+        found, sheet, scans = self.work / name, self.cohort(seed) / "samples.tsv", self.true_study(seed) / "scans"
         if not (found / "isoforms.gtf").exists():
             reads = sorted((self.data / "long-sim" / MATCHED[seed]).glob("*.bam"))
-            discover(reads, self.data / "human-chr20/genome.fa.gz", found)
-        sheet, scans = self.cohort(seed) / "samples.tsv", self.work / f"studies/seed{seed}/scans"
-        return self.study(f"discovered{seed}", sheet, isoforms=found / "isoforms.gtf", scans=scans)
+            short = sorted(self.cohort(seed).glob("*.bam")) if guided else []
+            discover(reads, self.data / "human-chr20/genome.fa.gz", found, short=short, scans=scans)
+        return self.study(name, sheet, isoforms=found / "isoforms.gtf", scans=scans)
 
     def mouse(self) -> Path:
         folder = self.data / "sr-mouse-epilepsy"
@@ -86,8 +87,10 @@ def accuracy(bench: Bench) -> None:
 
 
 def discovered(bench: Bench) -> None:
-    studies = {seed: bench.discovered_study(seed) for seed in MATCHED}
-    show([bench.scores(study, seed, "isoform", study / "isoforms.gtf") for seed, study in studies.items()])
+    for guided in False, True:
+        print("Discovered with --short:" if guided else "Discovered from the long reads alone:")
+        studies = {seed: bench.discovered_study(seed, guided) for seed in MATCHED}
+        show([bench.scores(study, seed, "isoform", study / "isoforms.gtf") for seed, study in studies.items()])
 
 
 def fdr(bench: Bench) -> None:

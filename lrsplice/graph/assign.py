@@ -7,7 +7,7 @@ from lrsplice.graph.exons import NEAR, containing
 from lrsplice.model.transcript import Junction, Transcript, by_gene, merge_intervals
 
 BIN = 1 << 16
-HELD, SITE_NEAR_EXONS, SITE_IN_SPAN, SITE, NEAR_EXONS, IN_SPAN, UNRELATED = range(7)
+HELD, SITE_NEAR_EXONS, SITE_IN_SPAN, SITE, NEAR_EXONS, IN_SPAN, LEAVES_EXON, UNRELATED = range(8)
 
 
 class _Gene:
@@ -16,24 +16,31 @@ class _Gene:
         self.start, self.end = min(t.start for t in isoforms), max(t.end for t in isoforms)
         self.junctions = {intron for isoform in isoforms for intron in isoform.introns}
         self.starts, self.ends = {start for start, _ in self.junctions}, {end for _, end in self.junctions}
-        self.near = merge_intervals((a - NEAR, b + NEAR) for isoform in isoforms for a, b in isoform.exons)
+        self.exons = merge_intervals(exon for isoform in isoforms for exon in isoform.exons)
+        self.near = merge_intervals((a - NEAR, b + NEAR) for a, b in self.exons)
 
-    def tier(self, start: int, end: int) -> int:
+    def is_exonic(self, base: int) -> bool:
+        return containing(self.exons, base) is not None
+
+    def tier(self, start: int, end: int, strand: str) -> int:
         if (start, end) in self.junctions:
             return HELD
         near = containing(self.near, start - 1) is not None and containing(self.near, end) is not None
         inside = self.start < start and end < self.end
         if start in self.starts or end in self.ends:
             return SITE_NEAR_EXONS if near else SITE_IN_SPAN if inside else SITE
-        return NEAR_EXONS if near else IN_SPAN if inside else UNRELATED
+        if near or inside:
+            return NEAR_EXONS if near else IN_SPAN
+        # A model that stops short has a terminal exon that runs past the site. So weak a link needs a known strand.
+        return LEAVES_EXON if strand != "." and (self.is_exonic(start - 1) or self.is_exonic(end)) else UNRELATED
 
 
 def assign_junctions(junctions: Iterable[Junction], transcripts: Iterable[Transcript]) -> dict[str, list[Junction]]:
     """Per gene ID, its junctions as they were given, sorted. Those of strand "." may go to either strand.
 
     A junction goes to all genes of the first tier that has any: an isoform holds it; it shares a splice site;
-    both its ends are near exons; it lies within the gene. One that leads from a gene into another, or touches none,
-    is left out.
+    both its ends are near exons; it lies within the gene; one end lies in an exon. One that leads from a gene into
+    another, or touches none, is left out.
     """
     bins = defaultdict(list)
     for gene in map(_Gene, by_gene(transcripts).values()):
@@ -43,10 +50,11 @@ def assign_junctions(junctions: Iterable[Junction], transcripts: Iterable[Transc
     for junction in sorted(set(junctions)):
         contig, start, end, strand = junction
         nearby = {*bins.get((contig, start // BIN), ()), *bins.get((contig, end // BIN), ())}
-        tiers = {gene: gene.tier(start, end) for gene in nearby if strand in (".", gene.strand)}
+        tiers = {gene: gene.tier(start, end, strand) for gene in nearby if strand in (".", gene.strand)}
         best = min(tiers.values(), default=UNRELATED)
         genes = [gene for gene, tier in tiers.items() if tier == best]
         read_through = best == SITE and any(start in g.starts for g in genes) and any(end in g.ends for g in genes)
+        read_through |= best == LEAVES_EXON and all(any(g.is_exonic(b) for g in genes) for b in (start - 1, end))
         if best != UNRELATED and not read_through:
             for gene in genes:
                 assigned[gene.id].append(junction)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import ceil
 
 import numpy as np
@@ -16,11 +17,12 @@ from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Junction
 
 FEWEST_POSITIONS = 2
+FEWEST_SEEN = 2  # reads; junctions with one are most of a real sample's, and nearly all noise
 LEAKAGE = 0.2  # a stranded library shows each junction on the wrong strand too, with up to this share of its reads
 GROUP_SHARE, COHORT_SHARE = 0.5, 0.1
 STRANDS = {1: "+", -1: "-", 0: "."}
 
-Passed = dict[str, np.ndarray]  # by contig, rows of intron key, strand code and reads
+Seen = dict[str, np.ndarray]  # by contig, rows of intron key, strand code, reads and whether they pass
 
 
 @dataclass(frozen=True)
@@ -48,42 +50,50 @@ class BuildGroups:
         return (votes >= self.needed).sum(axis=1) > 0
 
 
-def passing_junctions(least_reads: int, library: Library) -> Passed:
-    passed = {}
+def seen_junctions(least_reads: int, library: Library) -> Seen:
+    seen = {}
     for contig in library.scan.contigs:
         found, junction, _ = library.junctions(contig)
-        enough = found.unique >= np.maximum(least_reads, LEAKAGE * found.lookup(found.start, found.end))
+        enough = found.unique >= np.maximum(
+            min(least_reads, FEWEST_SEEN), LEAKAGE * found.lookup(found.start, found.end)
+        )
         if found.positions is not None:
             enough &= np.bincount(junction, minlength=len(found)) >= FEWEST_POSITIONS
         strand = np.where(found.strand, found.strand, np.sign(found.hint))
-        passed[contig] = np.c_[intron_keys(found.start, found.end), strand, found.unique][enough]
-    return passed
+        keys = intron_keys(found.start, found.end)
+        seen[contig] = np.c_[keys, strand, found.unique, found.unique >= least_reads][enough]
+    return seen
 
 
-def accepted_junctions(samples: Iterable[Passed], groups: BuildGroups, genome: Genome | None) -> dict[Junction, int]:
-    """Those that enough samples pass, with these samples' reads.
+def pooled_junctions(
+    samples: Iterable[Seen], groups: BuildGroups, least_reads: int, genome: Genome | None
+) -> tuple[dict[Junction, int], set[Junction]]:
+    """The junctions with as many reads in all as acceptance takes, however thinly spread, and the accepted ones.
 
     A strand that no sample knows is taken from the motif, or from neighbours.
     """
     tallies: dict[str, np.ndarray] = {}  # rows of key, strand, reads and the votes of each group
-    for member, passed in zip(groups.member, samples, strict=True):
-        for contig, rows in passed.items():
-            votes = np.c_[rows, np.tile(member, (len(rows), 1))]
+    for member, seen in zip(groups.member, samples, strict=True):
+        for contig, rows in seen.items():
+            votes = np.c_[rows[:, :3], rows[:, 3:] * member]
             tallies[contig] = _added(tallies.get(contig, votes[:0]), votes)
-    junctions, reads = [], []
+    junctions, reads, accepted = [], [], []
     for contig, tally in sorted(tallies.items()):
         # A sample that does not know the strand votes for any that another has seen.
         known, unknown = tally[tally[:, 1] != 0], tally[tally[:, 1] == 0]
         shared = np.isin(known[:, 0], unknown[:, 0])
         known[shared, 2:] += unknown[unknown[:, 0].searchsorted(known[shared, 0]), 2:]
         rows = np.vstack([known, unknown[~np.isin(unknown[:, 0], known[:, 0])]])
-        for key, code, n in rows[groups.accept(rows[:, 3:]), :3].tolist():
+        rows = rows[rows[:, 2] >= least_reads * groups.needed.min()]
+        accepted += groups.accept(rows[:, 3:]).tolist()
+        for key, code, n in rows[:, :3].tolist():
             junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))
             reads.append(n)
     if genome:
         junctions = _stranded_by_motif(junctions, genome)
     resolved = resolve_strands(junctions)
-    return {resolved[junction]: n for junction, n in zip(junctions, reads, strict=True)}
+    junctions = [resolved[junction] for junction in junctions]
+    return dict(zip(junctions, reads, strict=True)), set(compress(junctions, accepted))
 
 
 def without_edges(graph: SpliceGraph, kept: np.ndarray) -> SpliceGraph:

@@ -17,7 +17,7 @@ from lrsplice.io.contigs import examples
 from lrsplice.io.genome import Genome
 from lrsplice.measure.counting import INTRON, KIND_CODE, Library, Stretches
 from lrsplice.measure.disk import DiskMatrix
-from lrsplice.measure.novel import BuildGroups, accepted_junctions, passing_junctions, without_edges
+from lrsplice.measure.novel import FEWEST_SEEN, BuildGroups, pooled_junctions, seen_junctions, without_edges
 from lrsplice.measure.short_signal import ShortSignal
 from lrsplice.measure.unlisted import stand_ins
 from lrsplice.model.coverage import STRAND_CODE
@@ -45,25 +45,26 @@ class ShortReads:
 
     def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
         """With the accepted junctions, and every intron that might be retained."""
-        junctions: dict[Junction, int] = {}
+        reads: dict[Junction, int] = {}
+        accepted: set[Junction] = set()
         if self.de_novo:
-            passed = executor.map(partial(passing_junctions, self.least_reads), self.libraries)
-            junctions = accepted_junctions(
-                track(passed, "Choosing junctions", len(self.libraries)), self.groups, genome
+            seen = executor.map(partial(seen_junctions, self.least_reads), self.libraries)
+            reads, accepted = pooled_junctions(
+                track(seen, "Choosing junctions", len(self.libraries)), self.groups, self.least_reads, genome
             )
         if catalog is None:
-            if not (graphs := [graph for graph, _ in junction_bunches(junctions)]):
+            if not (graphs := [graph for graph, _ in junction_bunches(sorted(accepted))]):
                 raise InputError(
-                    f"No two of the {len(junctions):,} junctions with {self.least_reads} reads in enough samples share "
+                    f"No two of the {len(accepted):,} junctions with {self.least_reads} reads in enough samples share "
                     "a splice site, so there is nothing to quantify. Lower --min-novel-reads, or give --isoforms."
                 )
             return graphs
-        assigned = assign_junctions(junctions, catalog.isoforms)
-        if outside := len(junctions) - len({junction for own in assigned.values() for junction in own}):
+        assigned = assign_junctions(reads, catalog.isoforms)
+        if outside := len(accepted.difference(*assigned.values())):
             log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
         for gene, own in assigned.items():
-            reads = {(j.start, j.end): junctions[j] for j in own}
-            if found := stand_ins(catalog.genes[gene], reads, self.least_reads * len(self.libraries) / 2):
+            pooled = {(j.start, j.end): reads[j] for j in own}
+            if found := stand_ins(catalog.genes[gene], pooled, (FEWEST_SEEN - 1) * len(self.libraries) / 2):
                 self.unlisted[gene] = found
         if self.unlisted:
             log.info(
@@ -73,7 +74,7 @@ class ShortReads:
             )
         introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
         return [
-            build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ())], introns=introns)
+            build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ()) if j in accepted], introns=introns)
             for gene, isoforms in track(catalog.genes.items(), "Building graphs", len(catalog.genes))
         ]
 

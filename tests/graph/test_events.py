@@ -285,9 +285,12 @@ def test_unstranded_junctions_borrow_a_strand_only_if_it_is_clear():
         (1100, 3000, ".", ["sense"]),  # its sites decide
         (1100, 3000, "-", ["antisense"]),
         (1120, 2990, ".", ["antisense", "sense"]),
-        (4100, 6000, "+", []),
+        (4150, 6000, "+", []),
         (3100, 6000, "+", ["sense"]),  # a last exon that the catalog lacks
         (3100, 71000, "+", []),  # read-through
+        (4050, 6000, "+", ["sense"]),  # the model stops short
+        (4050, 6000, ".", []),
+        (4050, 70050, "+", []),
     ],
 )
 def test_junctions_find_their_genes(start, end, strand, expected):

@@ -117,6 +117,14 @@ def test_reads_of_isoforms_that_the_catalog_lacks_are_set_aside(cohort, tmp_path
     assert frame(cohort.run(catalog, de_novo=False).whole(), "isoform_share").loc["full", "case1"] > 0.4
 
 
+def test_a_junction_that_is_too_thin_in_every_sample_still_sets_reads_aside(cohort, tmp_path):
+    reads = frame(cohort.study.whole(), "edge_counts").loc["junction", A[1], C[0]]
+    catalog = write_catalog(tmp_path / "one.gtf", [cohort.models["full"]])
+    block = cohort.run(catalog, min_novel_reads=int(1.5 * reads.max()), min_samples=1).whole()
+    assert not block.edges["novel"].any()
+    assert frame(block, "isoform_share").loc["full", "control1"] == pytest.approx(0.8, abs=0.1)
+
+
 def test_isoforms_that_short_reads_cannot_resolve_are_flagged(cohort, tmp_path):
     exons = EXONS | {"both": [A, C, HIDDEN, D], "twin": [(A[0] + 6, A[1]), D]}
     catalog = write_catalog(tmp_path / "tangled.gtf", isoforms(cohort.models["full"].strand, exons).values())
