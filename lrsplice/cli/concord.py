@@ -19,6 +19,7 @@ def command(a: Path, b: Path, out: Path, names: list[str], studies: tuple | None
     """Show how far two results of `test` agree: from arrays, short or long reads, on one catalog or two."""
     from lrsplice.workflow.concord import concord
 
+    options.named((a, b), names)  # checks them
     found = concord(a, b, out, names=names, studies=studies or (), **settings)
     say(f"Tested in both: {found.correlations['events'].iloc[0]:,} events.")
     for letter, name, own, other in zip("AB", found.names, ("class_a", "class_b"), ("class_b", "class_a"), strict=True):

@@ -81,7 +81,7 @@ def pca(source: Path, components: list[str], **settings: Any) -> None:
 
     SOURCE is a study or a result.
     """
-    _draw("pca", source, components=[click.INT(word) for word in components], **settings)
+    _draw("pca", source, components=[options.Count(min=1)(word) for word in components], **settings)
 
 
 @command.command(epilog=_example("volcano usage.tsv -o volcano.png"))

@@ -25,9 +25,11 @@ from lrsplice.cli.console import say
     metavar="CONTIG:START-END...",
     help="Junctions to amplify, known or novel, by the first and last base of the intron.",
 )
-@click.option("--top", default=10, metavar="N", help="Without either, take the best event of this many changing genes.")
+@click.option(
+    "--top", type=options.Count(min=1), default=10, help="Without either: an event of this many changing genes."
+)
 @options.moved_study
-@click.option("--assays", default=3, metavar="N", help="Assays to report for each target.")
+@click.option("--assays", type=options.Count(min=1), default=3, help="Assays to report for each target.")
 @click.option("--max-product", default=1000, metavar="BP", help="Each path needs a product no longer than this.")
 @click.option("--taqman", is_flag=True, help="Add a hydrolysis probe for each path.")
 @options.threads

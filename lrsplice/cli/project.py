@@ -15,18 +15,18 @@ KINDS = {"lsv": "LSVs", "path": "Path events", "bunch": "Intron bunches", "class
 @click.option("--events", metavar="A,B", default=",".join(KINDS), callback=options.listed, help="The kinds to list.")
 @options.trust_ends
 @options.threads
-def command(isoforms: Path, out: Path, **settings: Any) -> None:
+def command(isoforms: Path, out: Path, events: list[str], **settings: Any) -> None:
     """List a catalog's splicing events, and the isoforms on each of their alternatives.
 
     ISOFORMS is a GTF, GFF3 or BED12 file, from `discover` or from anywhere else.
     """
     from lrsplice.workflow.project import project
 
-    events, _, edges = project(isoforms, out, **settings)
-    say(f"Genes: {edges['gene_id'].nunique():,}, of which {events['gene_id'].nunique():,} have events.")
-    for kind, found in events.groupby("kind"):
+    listed, _, edges = project(isoforms, out, events=[kind.lower() for kind in events], **settings)
+    say(f"Genes: {edges['gene_id'].nunique():,}, of which {listed['gene_id'].nunique():,} have events.")
+    for kind, found in listed.groupby("kind"):
         types = ", ".join(f"{n:,} {name}" for name, n in found["event_type"].value_counts().items())
         say(f"  {KINDS[kind]}: {len(found):,} ({types})")
-    if events.empty:
+    if listed.empty:
         say("An event needs two isoforms that share a gene_id and are spliced differently.")
     say(f"Wrote {out / 'events.tsv'}, with their isoforms in alternatives.tsv and paths.gtf.gz for IGV.")

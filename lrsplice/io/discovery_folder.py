@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from xopen import xopen
 
 from lrsplice.io.annotation import read_transcripts
-from lrsplice.io.files import damaged
+from lrsplice.io.files import damaged, or_inside
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.runtime.errors import InputError
 
@@ -105,7 +105,8 @@ class DiscoveryFolder:
 
     def _file(self, name: str) -> Path:
         if not (self.path / name).is_file():
-            raise InputError(f"{self.path} holds no {name}. Give a folder that `lrsplice discover` wrote.")
+            remedy = f"Give a folder that `lrsplice discover` wrote{or_inside(self.path, 'discovery')}."
+            raise InputError(f"{self.path} holds no {name}. {remedy}")
         return self.path / name
 
     def _table(self, name: str, *needed: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What every binary reader does first."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,11 @@ def require_file(path: Path) -> None:
         raise InputError(f"{path} does not exist. Check the path.")
     if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe. Give a regular file.")
+
+
+def or_inside(path: Path, name: str) -> str:
+    """The end of a remedy, for a folder that was given in place of the file or folder `name` within it."""
+    return f", such as {path / name}" if os.path.exists(path / name) else ""
 
 
 def first_bytes(path: Path) -> bytes:

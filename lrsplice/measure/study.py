@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrsplice.io.files import or_inside
 from lrsplice.io.parquet import RowReader
 from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
 from lrsplice.model.transcript import Transcript
@@ -65,7 +66,8 @@ class Study:
             self.info: dict[str, Any] = json.loads(self.file("study.json").read_text())
             stored_format = self.info["format"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is not a study. Give the folder that lrsplice quantify wrote.") from error
+            remedy = f"Give the folder that lrsplice quantify wrote{or_inside(self.path, 'study')}."
+            raise InputError(f"{path} is not a study. {remedy}") from error
         if stored_format > FORMAT:
             raise InputError(f"{path} was written by lrsplice {self.info['version']}. Upgrade to read it.")
         self.platforms = tuple(self.info["platforms"])

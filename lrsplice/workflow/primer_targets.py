@@ -36,7 +36,7 @@ class Source:
         self.path, self.study = path, Study(path) if path.is_dir() else None
         self.result: Result | None = None
         if not path.is_dir() and (path.suffix.lower() == ".xlsx" or b"delta_psi" in first_bytes(path).lower()):
-            self.result = read_result(path, ())
+            self.result = read_result(path, ("switches",))
             if not (found := study or self.result.info.get("study")) or not Path(found).is_dir():
                 raise InputError(f"The study of {path} was not found. Name it with --study.")
             self.study = Study(found)
@@ -45,17 +45,27 @@ class Source:
             raise InputError(f"{path} was made without isoforms, which primers need. Run quantify with --isoforms.")
 
     def best_events(self, count: int) -> list[str]:
-        """The changing events of the result, one for each gene."""
+        """The changing events of the result, one for each gene. For isoforms, the first event of the gene's switch."""
         if not self.result:
             raise InputError(
                 f"Choose what to amplify in {self.path}, with --event or --junction, or give a result table."
             )
-        if self.result.info.get("kind") in ("isoform", "intron"):
+        kind, switches = self.result.info.get("kind"), self.result.switches
+        if kind == "intron" or (kind == "isoform" and switches is None):
             raise InputError(f"{self.path} lists no events. Test with --method paths, or use --event or --junction.")
         table = self.result.table[self.result.table["changing"]].drop_duplicates("gene_id")
         if table.empty:
             raise InputError(f"No event of {self.path} is changing. Choose some with --event.")
-        return table["event_id"][:count].tolist()
+        if kind != "isoform" or switches is None:
+            return table["event_id"][:count].tolist()
+        listed = switches[switches["events"].fillna("") != ""]
+        first = {gene: events.split(",")[0] for gene, events in zip(listed["gene_id"], listed["events"], strict=True)}
+        genes = table["gene_id"][:count].tolist()
+        if not any(gene in first for gene in genes):
+            raise InputError(f"No event tells apart the switching isoforms of {self.path}. Use --event or --junction.")
+        if bare := [gene for gene in genes if gene not in first]:
+            log.warning("Left out, since no event tells their switching isoforms apart: %s.", examples(bare))
+        return [first[gene] for gene in genes if gene in first]
 
     def genes(self, genome: Genome) -> dict[str, list[Transcript]]:
         return by_gene(read_on_genome(self.catalog, genome))
