@@ -61,8 +61,8 @@ def plan(study: Study, question: Question, settings: Settings, executor: Executo
         remedy = f"Use --method {' or '.join(usable)}." if usable else "Check the inputs of lrsplice quantify."
         raise InputError(f"{name} finds nothing to test in {study.path}, which holds {lack}. {remedy}")
     if settings.events and settings.events not in usable[name]:
-        kinds = " or ".join(usable[name])
-        raise InputError(f"In {study.path}, the method {name} takes --events {kinds}, not {settings.events}.")
+        taken = " or ".join(usable[name])
+        raise InputError(f"In {study.path}, the method {name} takes --events {taken}, not {settings.events}.")
     measured = study.samples.index.isin(study.libraries(platform).index)
     design = build_design(
         study.samples, replace(question, exclude=[*question.exclude, *study.samples.index[~measured]])
