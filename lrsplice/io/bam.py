@@ -16,6 +16,7 @@ from lrsplice.version import VERSION
 LONGEST_BAI_CONTIG = 1 << 29
 COPY_SECONDS = 10  # an index that was copied with its file may be this much older
 SORT_MEMORY = "256M"  # per thread
+_TURNED = {"TS:A:+": "TS:A:-", "TS:A:-": "TS:A:+"}  # from the read's direction to the genome's
 
 
 class Hit(NamedTuple):
@@ -57,7 +58,7 @@ def sam_lines(read: Read, hits: Sequence[Hit]) -> list[str]:
             bases = qualities = "*"
         elif hit.reverse:
             bases, qualities = reverse_complement(bases.encode()).decode(), qualities[::-1]
-        tags = [f"NM:i:{hit.edits}", *read.tags]
+        tags = [f"NM:i:{hit.edits}", *(_TURNED.get(tag, tag) if hit.reverse else tag for tag in read.tags)]
         if hit.transcript_strand:
             tags.append("ts:A:+" if hit.transcript_strand > 0 else "ts:A:-")
         if number in parts and len(parts) > 1:

@@ -64,6 +64,9 @@ class DiscoveryFolder:
         except ValueError as error:
             raise damaged(summary, error) from error
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @cached_property
     def isoforms(self) -> pd.DataFrame:
         return self._table("isoforms.tsv", "transcript_id", "gene_id", *_PLACE, "strand", "reads")

@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import re
 import struct
 import tempfile
 import zlib
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 CHECKED_CONTIGS = 16  # of an index that we did not make
 LONGEST_HEADER = 1 << 16
+_INDEX_ROW = re.compile(rb"[^\t]+(\t\d{1,18}){4}")
 
 
 def indexed_fasta(path: Path, scratch: Path) -> Path:
@@ -39,7 +41,10 @@ def indexed_fasta(path: Path, scratch: Path) -> Path:
             pass  # plain gzip, or lines of uneven length
         copy = link.with_name(f"plain-{link.name.removesuffix('.gz')}")
         _rewrite(path, copy)
-        pysam.faidx(str(copy))
+        try:
+            pysam.faidx(str(copy))
+        except pysam.SamtoolsError as error:
+            raise OSError(f"Could not index {copy}, the copy of {path}. Is the disk full?") from error
     return copy
 
 
@@ -72,15 +77,21 @@ def _rewrite(path: Path, copy: Path) -> None:
                     seen.add(record.name)
                     if not (bases := "".join((record.sequence or "").split())):
                         raise InputError(f"{path}: {record.name} has no bases. Remove it, or copy the file again.")
+                    if not (record.name.isprintable() and bases.isascii() and bases.isprintable()) or ">" in bases:
+                        raise damaged(path, f"{record.name[:60]!r} holds characters that are neither name nor bases")
                     out.write(f">{record.name}\n{bases}\n")
         except ValueError as error:
             raise damaged(path, f"after {len(seen):,} sequences") from error
+    if not seen:
+        raise damaged(path, "it ends before its first sequence")
 
 
 def _index_fits(path: Path, checked: int | None) -> bool:
     """Whether headers and the end of the file lie where the index says. Copying makes file dates meaningless."""
     try:
-        rows = Path(f"{path}.fai").read_bytes().splitlines()
+        rows = Path(f"{path}.fai").read_text("utf-8").encode().splitlines()
+        if not all(_INDEX_ROW.fullmatch(row) for row in rows):
+            return False
         read = _reader(path)
         for number in range(0, len(rows), 1 + len(rows) // checked if checked else 1):
             name, _, offset, *_ = rows[number].split(b"\t")

@@ -3,6 +3,7 @@
 import logging
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -12,6 +13,7 @@ import pysam
 
 from lrsplice.io import alignment_checks
 from lrsplice.io.bam import find_index
+from lrsplice.io.contigs import examples
 from lrsplice.io.cram import cram_reference, require_cram_end
 from lrsplice.io.files import damaged, first_bytes, quiet_htslib
 from lrsplice.io.genome import Genome
@@ -22,8 +24,10 @@ log = logging.getLogger(__name__)
 
 SAMPLED_READS = 200
 FEWEST_TO_JUDGE = 20
+FEW_STRAYS = 2
 LONGEST_SHORT_READ = 310  # Illumina's 2 x 300 cycles
 _CONSENSUS_NAME = re.compile(r"(^|_)transcript/\d+$|/f\d+p\d+/\d+$|^PB\.\d+\.\d+")
+_BARCODE_TAG = re.compile(r"BC:Z:.*(barcode\d+)")
 _SAM_START = re.compile(rb"@(HD|SQ|RG|PG|CO)\t|[^@>\t\n][^\t\n]*\t\d+\t[^\t\n]+\t\d+\t\d+\t")
 
 
@@ -67,6 +71,7 @@ def inspect_reads(path: Path, genome: Genome, scratch: Path, from_sequencer: boo
         return None
     if not from_sequencer:
         _check_lengths(path, [len(read.bases) for read in reads])
+    _check_barcodes(path, reads, aligned=False)
     return ReadFile(path, True, _check_reads(path, reads), from_sequencer)
 
 
@@ -99,8 +104,9 @@ def _inspect_alignments(path: Path, genome: Genome, scratch: Path, from_sequence
                 raise _short_reads(path, "they are paired")
             if not from_sequencer:
                 _check_lengths(path, [record.infer_read_length() or record.query_length for record in records])
-            first = _check_reads(path, [read_of(record) for record in records])
+            first = _check_reads(path, reads := [read_of(record) for record in records])
             aligned = bool(contigs) and not from_sequencer and any(not record.is_unmapped for record in records)
+            _check_barcodes(path, reads, aligned)
             if aligned:
                 alignment_checks.check_bases(path, records, contigs, genome)
                 if not any("N" in (record.cigarstring or "") for record in records):
@@ -120,6 +126,16 @@ def _inspect_alignments(path: Path, genome: Genome, scratch: Path, from_sequence
 def _check_lengths(path: Path, lengths: Sequence[int]) -> None:
     if len(lengths) >= FEWEST_TO_JUDGE and max(lengths) <= LONGEST_SHORT_READ:
         raise _short_reads(path, f"the longest of {len(lengths)} has {max(lengths)} bases")
+
+
+def _check_barcodes(path: Path, reads: Sequence[Read], aligned: bool) -> None:
+    """dorado's basecaller writes all samples to one file. Alignments, though, may have been merged on purpose."""
+    found = Counter(match[1] for read in reads for tag in read.tags if (match := _BARCODE_TAG.fullmatch(tag)))
+    if len(barcodes := sorted(name for name, count in found.items() if count > FEW_STRAYS)) > 1:
+        problem = f"{path} holds reads of several barcodes ({examples(barcodes)})"
+        if not aligned:
+            raise InputError(f"{problem}. Split it with dorado demux --no-classify, and give the folder.")
+        log.warning("%s, which count as one sample.", problem)
 
 
 def _check_reads(path: Path, reads: Sequence[Read]) -> tuple[str, int]:

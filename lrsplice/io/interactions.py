@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
-from xopen import xopen
 
+from lrsplice.io.compressed import open_bytes
 from lrsplice.io.files import damaged, first_bytes
 from lrsplice.io.tables import column_key, is_missing, numbers, read_rows, read_table
 from lrsplice.runtime.errors import InputError
@@ -49,8 +49,14 @@ def _edge_list(path: Path, min_score: int) -> pd.DataFrame:
     if titles := next((pair for pair in PAIR_TITLES if any(own >= set(pair) for own in keys)), None):
         del rows
         table = read_table(path, [*titles, "combined_score"])
+        if not set(titles) <= set(table):
+            raise InputError(f"{path}: the rows do not fit the header. Give each row its two genes, with tabs between.")
         if "combined_score" in table:
             scores = numbers(table, "combined_score", path)
+            if len(bad := table["combined_score"][~scores.between(0, 1000)]):
+                raise InputError(
+                    f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' is no score up to 1 or 1000. Correct it."
+                )
             table = table[scores >= (min_score if scores.max() > 1 else min_score / 1000)]
             log.info("%s: kept %d of %d links, which score at least %d.", path, len(table), len(scores), min_score)
         pairs = table[list(titles)].set_axis(["a", "b"], axis=1)
@@ -95,12 +101,12 @@ def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame
 
 def _batches(path: Path, separator: str, types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with open_bytes(path) as file:
             yield from csv.open_csv(
                 file,
                 csv.ReadOptions(use_threads=False, skip_rows=1, autogenerate_column_names=True),
                 csv.ParseOptions(delimiter=separator, quote_char=False),
                 csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
-    except (OSError, EOFError, pa.ArrowException) as error:
+    except pa.ArrowException as error:
         raise damaged(path, error) from error

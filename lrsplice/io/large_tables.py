@@ -1,7 +1,7 @@
 """Users' tables of millions of rows, in pieces."""
 
-import zlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
-from xopen import xopen
 
-from lrsplice.io.files import damaged
+from lrsplice.io.compressed import open_bytes
 from lrsplice.io.tables import numbers, read_table
 from lrsplice.runtime.errors import InputError
 
@@ -26,10 +25,10 @@ def table_pieces(path: Path, known: Collection[str] = ()) -> Iterator[pd.DataFra
         return
     line = int(top.index[-1])
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with open_bytes(path) as file:
             if len(file.read(TOP_BYTES)) < TOP_BYTES:
                 return
-        with xopen(path, "rb", threads=0) as file:
+        with open_bytes(path) as file:
             for _ in range(line):
                 file.readline()
             for batch in csv.open_csv(
@@ -45,13 +44,11 @@ def table_pieces(path: Path, known: Collection[str] = ()) -> Iterator[pd.DataFra
     except pa.ArrowInvalid as error:
         if "Empty CSV" not in str(error):
             raise InputError(f"{path}, after line {line}: {str(error)[:200]}. Correct the row.") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(path, error) from error
 
 
 def quick_numbers(piece: pd.DataFrame, column: str, path: Path) -> np.ndarray:
     """As `tables.numbers`."""
-    try:
-        return pa.array(piece[column]).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return numbers(piece, column, path).to_numpy()
+    if not piece.attrs.get("decimal_commas"):
+        with suppress(pa.ArrowInvalid):
+            return pa.array(piece[column]).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return numbers(piece, column, path).to_numpy()

@@ -126,5 +126,6 @@ def _tagged_strand(record: pysam.AlignedSegment, orientation: int) -> int:
     # Character ts is relative to the read, XS and TS to the genome. Integer tags of these names mean other things.
     for tag, sign in (("ts", orientation), ("XS", 1), ("TS", 1)):
         if record.has_tag(tag) and (strand := TAG_STRAND.get(str(record.get_tag(tag)))):
-            return sign * strand
+            # dorado, known by its qs, sets TS from the primers before it aligns.
+            return strand * (orientation if tag == "TS" and record.has_tag("qs") else sign)
     return 0

@@ -1,4 +1,4 @@
-"""Other tools' matrices, with a row per gene or event and a column per sample, and tables that describe samples."""
+"""Other tools' matrices, with a row per gene or event and a column per sample."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,15 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from lrsplice.io.files import require_file
-from lrsplice.io.sheet import FILE_COLUMNS, NAME_COLUMNS
 from lrsplice.io.tables import (
     HEADER_WITHIN,
     column_key,
     is_missing,
     numbers,
     read_rows,
-    read_table,
-    with_decimal_points,
+    table_style,
 )
 from lrsplice.runtime.errors import InputError
 
@@ -47,7 +45,7 @@ def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
             raise InputError(f"{path}, line {line}: {len(cells)} cells, but the header has {len(titles)}. Correct it.")
         cells += [""] * (len(titles) - len(cells))
     table = pd.DataFrame([cells for _, cells in body], [line for line, _ in body], titles, dtype=str)
-    table.attrs["separator"] = separator
+    table.attrs |= table_style(separator, body)
     named = [title for title in titles if title in ("", *LABELS)] or titles[:1]
     labels = [title for title in titles if title in named or _is_text(table[title])]
     return table[labels], pd.DataFrame({name: numbers(table, name, path) for name in titles if name not in labels})
@@ -56,17 +54,3 @@ def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _is_text(cells: pd.Series) -> bool:
     given = cells[:HEADER_WITHIN][~is_missing(cells[:HEADER_WITHIN])]
     return len(given) > 0 and not given.str.match(r"[+-]?[.,]?\d").any()
-
-
-def read_covariates(path: Path) -> pd.DataFrame:
-    """A sample sheet that need name no files: its covariates as text, indexed by sample."""
-    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
-    if not (name := next((name for name in NAME_COLUMNS if name in table), None)):
-        raise InputError(f"{path} needs a header with the column 'sample', and one such as 'condition'.")
-    columns = {title: with_decimal_points(table, title, path) for title in table if title not in (name, *FILE_COLUMNS)}
-    columns = {title: cells.groupby(cells.str.casefold()).transform("first") for title, cells in columns.items()}
-    sheet = table[[name]].assign(**{title: cells.mask(is_missing(cells)) for title, cells in columns.items()})
-    sheet = sheet.drop_duplicates()
-    if len(again := sheet[name][sheet[name].duplicated()]):
-        raise InputError(f"{path}, line {again.index[0]}: {again.iloc[0]} is described twice. Make the rows agree.")
-    return sheet.set_index(name)

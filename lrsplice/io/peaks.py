@@ -1,9 +1,9 @@
 """Binding sites, as BED or narrowPeak."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
+from lrsplice.io.integers import whole_number
 from lrsplice.io.tables import read_rows
 from lrsplice.model.transcript import Interval, merge_intervals
 from lrsplice.runtime.errors import InputError
@@ -14,7 +14,7 @@ def read_peaks(path: Path) -> dict[tuple[str, str], list[Interval]]:
     peaks: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for line, cells in read_rows(path)[1]:
         start, end = map(_position, [*cells, "", ""][1:3])
-        is_header = not peaks and start < 0 and end < 0
+        is_header = not peaks and not any(cell[:1].isdecimal() for cell in cells[1:3])
         if is_header or cells[0].startswith(("#", "track", "browser")):
             continue
         if not 0 <= start < end:
@@ -27,5 +27,8 @@ def read_peaks(path: Path) -> dict[tuple[str, str], list[Interval]]:
 
 
 def _position(cell: str) -> int:
-    """-1 if it is none. R writes 100000 as 1e+05."""
-    return round(float(cell)) if re.fullmatch(r"\d+(\.0)?|\d(\.\d+)?[eE]\+?\d\d?", cell) else -1
+    """-1 if it is none."""
+    try:
+        return whole_number(cell)
+    except ValueError:
+        return -1

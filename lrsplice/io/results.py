@@ -137,21 +137,30 @@ def _read_info(path: Path) -> dict[str, Any]:
         return {}
     try:
         info = json.loads(file.read_text())
-        stored_format, _ = info["format"], info["files"]["table"]
-    except (ValueError, KeyError, TypeError) as error:
+        newer, _ = info["format"] > FORMAT, info["files"]["table"]
+        if not newer and not all(map(_is_record, info["files"].values())):
+            raise ValueError("a part lacks its checksum or its types")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{file} does not describe a result table. Move it, or give {path} another name.") from error
-    if stored_format > FORMAT:
-        raise InputError(f"{path} was written by lrsplice {info['version']}. Upgrade to read it.")
+    if newer:
+        raise InputError(f"{path} was written by lrsplice {info.get('version')}. Upgrade to read it.")
     return info
+
+
+def _is_record(record: dict[str, Any]) -> bool:
+    return "crc" in record and set(record["types"].values()) <= _DTYPES.keys()
 
 
 def _read(path: Path, record: dict[str, Any]) -> pd.DataFrame:
     types = _KNOWN_TYPES | record.get("types", {})
     if record and record["crc"] == _crc(path):  # still as we wrote it, so the quick parser is safe
         dtypes = {name: _DTYPES[kind] for name, kind in record["types"].items()}
-        table = pd.read_csv(
-            path, sep="\t", header=0, names=list(dtypes), dtype=dtypes, keep_default_na=False, na_values=_ABSENT
-        )
+        try:
+            table = pd.read_csv(
+                path, sep="\t", header=0, names=list(dtypes), dtype=dtypes, keep_default_na=False, na_values=_ABSENT
+            )
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} does not fit the JSON beside it ({error}). Make the result again.") from error
         for name in (name for name, dtype in dtypes.items() if dtype == "str"):
             table[name] = table[name].str.replace(r"^'([=+@-].)", r"\1", regex=True)
         return table
@@ -175,7 +184,7 @@ def _parse(text: pd.DataFrame, name: str, kind: str | None, path: Path) -> pd.Se
         return cells.str.casefold().map(_FLAGS).astype("boolean")
     if kind in ("number", "integer"):
         values = numbers(text, name, path)
-        if kind == "integer" and len(bad := cells[values % 1 > 0]):
+        if kind == "integer" and len(bad := cells[(values % 1 > 0) | (values.abs() > 2**53)]):
             raise InputError(f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' in '{name}' must be a whole number.")
         return values.astype(_DTYPES[kind])
     return cells

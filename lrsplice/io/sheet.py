@@ -1,12 +1,15 @@
 """The sample sheet: which files belong to which specimen, and what is known about it."""
 
 import logging
+import os
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
-from lrsplice.io.tables import is_missing, read_table, with_decimal_points
+from lrsplice.io.tables import column_key, is_missing, read_table, with_decimal_points
 from lrsplice.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -58,6 +61,8 @@ def read_sheet(path: Path | str) -> Sheet:
         if not any(name in given for given in files.values()):
             raise InputError(f"{path}, line {line}: sample {name} has no file. Give one, or remove the row.")
     others = [column for column in table if column and column not in (name_column, *columns)]
+    for column in others:
+        _check_unread_files(path, table[column])
     covariates = {column: _covariate(path, table, names, column) for column in others}
     sheet = Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
     for shared, samples in sheet.shared_files("long_reads").items():
@@ -84,12 +89,30 @@ def _check_names(path: Path, names: pd.Series) -> None:
             raise InputError(f"{path}, line {line}: the sample has no name. Name it on each of its rows.")
         if not name.isprintable():
             raise InputError(f"{path}, line {line}: the name {name!r} holds an invisible character. Remove it.")
+        if name.startswith("#") and not name[1:2].isdigit():
+            raise InputError(f"{path}, line {line}: '{name}' may be a sample or a comment. Remove the # or the row.")
         if name in TAKEN_NAMES:
             raise InputError(f"{path}, line {line}: '{name}' is a column of the result tables. Rename the sample.")
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
             raise InputError(
-                f"{path}, line {line}: the samples {other} and {name} differ in letter case alone. "
+                f"{path}, line {line}: the samples {other} and {name} differ only in letter case or encoding. "
                 "Spell them alike if they are one specimen, or else rename one."
+            )
+
+
+def _located(path: Path, cell: str) -> Path:
+    return path.parent / os.path.expanduser(cell.replace("\\", "/"))
+
+
+def _check_unread_files(path: Path, cells: pd.Series) -> None:
+    """Files under another title would pass for a covariate, and their platform would be left out."""
+    title, given = str(cells.name), cells[~is_missing(cells)]
+    if len(given) and os.path.exists(file := _located(path, given.iloc[0])):
+        if meant := get_close_matches(column_key(title), FILE_COLUMNS, 1, 0.8):
+            raise InputError(f"{path}: the column '{title}' names files, but is not read. Call it '{meant[0]}'.")
+        if file.is_file() or "/" in given.iloc[0]:
+            log.warning(
+                "%s: the files under '%s' are not read, only those under %s.", path, title, ", ".join(FILE_COLUMNS)
             )
 
 
@@ -98,8 +121,7 @@ def _files(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> di
     # A file may be repeated on rows that differ in another platform's file, as when lanes share one long-read run.
     repeated = table.duplicated([names.name, *(other for other in FILE_COLUMNS if other in table)])
     for line, cell in table[column][~is_missing(table[column])].items():
-        file = path.parent / Path(cell.replace("\\", "/")).expanduser()
-        if not file.exists():
+        if not os.path.exists(file := _located(path, cell)):
             raise InputError(
                 f"{path}, line {line}: {file} does not exist. Correct the path, which is relative to the sheet."
             )
@@ -111,8 +133,11 @@ def _files(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> di
 
 def _covariate(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> pd.Series:
     cells = with_decimal_points(table, column, path)
-    cells = cells[~is_missing(cells) | ((cells == "-") & (cells == "+").any())]
-    usual = cells.groupby(cells.str.casefold()).transform("first")
+    given = ~is_missing(cells)
+    # Among words, null is a genotype.
+    null = (cells.str.casefold() == "null") & pd.to_numeric(cells[given], errors="coerce").isna().any()
+    cells = cells[given | null | ((cells == "-") & (cells == "+").any())]
+    usual = cells.groupby(cells.str.normalize("NFKC").str.casefold().str.rstrip(".")).transform("first")
     if len(respelt := cells[cells != usual]):
         # Genotypes such as Aa and AA do differ in case alone.
         if all(len(cell) == 2 and cell[0].lower() == cell[1].lower() for cell in respelt.str.replace("/", "")):

@@ -2,23 +2,24 @@
 
 import csv
 import io
+import math
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
-from xopen import xopen
 
-from lrsplice.io.files import damaged, first_bytes
+from lrsplice.io.compressed import open_bytes
+from lrsplice.io.files import first_bytes
+from lrsplice.io.workbook import read_workbook
 from lrsplice.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
@@ -29,13 +30,14 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 _FORMULA = r"(?=[=+@-].)(?![+-][\d.]+$)"
 _DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"
+_GROUPED_BY_POINT = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 
 Rows = list[tuple[int, list[str]]]
 
 
 def column_key(name: str) -> str:
     """A header as it is compared: `Short reads`, `short-reads` and `SHORT_READS` are one."""
-    return re.sub(r"[\s_.-]+", "_", name.strip().lstrip("#").strip().casefold())
+    return re.sub(r"[\s_.-]+", "_", normalize("NFKC", name).strip().lstrip("#").strip().casefold())
 
 
 def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, size: int = -1) -> pd.DataFrame:
@@ -43,23 +45,23 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
 
     The index holds line numbers. Titles above the header, comments and empty rows are left out. The header is the
     row with most of the `known` columns, which are returned under those names however they were spelt. With
-    `header=False` the columns are numbered. `attrs["separator"]` is what divided the cells. With `size`, only the
-    whole lines within that many bytes of text are read.
+    `header=False` the columns are numbered, and titles stay. `attrs["separator"]` is what divided the cells.
+    With `size`, only the whole lines within that many bytes of text are read.
     """
     names = {column_key(name): name for name in known}
     separator, rows = _read_rows(path, names, size)
     if not rows:
         raise InputError(f"{path} is empty. Give a table with a header and at least one row.")
-    first = _header_row(rows, names)[1]
+    first = _header_row(rows, names)[1] if header else 0
     line, titles = rows[first]
     body = [(number, cells) for number, cells in rows[first + header :] if cells != titles or not header]
-    body = [(number, cells) for number, cells in body if not cells[0].startswith("#") or len(cells) >= len(titles)]
+    body = [(number, cells) for number, cells in body if not _is_comment(cells, len(titles) if header else math.inf)]
     if header:
         columns: list = [names.get(column_key(title), title) for title in titles]
         if repeated := [title for title, n in Counter(map(str.casefold, columns)).items() if n > 1 and title]:
             raise InputError(f"{path}, line {line}: the column '{repeated[0]}' appears twice. Rename or remove one.")
     else:
-        columns = list(range(max(len(cells) for _, cells in body)))
+        columns = list(range(max((len(cells) for _, cells in body), default=1)))
     for number, cells in body:
         if len(cells) > len(columns):
             raise InputError(
@@ -69,8 +71,20 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
     padded = [cells + [""] * (len(columns) - len(cells)) for _, cells in body]
     table = pd.DataFrame(padded, index=[number for number, _ in body], columns=columns, dtype=str)
     table = table.loc[:, [name != "" or bool((table.iloc[:, i] != "").any()) for i, name in enumerate(columns)]]
-    table.attrs["separator"] = separator
+    table.attrs |= table_style(separator, body)
     return table
+
+
+def _is_comment(cells: list[str], width: float) -> bool:
+    """A sample may be called #1, and its last cells may be empty."""
+    return cells[0][:1] == "#" and len(cells) < width and not (len(cells) > 1 and cells[0][1:2].isdigit())
+
+
+def table_style(separator: str, body: Rows) -> dict[str, object]:
+    """The `attrs` by which `numbers` reads a table's cells."""
+    top = (cell for _, cells in body[:HEADER_WITHIN] for cell in cells if "," in cell)
+    commas = separator == ";" or any(re.fullmatch(_DECIMAL_COMMA, cell) for cell in top)
+    return {"separator": separator, "decimal_commas": commas}
 
 
 def read_rows(path: Path, known: Collection[str] = (), size: int = -1) -> tuple[str, Rows]:
@@ -97,17 +111,25 @@ def with_decimal_points(table: pd.DataFrame, column: str, path: Path) -> pd.Seri
             f"{path}, line {commas.index[0]}: the comma of '{commas.iloc[0]}' in the column '{column}' may mark "
             "decimals or thousands. Write decimals with a point, and no thousands separator."
         )
+    if len(commas) or table.attrs.get("decimal_commas"):
+        points = given[given.str.contains(".", regex=False)]
+        if len(points) and points.str.fullmatch(_GROUPED_BY_POINT).all():
+            raise InputError(
+                f"{path}, line {points.index[0]}: the point of '{points.iloc[0]}' in the column '{column}' may mark "
+                "decimals or thousands. Save the table with commas or tabs, decimal points and no thousands separator."
+            )
     return given.str.replace(",", ".").combine_first(cells)
 
 
 def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     """A column of `read_table` as floats, NaN where it is missing. Anything else is an error."""
-    with suppress(ValueError):
-        return table[column].astype(float)
+    if not table.attrs.get("decimal_commas"):
+        with suppress(ValueError):
+            return table[column].astype(float)
     cells = with_decimal_points(table, column, path)
     values = pd.to_numeric(cells, errors="coerce").astype(float)
     if len(bad := cells[values.isna() & ~is_missing(cells)]):
-        bad = bad[~bad.str.fullmatch(_DECIMAL_COMMA)]
+        bad = bad.iloc[bad.str.fullmatch(_DECIMAL_COMMA).to_numpy(bool).argsort(kind="stable")]
         raise InputError(
             f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' in the column '{column}' is not a number. Correct it."
         )
@@ -174,16 +196,12 @@ def _read_rows(path: Path, names: Collection[str], size: int) -> tuple[str, Rows
     start = first_bytes(path)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
-    try:
-        if start.startswith(b"PK\x03\x04"):
-            sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
-            return "", _tidy(list(enumerate(sheet.to_numpy().tolist(), 1)))
-        with xopen(path, "rb", threads=0) as file:
-            raw = file.read(size)
-        raw = raw[: raw.rfind(b"\n") + 1] if len(raw) == size else raw
-        decoded = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile) as error:
-        raise damaged(path, error) from error
+    if start.startswith(b"PK\x03\x04"):
+        return "", _tidy(list(enumerate(read_workbook(path), 1)))
+    with open_bytes(path) as file:
+        raw = file.read(size)
+    raw = raw[: raw.rfind(b"\n") + 1] if len(raw) == size else raw
+    decoded = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not a table. Give tab- or comma-separated text in UTF-8, or an .xlsx file.")
     top = "\n".join(text[:1_000_000].splitlines()[:HEADER_WITHIN])
@@ -191,7 +209,21 @@ def _read_rows(path: Path, names: Collection[str], size: int) -> tuple[str, Rows
     separator = max(fits, key=fits.__getitem__)
     if max(fits[separator]) <= 1 and (spaced := _header_row(_split(path, top, " "), names)[0])[0] > 1:
         separator = " " if spaced > fits[separator] else separator
-    return separator, _split(path, text, separator)
+    rows = _split(path, text, separator)
+    if '"' in text:
+        _refuse_swallowed_rows(path, rows, separator)
+    return separator, rows
+
+
+def _refuse_swallowed_rows(path: Path, rows: Rows, separator: str) -> None:
+    """A cell may hold a line break, but one that holds a whole row began with a stray quotation mark."""
+    for line, cells in rows:
+        for column, cell in enumerate(cells):
+            if "\n" in cell and cell.count(separator) >= max(column, len(cells) - 1):
+                raise InputError(
+                    f"{path}, before line {line}: a quotation mark joins several rows into the cell {cell[:40]!r}. "
+                    "Remove the mark, or the line breaks within the cell."
+                )
 
 
 def _split(path: Path, text: str, separator: str) -> Rows:

@@ -1,6 +1,7 @@
 import gzip
 import io
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -83,6 +84,36 @@ def test_levels_that_differ_in_case_are_one_but_genotypes_are_not(sheet, caplog)
     assert "line 3" in caplog.text
 
 
+@pytest.mark.parametrize("other", ["trait\u00e9.", "traite\u0301", "\uff54rait\u00e9"])
+def test_levels_that_look_alike_are_one(sheet, other):
+    found = sheet(f"sample,group,short_reads\nx,trait\u00e9,a.bam\ny,{other},b.bam\n")
+    assert found.covariates["group"].tolist() == ["trait\u00e9"] * 2
+
+
+def test_null_is_a_genotype_among_words_and_missing_among_numbers(sheet):
+    found = sheet("sample,genotype,age,short_reads\nx,wt,3,a.bam\ny,null,null,b.bam\n")
+    assert found.covariates.fillna("missing").loc["y"].tolist() == ["null", "missing"]
+
+
+def test_numbered_samples_and_notes_of_two_lines_are_kept(sheet):
+    found = sheet('sample,short_reads,note\n#1,a.bam,"old,\nfrozen"\n# left out, for now\n#2,b.bam,\n')
+    assert found.samples == ["#1", "#2"]
+
+
+def test_files_under_an_unknown_title_get_a_warning(sheet, caplog):
+    sheet("sample,short_reads,nanopore\nx,a.bam,b.bam\n")
+    assert "the files under 'nanopore' are not read" in caplog.text
+
+
+def test_a_number_that_excel_shows_with_zeros_keeps_them(sheet):
+    book = openpyxl.Workbook()
+    for row in ["sample", "short_reads"], [1, "a.bam"], [2.0, "b.bam"]:
+        book.active.append(row)
+    book.active["A2"].number_format = "000"
+    book.save(buffer := io.BytesIO())
+    assert sheet(buffer.getvalue()).samples == ["001", "2"]
+
+
 def test_a_table_may_be_shared(sheet, tmp_path):
     found = sheet("sample,short_reads\nx,a.bam\ny,a.bam\nz,b.bam\n")
     assert found.shared_files("short_reads") == {tmp_path / "a.bam": ["x", "y"]}
@@ -105,6 +136,13 @@ def test_a_table_may_be_shared(sheet, tmp_path):
         ("sample,g,G,short_reads\nx,A,A,a.bam\n", "appears twice"),
         ("sample,dose,short_reads\nx,0,5,a.bam\n", "line 2: 4 cells"),
         ("sample\tcells\tshort_reads\nx\t1,500\ta.bam\n", "decimals or thousands"),
+        ('sample,short_reads,note\nx,a.bam,"good\ny,b.bam,\n', "quotation mark joins several rows"),
+        ('sample,g,short_reads\nx,A,a.bam\ny,",b.bam\nz,",c.bam\n', "quotation mark joins several rows"),
+        ("sample,short_reads\nx,a.bam\n#y,b.bam\n", "line 3: '#y' may be a sample or a comment"),
+        ("sample,short_reads,long read\nx,a.bam,b.bam\n", "Call it 'long_reads'"),
+        ("sample,short_reads\n\u00e9,a.bam\ne\u0301,b.bam\n", "letter case or encoding"),
+        ("sample,short_reads\nx,~no such user/a.bam\n", "does not exist"),
+        ("sample;cells;short_reads\nx;1.500;a.bam\ny;900;b.bam\n", "line 2: the point of '1.500'"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as .xlsx"),
     ],
 )

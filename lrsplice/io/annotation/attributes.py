@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from xopen import xopen
+from lrsplice.io.compressed import open_text
 
 _PAIR = re.compile(r'([^\s=;"]+)(?:\s*=\s*|\s+)(?:"([^"]*)"|([^;]*))')
 _NAMES = "transcript_id", "ID", "gene_id", "gene_name", "Parent"
@@ -16,7 +16,7 @@ def transcript_attributes(path: Path) -> dict[str, dict[str, str]]:
     The file must have passed `read_transcripts`.
     """
     found: dict[str, dict[str, str]] = {}
-    with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as lines:
+    with open_text(path) as lines:
         for line in lines:
             fields = line.split("\t", 8)
             if len(fields) == 9 and fields[2].strip().lower().endswith(("transcript", "rna")) and line[0] != "#":

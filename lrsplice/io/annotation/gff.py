@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from lrsplice.io.annotation.draft import BadRow, Draft, Notes, checked_strand
+from lrsplice.io.integers import LIMIT, whole_number
 from lrsplice.model.transcript import Interval
 
 _EXONS = {"exon", "pseudogenic_exon", "noncoding_exon"}
@@ -148,9 +149,9 @@ class GffRows:
 
 def _span(first: str, last: str) -> Interval:
     try:
-        start, end = int(first) - 1, int(last)
+        start, end = whole_number(first) - 1, whole_number(last)
     except ValueError:
-        raise BadRow(f"the start and end must be whole numbers, but are {first!r} and {last!r}") from None
+        raise BadRow(f"{first!r:.30} and {last!r:.30} must be whole numbers below {LIMIT:,}") from None
     if not 0 <= start < end:
         raise BadRow(f"the start ({first}) must be at least 1 and no greater than the end ({last})")
     return start, end

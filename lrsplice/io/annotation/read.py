@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from xopen import xopen
-
 from lrsplice.io.annotation.bed import bed_draft
 from lrsplice.io.annotation.draft import BadRow, Draft, Notes
 from lrsplice.io.annotation.gff import GffRows
 from lrsplice.io.annotation.names import stranded, uniquely_named
 from lrsplice.io.annotation.repair import repaired
+from lrsplice.io.compressed import open_text
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 
@@ -29,15 +28,8 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     A transcript whose strand is unknown is skipped, or with `keep_unstranded` has the strand ".".
     """
     notes: Notes = defaultdict(list)
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as lines:
-            drafts = _drafts(path, lines, notes)
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot open the annotation {path}: {error.strerror}. Check the path.") from error
-    except InputError:
-        raise
-    except Exception as error:  # each of xopen's decompressors has an error class of its own
-        raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from error
+    with open_text(Path(path)) as lines:
+        drafts = _drafts(path, lines, notes)
     transcripts = uniquely_named(stranded(list(repaired(drafts, notes)), notes, keep_unstranded), notes)
     remarks = [_remark(what, names) for what, names in sorted(notes.items())]
     if not transcripts:
@@ -63,7 +55,7 @@ def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> list[Draft]
             if not line or line.startswith(("#", '"#', "track ", "browser ")):
                 continue
             fields = [field.strip() for field in line.split("\t")] if "\t" in line else line.split()
-            if len(fields) >= 3 and fields[1].isdigit() and fields[2].isdigit():
+            if _is_bed(fields):
                 bed.append(bed_draft(fields))
             elif len(fields) >= 8 and (started or fields[3].isdigit() or fields[4].isdigit()):
                 gff.add([*fields[:8], " ".join(fields[8:])])
@@ -82,6 +74,13 @@ def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> list[Draft]
     if titles:
         logger.warning("%s: ignored %d line(s) of text above the first row.", path, len(titles))
     return [*gff.drafts(), *bed]
+
+
+def _is_bed(fields: list[str]) -> bool:
+    """Even with a faulty position, or the row would pass for a title or for a GFF feature of no interest."""
+    if len(fields) >= 12 and fields[9].isdigit() and fields[6] not in ("+", "-", "."):
+        return True
+    return len(fields) >= 3 and fields[1].isdigit() and fields[2].isdigit()
 
 
 def _remark(what: str, names: list[str]) -> str:

@@ -3,7 +3,6 @@
 import io
 import re
 import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import IO, NamedTuple
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
-from xopen import xopen
 
+from lrsplice.io.compressed import open_bytes
 from lrsplice.io.files import damaged, first_bytes
 from lrsplice.runtime.errors import InputError
 
@@ -67,11 +66,11 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
     if not first_bytes(path).startswith((TEXT, BINARY, CALVIN)):
         raise InputError(f"{path} is not a CEL file in text, binary or Calvin format. Export or download it again.")
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with open_bytes(path) as file:
             yield file
     except struct.error as error:
         raise damaged(path, "it ends too early") from error
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except ValueError as error:
         raise damaged(path, str(error)[:200]) from error
 
 

@@ -1,7 +1,6 @@
 """Probe files: tables with positions or sequences, BED12, FASTA and Affymetrix's PGF."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from xopen import xopen
 
 from lrsplice.io.annotation.bed import bed_draft
 from lrsplice.io.annotation.draft import BadRow
+from lrsplice.io.compressed import open_text
 from lrsplice.io.contigs import examples
-from lrsplice.io.files import damaged, first_bytes
+from lrsplice.io.files import first_bytes
+from lrsplice.io.integers import LIMIT
 from lrsplice.io.large_tables import quick_numbers, table_pieces
 from lrsplice.io.tables import MISSING
 from lrsplice.model.probes import ProbeFile
@@ -36,7 +36,7 @@ COLUMNS = {
 NOWHERE = MISSING | {"---"}
 MAX_PROBES, PIECE_ROWS = 12_000_000, 100_000
 _BED_ROW = re.compile(rb"^\S+[ \t]+\d+[ \t]+\d+[ \t]+\S+[ \t]+\S+[ \t]+[-+.]\s", re.MULTILINE)
-_AFFYMETRIX_NAME = r"^probe:[^:]+:.*?[:;](?P<x>\d+):(?P<y>\d+);"
+_AFFYMETRIX_NAME = r"^probe:[^:]+:.*?[:;](?P<x>[0-9]{1,9}):(?P<y>[0-9]{1,9});"
 
 Piece = tuple[pd.DataFrame, pd.DataFrame | None]  # as the fields of ProbeFile
 
@@ -118,7 +118,7 @@ def _blocks(record: object, contig: object, strand: object, start: object, end: 
 
 def _whole_numbers(path: Path, piece: pd.DataFrame, column: str, least: int) -> np.ndarray:
     values = quick_numbers(piece, column, path)
-    valid = (values >= least) & (values < 2**31) & (values == np.floor(values))
+    valid = (values >= least) & (values < LIMIT) & (values == np.floor(values))
     _refuse(path, piece, column, ~valid, f"a whole number of {least} or more")
     return values.astype(np.int32)
 
@@ -135,8 +135,6 @@ def _bed(path: Path) -> Iterator[Piece]:
         for record, (number, fields) in enumerate(rows):
             try:
                 draft = bed_draft(fields)
-                if draft.exons[-1][1] >= 2**31:
-                    raise BadRow(f"positions must be below {2**31:,}")
             except BadRow as error:
                 raise InputError(f"{path}, line {number}: {error}. Correct the row.") from None
             blocks += [(record, draft.contig, "-.+".index(draft.strand) - 1, *exon) for exon in draft.exons]
@@ -183,8 +181,5 @@ def _pgf(path: Path) -> Iterator[Piece]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as lines:
-            yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(path, error) from error
+    with open_text(path) as lines:
+        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())

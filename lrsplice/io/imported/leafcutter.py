@@ -13,7 +13,7 @@ from lrsplice.io.tables import numbers, read_table
 from lrsplice.runtime.errors import InputError
 
 CLUSTERS, EFFECTS = ("cluster", "status", "loglr", "df", "p", "p.adjust"), ("intron", "logef", "deltapsi")
-_INTRON = r"^(?P<contig>.+):(?P<start>\d+):(?P<end>\d+):(?P<cluster>clu_[^:]*)(?P<label>:.*)?$"
+_INTRON = r"^(?P<contig>.+):(?P<start>[0-9]{1,10}):(?P<end>[0-9]{1,10}):(?P<cluster>clu_[^:]*)(?P<label>:.*)?$"
 
 
 def read(clusters: Path, effects: Path, counts: Path | None) -> Foreign:
@@ -38,6 +38,8 @@ def read(clusters: Path, effects: Path, counts: Path | None) -> Foreign:
         strand=record.strands(introns["cluster"].str[-1]),
         event=pd.Index(table["cluster"]).get_indexer(introns["contig"] + ":" + introns["cluster"]),
     )
+    if len(bad := table["cluster"][~table["cluster"].str.contains(":clu_")]):
+        raise InputError(f"{clusters}, line {bad.index[0]}: '{bad.iloc[0]}' is not like chr1:clu_1_+. Remove the row.")
     tested = table["status"].str.casefold() == "success"
     if len(lost := table["cluster"][tested & ~np.isin(np.arange(len(table)), introns["event"])]):
         raise InputError(f"{effects} lacks {lost.iloc[0]} of {clusters}. Give the two tables of one run.")

@@ -73,7 +73,7 @@ def _ways(junctions: str, intron: str, line: int, path: Path) -> list[Way]:
     spans = [own.strip() for own in junctions.split(";") if own.strip()]
     if intron and spans[-1:] == [intron]:
         spans.pop()
-    if not all(re.fullmatch(r"\d+-\d+", span) for span in [*spans, intron or "1-2"]) or not spans:
+    if not all(re.fullmatch(r"\d{1,10}-\d{1,10}", span) for span in [*spans, intron or "1-2"]) or not spans:
         raise InputError(f"{path}, line {line}: '{junctions[:40]}' is not like 100-200;100-300. Correct the row.")
     ways = [Way(((int(left), int(right) - 1),)) for left, right in (span.split("-") for span in spans)]
     if intron:

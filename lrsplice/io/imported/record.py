@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lrsplice.io.integers import LIMIT
 from lrsplice.io.tables import numbers
 from lrsplice.model.transcript import Chain, Interval
 from lrsplice.runtime.errors import InputError
@@ -67,7 +68,7 @@ def require(table: pd.DataFrame, columns: Iterable[str], path: Path) -> None:
 
 def positions(table: pd.DataFrame, column: str, path: Path) -> np.ndarray:
     values = numbers(table, column, path)
-    if len(bad := table[column][~((values % 1 == 0) & (values >= 0))]):
+    if len(bad := table[column][~((values % 1 == 0) & (values >= 0) & (values < LIMIT))]):
         raise InputError(f"{path}, line {bad.index[0]}: '{bad.iloc[0]}' in '{column}' is not a position. Correct it.")
     return values.to_numpy(np.int64)
 

@@ -68,7 +68,9 @@ def read(paths: Sequence[Path]) -> Foreign:
 def _table(path: Path) -> pd.DataFrame:
     """`read_table` would refuse it, as it has two columns called ID."""
     rows = read_rows(path, _KNOWN)[1]
-    first = next(i for i, (_, cells) in enumerate(rows) if "inclevel1" in map(column_key, cells))
+    first = next((i for i, (_, cells) in enumerate(rows) if "inclevel1" in map(column_key, cells)), None)
+    if first is None:
+        raise InputError(f"{path} lacks the column IncLevel1. Give the table as its tool wrote it.")
     titles = [_KNOWN.get(column_key(title), title) for title in rows[first][1]]
     body = {line: cells for line, cells in rows[first + 1 :] if cells != rows[first][1] and cells[0][:1] != "#"}
     for line, cells in body.items():

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from xopen import xopen
 
+from lrsplice.io.compressed import open_bytes
+from lrsplice.io.integers import LIMIT
 from lrsplice.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ FORMATS = {
     "leafcutter2": "a LeafCutter2 count table",
 }
 COLUMNS = {"star": 9, "bed12": 12, "bed6": 6}
-LARGEST = 2**31 - 1
 _STRANDS = {"+": 1, "-": -1, "\u2212": -1, ".": 0, "?": 0, "*": 0}
 _STAR_STRANDS = {"0": 0, "1": 1, "2": -1, "0.0": 0, "1.0": 1, "2.0": -1}
 _REMEDY = "Give a BAM or CRAM file, STAR's SJ.out.tab, junctions as BED12 or BED6, or a LeafCutter count table."
@@ -86,7 +86,7 @@ class _Table:
             grouped = cells.str.fullmatch(r"[1-9]\d{0,2}(?:[,' \u00a0\u202f]\d{3})+")
             cells = pd.to_numeric(cells.mask(grouped, cells.str.replace(r"\D", "", regex=True)), errors="coerce")
         values = cells.to_numpy(float, na_value=np.nan)
-        self.require((values >= 0) & (values <= LARGEST) & (values % 1 == 0), column, "is not a whole number")
+        self.require((values >= 0) & (values < LIMIT) & (values == np.floor(values)), column, "is not a whole number")
         return values.astype(np.int64)
 
     def strands(self, column: int, codes: dict[str, int]) -> np.ndarray:
@@ -109,15 +109,18 @@ def _clean_cells(path: Path) -> "pd.DataFrame | None":
     from pyarrow import csv
 
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with open_bytes(path) as file:
             titled = int(file.peek(5).startswith(b"track"))  # type: ignore[attr-defined]
             options = csv.ReadOptions(autogenerate_column_names=True, use_threads=False, skip_rows=titled)
             types = csv.ConvertOptions(column_types={"f0": pa.string(), "f1": pa.int64(), "f2": pa.int64()})
-            cells = csv.read_csv(file, options, csv.ParseOptions(delimiter="\t"), types).to_pandas(use_threads=False)
-    except Exception:  # whatever the cause, the careful reader copes or names it
+            table = csv.read_csv(file, options, csv.ParseOptions(delimiter="\t", quote_char=False), types)
+    except pa.ArrowException:  # the careful reader copes, or names the cause
         return None
+    if pa.binary() in table.schema.types:  # not UTF-8
+        return None
+    cells = table.to_pandas(use_threads=False)
     texts = [cells[column].astype(str) for column in cells if cells[column].dtype.kind not in "iuf"]
-    if cells.shape[1] < 6 or cells.isna().any(axis=None) or any(t.str.contains(r"^[\s#]|\s$").any() for t in texts):
+    if cells.shape[1] < 6 or cells.isna().any(axis=None) or any(t.str.contains(r'^[\s#"]|\s$').any() for t in texts):
         return None
     return cells.set_axis(range(cells.shape[1]), axis=1).set_axis(cells.index + 1 + titled)
 

@@ -2,17 +2,16 @@
 
 import csv
 import re
-import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from xopen import xopen
 
+from lrsplice.io.compressed import open_text
 from lrsplice.io.contigs import examples
-from lrsplice.io.files import damaged
+from lrsplice.io.integers import LIMIT, whole_number
 from lrsplice.io.short.junction_tables import JunctionRows
 from lrsplice.runtime.errors import InputError
 
@@ -60,23 +59,23 @@ def read_leafcutter(path: Path, wanted: Sequence[str], format: str | None = None
     introns: dict[tuple[str, int, int, int], None] = {}
     for number, line in _lines(path):
         if not (match := _INTRON.match(line)):
-            if not introns:
+            if not introns and ":clu_" not in line:
                 continue
             raise InputError(f"{path}, line {number}: no intron such as chr1:100:200:clu_1_+ starts it. Remove it.")
         cluster, _, label = match[4].partition(":")
         format = format or ("leafcutter2" if label else "leafcutter")
         strand = {"_+": 1, "_-": -1}.get(cluster[-2:], 0)
         intron = match[1], int(match[2]), int(match[3]) - (format == "leafcutter"), strand
-        if intron in introns or not intron[1] < intron[2] < 2**31:
+        if intron in introns or not intron[1] < intron[2] < LIMIT:
             raise InputError(f"{path}, line {number}: the intron is empty, or is listed twice. Correct the row.")
         introns[intron] = None
         cells = _cells(line, match)
         try:
-            values = [int(cells[i].partition("/")[0]) for i in chosen]
-            if len(cells) != len(columns) or min(values) < 0:
+            values = [whole_number(cells[i].partition("/")[0]) for i in chosen]
+            if len(cells) != len(columns):
                 raise ValueError
             counts.extend(values)
-        except (ValueError, IndexError, OverflowError):
+        except (ValueError, IndexError):
             raise InputError(
                 f"{path}, line {number}: not a whole count for each of the {len(columns)} samples. "
                 "Give the raw counts, as in perind_numers.counts.gz."
@@ -87,11 +86,8 @@ def read_leafcutter(path: Path, wanted: Sequence[str], format: str | None = None
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
-            yield from ((number, line.rstrip()) for number, line in enumerate(file, 1) if line.strip(" \t\n,;"))
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(path, error) from error
+    with open_text(path) as file:
+        yield from ((number, line.rstrip()) for number, line in enumerate(file, 1) if line.strip(" \t\n,;"))
 
 
 def _cells(line: str, match: re.Match[str]) -> list[str]:

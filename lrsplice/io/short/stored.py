@@ -5,6 +5,7 @@ For a junction it is JUNCTIONS + 6 * (strand + 1) + 2 * (tagged strand + 1) + mu
 """
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -29,7 +30,7 @@ MARK_KINDS = 5
 SCHEMA = pa.schema(
     [pa.field(name, pa.int32(), nullable=False) for name in ("track", "start", "length", "offset", "anchor", "count")]
 )
-_FACTS = b"lrsplice.scan"
+_FACTS, _FACTS_CRC = b"lrsplice.scan", b"lrsplice.crc"
 
 
 class ScanWriter:
@@ -82,7 +83,8 @@ class ScanWriter:
         contigs = tuple(sorted({*self._groups["junctions"], *self._groups["coverage"]}))
         info = ScanInfo(fingerprint=fingerprint, junction_reads=self.junction_reads, contigs=contigs, **facts)
         footer = {"version": VERSION, "stamp": stamp, "info": asdict(info), "groups": self._groups}
-        self._writer.add_key_value_metadata({_FACTS: json.dumps(footer)})
+        text = json.dumps(footer).encode()
+        self._writer.add_key_value_metadata({_FACTS: text, _FACTS_CRC: _crc(text)})
 
     def _write(self, part: str, contig: str, *columns: np.ndarray | int) -> None:
         arrays = [np.ascontiguousarray(column, np.int32) for column in np.broadcast_arrays(*columns)]
@@ -151,20 +153,28 @@ class StoredScan:
 
 def open_scan(path: Path) -> StoredScan:
     try:
-        footer = json.loads((pq.read_metadata(path).metadata or {})[_FACTS])
-    except KeyError:
-        raise InputError(f"{path} is a Parquet file, but no scan. Give the BAM or junction file.") from None
+        stored = pq.read_metadata(path).metadata or {}
+        if _FACTS not in stored:
+            raise InputError(f"{path} is a Parquet file, but no scan. Give the BAM or junction file.")
+        footer = json.loads(stored[_FACTS])
     except (OSError, ValueError, pa.ArrowException) as error:
         raise damaged(path, error) from error
-    if footer["version"] != VERSION:
+    if footer.get("version", VERSION) != VERSION:
         raise InputError(
             f"{path} is a scan of version {footer['version']}, and this lrsplice reads version {VERSION}. "
             "Give the file that it was made from."
         )
+    if stored.get(_FACTS_CRC) not in (None, _crc(stored[_FACTS])):
+        raise damaged(path, "its footer fails its checksum")
     facts = footer["info"]
     facts["contigs"] = tuple(facts["contigs"])
     facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
     return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
+
+
+def _crc(text: bytes) -> bytes:
+    """Parquet has checksums for its pages only."""
+    return b"%08x" % zlib.crc32(text)
 
 
 @lru_cache(maxsize=4)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lrsplice.io.contigs import examples
-from lrsplice.io.matrices import read_covariates
 from lrsplice.io.results import Result
+from lrsplice.io.sheet import read_covariates
 from lrsplice.measure.study import Study
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.design import Design, build_design
