@@ -76,6 +76,9 @@ class Study:
         self.genes = self.reader("genes").table().to_pandas().set_index("gene_id")
         self.bounds = {table: np.concatenate([[0], np.cumsum(self.genes[table])]).astype(int) for table in TABLES}
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return Study, (self.path,)
 

@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
+from pathlib import Path
 from types import UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
@@ -26,9 +27,11 @@ def one_or_many(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _listed(value: Any, annotation: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        value = Path(value)  # such as an opened study
     choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     for choice in choices:
-        if get_origin(choice) in (Sequence, Collection) and isinstance(value, str | os.PathLike):
+        if get_origin(choice) in (Sequence, Collection) and isinstance(value, str | Path):
             return [value]
         if get_origin(choice) is Mapping and isinstance(value, Mapping):
             return {key: _listed(item, get_args(choice)[1]) for key, item in value.items()}

@@ -81,6 +81,12 @@ def test_functions_take_strings_and_one_file_for_a_list(prepared, tmp_path, monk
     assert api.modules("all/study", "usage.tsv", coupling=False).summary["changing"].sum() == 1
 
 
+def test_an_opened_study_stands_for_its_folder(prepared, tmp_path):
+    study = api.Study(prepared / "all/study")
+    assert api.test(study, "condition", tmp_path / "usage.tsv").info["study"] == str(study.path)
+    assert (tmp_path / "usage.tsv").read_text() == (prepared / "usage.tsv").read_text()
+
+
 def test_primers_take_a_result_of_the_default_method(prepared):
     switch = api.read_result(prepared / "usage.tsv").switches.iloc[0]
     assays = api.primers(prepared / "usage.tsv", genome=prepared / "data/genome.fa", assays=1)
