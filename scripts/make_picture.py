@@ -14,7 +14,7 @@ from lrsplice.io.annotation import read_transcripts, write_gtf
 ROOT = Path(__file__).resolve().parents[1]
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, open_browser(1280, 864) as browser:
+    with tempfile.TemporaryDirectory() as scratch, open_browser(1280, 884) as browser:
         out, known = Path(scratch, "example"), Path(scratch, "known.gtf")
         # The isoform that the example switches to is left for discovery to find.
         truth = [t for t in read_transcripts(ROOT / "data/truth.gtf") if t.id != "G1-cassette"]

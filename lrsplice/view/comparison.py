@@ -34,7 +34,8 @@ def offsets_plot(offsets: pd.DataFrame) -> Figure:
         own = offsets[(offsets.boundary == boundary) & offsets.offset.notna()]
         for i, (_, rows) in enumerate(own.groupby("catalog", sort=False)):
             x, y = rows.offset.to_numpy(float), rows.boundaries.to_numpy(float)
-            axes.step(x, y, where="mid", color=colour(i), linestyle=line_style(i), linewidth=1.1, alpha=0.85)
+            width = 0.8 + 2 * 0.4**i  # ever thinner, so that catalogs that agree all show
+            axes.step(x, y, where="mid", color=colour(i), linestyle=line_style(i), linewidth=width)
         axes.set_title(title)
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
     for axes in panels:

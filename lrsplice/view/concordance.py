@@ -34,6 +34,7 @@ def scatter_plot(events: pd.DataFrame, correlations: pd.DataFrame, names: Sequen
         limit = 1.08 * np.nanmax([0.1, *x.abs(), *y.abs()])
         for through in ((1, 0), (0, 1), (1, 1)):
             axes.axline((0, 0), through, color=FAINT, linewidth=0.8, zorder=0)
+        axes.locator_params(nbins=5)
         r = correlations.set_index("set")[f"{score}_r"].map(lambda value: "NA" if np.isnan(value) else f"{value:.2f}")
         axes.set(xlim=(-limit, limit), ylim=(-limit, limit), xlabel=f"{label}, {first}", ylabel=f"{label}, {second}")
         axes.set(

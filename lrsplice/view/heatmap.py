@@ -79,7 +79,7 @@ def heatmap_plot(
     ticks = FixedLocator([-reach, 0, reach]) if centred else MaxNLocator(2)
     figure.colorbar(image, cax=scale, orientation="horizontal", extend=beyond, ticks=ticks)
     scale.tick_params(labelsize=7)
-    scale.set_title(unit, fontsize=7.5, pad=4)
+    scale.set_title(unit, fontsize=7.5, fontweight="normal", pad=4)
     y = top - 0.8
     legends = [(shortened(cells.name, 26), own) for cells, (_, own) in zip(bars, keys, strict=True)]
     for name, own in [("", {"not measured": UNMEASURED})] * bool(np.isnan(numbers).any()) + legends:

@@ -68,12 +68,13 @@ def settle(figure: Figure) -> None:
 
 
 def label_points(axes: Axes, points: np.ndarray, texts: Sequence[str], others: np.ndarray, size: float = 7.5) -> int:
-    """Name points, in order, where a name covers no other and fewest of the `others`. Call `settle` first.
+    """Name points, in order, clear of other names and their lines, and over fewest of the `others`.
 
-    Returns how many found no room.
+    Call `settle` first. Returns how many found no room.
     """
     scale, frame = axes.figure.dpi / 72, axes.get_window_extent()
     dots, taken, left_out = axes.transData.transform(others), list[Bbox](), 0
+    lines = np.empty((0, 2))  # points along those that lead to the names
     for point, text in zip(points, texts, strict=True):
         half, at = np.array([36 * text_width([text], size) + 1, 0.6 * size]), axes.transData.transform(point)
         choices = []
@@ -81,15 +82,18 @@ def label_points(axes: Axes, points: np.ndarray, texts: Sequence[str], others: n
             for direction in _DIRECTIONS:
                 offset = np.multiply(direction, distance) + np.sign(direction) * half
                 box = Bbox([at + (offset - half) * scale, at + (offset + half) * scale])
-                if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
-                    choices.append((box.padded(2 * scale).count_contains(dots), distance, offset, box))
+                path = at + np.outer(np.arange(2, distance, 2), direction) * scale
+                crossed = box.count_contains(lines) or any(other.count_contains(path) for other in taken)
+                if frame.contains(*box.min) and frame.contains(*box.max) and not (crossed or box.count_overlaps(taken)):
+                    choices.append((box.padded(2 * scale).count_contains(dots), distance, offset, box, path))
         if len(texts) > FEW_NAMES:  # so many would hide the points
             choices = [choice for choice in choices if not choice[0]]
         if not choices:
             left_out += 1
             continue
-        _, distance, offset, box = min(choices, key=lambda choice: choice[:2])
+        _, distance, offset, box, path = min(choices, key=lambda choice: choice[:2])
         taken.append(box)
+        lines = np.concatenate([lines, path])
         line: Any = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
         placing: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "fontsize": size}
         axes.annotate(text, point, offset, arrowprops=line if distance > _DISTANCES[0] else None, **placing)

@@ -45,7 +45,8 @@ def pca_plot(
         keys += _keys(shapes, {}, markers)
     columns = -(-len(keys) // LEGEND_ROWS)
     legend = columns * (0.6 + text_width([str(key.get_label()) for key in keys], 8))
-    figure = new_figure(5 + legend + 0.9 * (scale is not None), 4.5)
+    side = 6 if len(named) > 12 else 4.5
+    figure = new_figure(side + 0.5 + legend + 0.9 * (scale is not None), side)
     axes = figure.add_subplot()
 
     x, y = points.T
@@ -63,7 +64,8 @@ def pca_plot(
     xlabel, ylabel = (f"PC{i} ({components.explained[i - 1]:.1%} of variance)" for i in pair)
     axes.set(xlabel=xlabel, ylabel=ylabel, title=wrapped(title, 4.4, 10))
     axes.set_aspect("equal", "datalim")  # or a weak component would look as wide as a strong one
-    axes.margins(0.14 if len(named) else 0.06)
+    axes.locator_params(nbins=6)
+    axes.margins(0.1 if len(named) else 0.06)
     if keys:
         box = figure.legend(handles=keys, loc="outside right center", ncols=columns, fontsize=8, handletextpad=0.3)
         for key, text in zip(keys, box.get_texts(), strict=True):

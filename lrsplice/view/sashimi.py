@@ -140,7 +140,7 @@ def _draw_arcs(
         rise = np.abs(np.sin(angle)) ** (0.8 - 0.5 * min(1, b - a))
         y = np.full(len(x), apex) if arc.retained else foot + (apex - foot) * rise
         look: dict = {"linewidth": 0.5 + 1.9 * np.sqrt(np.nan_to_num(value) / strongest), "solid_capstyle": "butt"}
-        axes.plot(x, y, color=track.colour if value > 0 else FAINT, dashes=(3, 1.5) if arc.novel else (), **look)
+        axes.plot(x, y, color=track.colour if value > 0 else GREY, dashes=(3, 1.5) if arc.novel else (), **look)
         patch = {"facecolor": "white", "edgecolor": "none", "boxstyle": "round,pad=0.12"}
         middle, weight = np.clip([a, b], 0, 1).mean(), "bold" if arc.chosen else "normal"
         axes.text(middle, apex, label, ha="center", va="center", fontsize=7, fontweight=weight, bbox=patch)

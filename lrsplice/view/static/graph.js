@@ -87,8 +87,13 @@ function placeLabels(labels, width, plain) {
       );
       if (y === undefined || x < 0 || x > width) return null;
       taken.push({ middle, half, y });
-      const look = { class: colour ? "halo strong" : plain, style: { fill: colour } };
-      return svg("text", { x: middle, y: y + 4, "text-anchor": "middle", ...look }, text);
+      const look = { class: colour ? "strong" : plain, style: { fill: colour } };
+      return svg(
+        "g",
+        { "pointer-events": "none" },
+        svg("rect", { x: middle - half, y: y - 5.5, width: 2 * half, height: 11, rx: 3, fill: "white" }),
+        svg("text", { x: middle, y: y + 4, "text-anchor": "middle", ...look }, text),
+      );
     });
 }
 
@@ -130,7 +135,7 @@ function drawTrack(view, margin, least, step, look) {
     const { start, end, novel } = gene.edges[number];
     const [from, to] = [scale.x(start), scale.x(end)];
     const x = to - from > 22 || choice.edges.has(number) ? (from + to) / 2 : -1;
-    const ys = to - from > 44 ? [middle] : [middle + EXON, middle]; // or the number would hide the line
+    const ys = to - from > 22 ? [middle] : [middle + EXON, middle]; // or the number would hide the line
     return edgeGroup(number, x, ys, ({ colour, thickness }) => [
       stretch(scale, [start, end], middle, EXON, { fill: "transparent" }),
       svg("path", {
@@ -159,7 +164,7 @@ function drawTrack(view, margin, least, step, look) {
   return svg(
     "svg",
     { width: frame.width, height, class: "track" },
-    onGenome(frame, height, choice, content, placeLabels(labels, scale.width, choice.any ? "halo muted" : "halo")),
+    onGenome(frame, height, choice, content, placeLabels(labels, scale.width, choice.any && "muted")),
     svg("line", { class: "rule", x2: frame.width, y1: height - 0.5, y2: height - 0.5 }),
     margin(middle),
   );

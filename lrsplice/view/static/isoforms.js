@@ -20,7 +20,7 @@ export function isoformFacts(isoform) {
   const coding = isoform.cds && codingParts(isoform).reduce((sum, [start, end]) => sum + end - start, 0);
   const length = isoform.exons.reduce((sum, [start, end]) => sum + end - start, 0);
   return [
-    `${counted(isoform.exons.length, "exon")}, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no ORF"}`,
+    `${counted(isoform.exons.length, "exon")}, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no known ORF"}`,
     isoform.category &&
       spoken(isoform.category) + (isoform.reference_transcript ? ` of ${isoform.reference_transcript}` : ""),
     isoform.confidence && `confidence ${fixed(isoform.confidence)}`,
@@ -124,7 +124,7 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
   };
   const rest = top + ROW * order.length;
   const unlisted = measured.some((track) => unlistedShare(track) >= NOTABLE_SHARE) && [
-    svg("text", { x: 2, y: rest + 14, class: "muted", id: "unlisted" }, "Isoforms that the catalog lacks"),
+    svg("text", { x: 2, y: rest + 14, class: "muted", id: "unlisted" }, "not in the catalog"),
     measured.map((track, j) => drawShare(track, unlistedShare(track), columnX(j), rest + ROW / 2, column)),
   ];
   const height = rest + (unlisted ? ROW : 0);

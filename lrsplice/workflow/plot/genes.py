@@ -68,7 +68,7 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
     shown = list(dict.fromkeys([*pair, *used]))[: max(most, len(pair))]
     caption = _caption(row, source.info.get("contrast"))
     if (unlisted := 1 - shares.sum(min_count=1).mean()) >= NOTABLE_SHARE:
-        caption += f" On average, {unlisted:.0%} of the gene is in isoforms that the catalog lacks."
+        caption += f" An estimated {unlisted:.0%} of the gene is in isoforms that the catalog lacks."
     if len(shown) < len(isoforms):
         caption += f" Isoforms shown: {len(shown)} of {len(isoforms)}."
     title = study.genes.at[gene_id, "gene_name"] or gene_id
