@@ -149,9 +149,9 @@ def _draw_arcs(
 def _keys(data: Sashimi) -> list:
     shown = {own.id for own in data.isoforms}
     keys = [
-        (Patch(color=FALLING, label="Falls"), shown & set(data.down)),
-        (Patch(color=RISING, label="Rises"), shown & set(data.up)),
-        (Patch(color=FAINT, label="The event (its numbers are bold)"), data.event and shown),
+        (Patch(color=FALLING, label="On the falling path" if data.event else "Falls"), shown & set(data.down)),
+        (Patch(color=RISING, label="On the rising path" if data.event else "Rises"), shown & set(data.up)),
+        (Patch(color=FAINT, label="The event (bold numbers)"), data.event and shown),
         (Line2D([], [], color=INK, dashes=(3, 1.5), linewidth=1, label="In no isoform"), data.arcs["novel"].any()),
     ]
     return [key for key, needed in keys if needed]

@@ -195,6 +195,18 @@ def test_sashimi_coverage_is_that_of_the_alignments(shared, tmp_path, caplog):
     assert sashimi_of(open_source(study), "SH3YL1").tracks[0].depth is None and "See --scans" in caplog.text
 
 
+def test_no_switch_calls_a_falling_isoform_rising(shared, tmp_path):
+    folder = shared / "data/sr-usp39-bams"
+    sheet = pd.read_table(folder / "samples.tsv", names=["sample", "group", "short_reads"])
+    sheet.assign(short_reads=[folder / f"{name}.bam" for name in sheet["sample"]]).to_csv(
+        tmp_path / "s.csv", index=False
+    )
+    study = api.quantify(tmp_path / "s.csv", tmp_path / "study", isoforms=folder / "annotation.gtf.gz", threads=1)
+    result = api.test(study.path, "group", method="dsr", threads=1)
+    assert (result.switches.delta_down < 0).all() and not (result.switches.delta_up < 0).any()
+    assert "no isoform rises" in " ".join(texts(api.plot_switch(result, "PRRC2C").figure))
+
+
 def made(genes, changing, column="gene_id"):
     table = pd.DataFrame({"gene_id": list(genes), "changing": [gene in changing for gene in genes], "p_value": 0.5})
     return Result(table if column == "gene_id" else table.assign(gene_name=table.gene_id, gene_id="id" + table.gene_id))

@@ -94,10 +94,13 @@ def _differences(events: list[Event], pair: tuple[int, int]) -> dict[str, str]:
 def _name_isoforms(row: dict[str, Any], graph: SpliceGraph, changes: pd.DataFrame) -> tuple[int, int] | None:
     """Fill in the falling and the rising isoform, and return their numbers in the gene if it has both."""
     numbers = {isoform.id: i for i, isoform in enumerate(graph.isoforms)}
-    for side in "down", "up":
+    for side, sign, verb in ("down", -1, "falls"), ("up", 1, "rises"):
         if isinstance(names := row[f"isoforms_{side}"], str):
-            name = row[f"isoform_{side}"] = names.split(",")[0]
-            row[f"delta_{side}"] = changes.at[name, row["contrast"]]
+            change = changes.at[name := names.split(",")[0], row["contrast"]]
+            if sign * change < 0:  # it holds the alternative, but moves the other way
+                row["note"] = f"no isoform {verb} with the junction that {verb}"
+            else:
+                row[f"isoform_{side}"], row[f"delta_{side}"] = name, change
     if "isoform_down" in row and "isoform_up" in row:
         return numbers[row["isoform_down"]], numbers[row["isoform_up"]]
     return None
