@@ -32,7 +32,8 @@ _FAILURES: tuple[type[Exception], ...] = (
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """A failure to read or decompress, within the block, becomes an InputError."""
     try:
-        with xopen(path, "rb", threads=0) as file:
+        # Opened without its name, so that the content decides: browsers unpack a .gz and keep the suffix.
+        with open(path, "rb") as raw, xopen(open(raw.fileno(), "rb", closefd=False), "rb", threads=0) as file:
             yield file
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error

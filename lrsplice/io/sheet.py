@@ -131,13 +131,18 @@ def _files(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> di
     return {name: tuple(sorted(paths.values())) for name, paths in files.items()}
 
 
+def _look(level: str) -> str:
+    """What is left of a level without the differences that a reader would not mean or see."""
+    return "".join(filter(str.isprintable, " ".join(normalize("NFKC", level).casefold().split()))).rstrip(".")
+
+
 def _covariate(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> pd.Series:
     cells = with_decimal_points(table, column, path)
     given = ~is_missing(cells)
     # Among words, null is a genotype.
     null = (cells.str.casefold() == "null") & pd.to_numeric(cells[given], errors="coerce").isna().any()
     cells = cells[given | null | ((cells == "-") & (cells == "+").any())]
-    usual = cells.groupby(cells.str.normalize("NFKC").str.casefold().str.rstrip(".")).transform("first")
+    usual = cells.groupby(cells.map(_look)).transform("first")
     if len(respelt := cells[cells != usual]):
         # Genotypes such as Aa and AA do differ in case alone.
         if all(len(cell) == 2 and cell[0].lower() == cell[1].lower() for cell in respelt.str.replace("/", "")):

@@ -57,7 +57,7 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
     body = [(number, cells) for number, cells in rows[first + header :] if cells != titles or not header]
     body = [(number, cells) for number, cells in body if not _is_comment(cells, len(titles) if header else math.inf)]
     if header:
-        columns: list = [names.get(column_key(title), title) for title in titles]
+        columns: list = [_known_as(title, titles, names) for title in titles]
         if repeated := [title for title, n in Counter(map(str.casefold, columns)).items() if n > 1 and title]:
             raise InputError(f"{path}, line {line}: the column '{repeated[0]}' appears twice. Rename or remove one.")
     else:
@@ -66,13 +66,26 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
         if len(cells) > len(columns):
             raise InputError(
                 f"{path}, line {number}: {len(cells)} cells, but the header has {len(columns)}. "
-                "Name every column, and quote cells that hold the separator."
+                "Name every column, and quote cells that hold the separator. In R, write with col.names=NA."
+            )
+        if header and separator == " " and len(cells) < len(columns):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells, but the header has {len(columns)}, and spaces do not "
+                "show which are empty. Write NA in those, or put tabs between the cells."
             )
     padded = [cells + [""] * (len(columns) - len(cells)) for _, cells in body]
     table = pd.DataFrame(padded, index=[number for number, _ in body], columns=columns, dtype=str)
     table = table.loc[:, [name != "" or bool((table.iloc[:, i] != "").any()) for i, name in enumerate(columns)]]
+    if table.columns.has_duplicates:
+        raise InputError(f"{path}, line {line}: several columns have no title. Name them, or remove them.")
     table.attrs |= table_style(separator, body)
     return table
+
+
+def _known_as(title: str, titles: list[str], names: dict[str, str]) -> str:
+    """Samples such as A-1 and A_1 have one key, and each keeps its own column."""
+    name = names.get(column_key(title), title)
+    return title if name in titles else name
 
 
 def _is_comment(cells: list[str], width: float) -> bool:

@@ -74,6 +74,7 @@ def test_the_fuzzer_notices_a_traceback_and_a_hang(tmp_path, monkeypatch):
         ("junctions12.bed", b"\t+\t", b"\t\xb0\t", "line 1: .* is not a strand"),
         ("perind.counts", b":1501:", b":x:", "line 2|line 3"),
         ("short.scan", b'"junction_reads"', b'"kunction_reads"', "fails its checksum"),
+        ("blocks.tsv", b"3001-", "300\u0663-".encode(), "line 4: .*blocks such as"),
         ("counts.tsv", b"1530\t2.5", b"1.530\t2,5", "line 2: the point of '1.530'"),
         ("intensities.tsv", b"1530.5\t200", b"1.530\t200,5", "line 2: the point of '1.530'"),
         ("pathways.gmt", b"http", b'"http', "quotation mark joins several rows"),
@@ -110,6 +111,13 @@ def test_faults_are_named(read, name, old, new, message):
 )
 def test_other_spellings_of_a_number_change_nothing(read, name, old, new):
     assert repr(read(name, replacing(old, new))) == repr(read(name))
+
+
+def test_a_scan_whose_footer_lost_a_name(read):
+    with pytest.raises(InputError, match="damaged"):
+        read("short.scan", lambda content: content.replace(b"anchor", b"anchos"))
+    with pytest.raises(InputError, match="lacks a fact"):
+        read("short.scan", lambda content: content.replace(b".crc", b".crd").replace(b"fingerprint", b"fingerprins"))
 
 
 def test_a_short_first_row_is_no_title(read):

@@ -84,7 +84,7 @@ def test_levels_that_differ_in_case_are_one_but_genotypes_are_not(sheet, caplog)
     assert "line 3" in caplog.text
 
 
-@pytest.mark.parametrize("other", ["trait\u00e9.", "traite\u0301", "\uff54rait\u00e9"])
+@pytest.mark.parametrize("other", ["trait\u00e9.", "traite\u0301", "\uff54rait\u00e9", "trait\u00e9\u200b"])
 def test_levels_that_look_alike_are_one(sheet, other):
     found = sheet(f"sample,group,short_reads\nx,trait\u00e9,a.bam\ny,{other},b.bam\n")
     assert found.covariates["group"].tolist() == ["trait\u00e9"] * 2
@@ -143,12 +143,24 @@ def test_a_table_may_be_shared(sheet, tmp_path):
         ("sample,short_reads\n\u00e9,a.bam\ne\u0301,b.bam\n", "letter case or encoding"),
         ("sample,short_reads\nx,~no such user/a.bam\n", "does not exist"),
         ("sample;cells;short_reads\nx;1.500;a.bam\ny;900;b.bam\n", "line 2: the point of '1.500'"),
+        ("sample short_reads group sex\nx a.bam A F\ny b.bam   M\n", "line 3: 3 cells.*Write NA"),
+        ("sample,,,short_reads\nx,A,F,a.bam\n", "several columns have no title"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as .xlsx"),
     ],
 )
 def test_bad_sheets_name_the_cause(sheet, content, message):
     with pytest.raises(InputError, match=message):
         sheet(content)
+
+
+def test_columns_whose_titles_differ_in_punctuation_stay_apart(tmp_path):
+    (tmp_path / "t").write_text("id,A_1,A-1\nx,1,2\n")
+    assert read_table(tmp_path / "t", ["A-1", "A_1"]).iloc[0].to_dict() == {"id": "x", "A_1": "1", "A-1": "2"}
+
+
+def test_a_file_that_a_browser_unpacked_may_keep_its_suffix(tmp_path):
+    (tmp_path / "t.tsv.gz").write_text(text())
+    assert read_table(tmp_path / "t.tsv.gz").to_numpy().tolist() == ROWS[1:]
 
 
 def test_a_cell_that_is_no_number_is_named(tmp_path):

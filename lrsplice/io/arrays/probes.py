@@ -90,7 +90,7 @@ def _table_blocks(path: Path, piece: pd.DataFrame, has: dict[str, str]) -> pd.Da
     piece = piece.iloc[record]
     if "alignments" in has:
         spans = piece[where].str.replace(" ", "").str.rstrip(",")
-        valid = spans.str.fullmatch(r"\d{1,9}-\d{1,9}(,\d{1,9}-\d{1,9})*").to_numpy()
+        valid = spans.str.fullmatch(r"[0-9]{1,9}-[0-9]{1,9}(,[0-9]{1,9}-[0-9]{1,9})*").to_numpy()
         _refuse(path, piece, where, ~valid, "blocks such as 101-112,501-513")
         lists = pc.split_pattern(pa.array(spans.str.replace("-", ",")), ",")
         start, end = pc.list_flatten(lists).cast(pa.int32()).to_numpy().reshape(-1, 2).T

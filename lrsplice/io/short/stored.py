@@ -145,8 +145,8 @@ class StoredScan:
             return np.zeros((len(columns), 0), np.int32)
         try:
             with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
-                table = file.read_row_groups(groups, columns, use_threads=False)
-        except (OSError, pa.ArrowException) as error:
+                table = file.read_row_groups(groups, columns, use_threads=False).select(columns)
+        except (OSError, KeyError, pa.ArrowException) as error:
             raise InputError(f"{self.path} is damaged ({error}). Delete it, and give {self.info} again.") from error
         return np.stack([column.to_numpy() for column in table.columns])
 
@@ -166,10 +166,13 @@ def open_scan(path: Path) -> StoredScan:
         )
     if stored.get(_FACTS_CRC) not in (None, _crc(stored[_FACTS])):
         raise damaged(path, "its footer fails its checksum")
-    facts = footer["info"]
-    facts["contigs"] = tuple(facts["contigs"])
-    facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
-    return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
+    try:
+        facts = footer["info"]
+        facts["contigs"] = tuple(facts["contigs"])
+        facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
+        return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
+    except (KeyError, TypeError) as error:
+        raise damaged(path, "its footer lacks a fact") from error
 
 
 def _crc(text: bytes) -> bytes:
