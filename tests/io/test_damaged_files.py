@@ -87,6 +87,7 @@ def test_the_fuzzer_notices_a_traceback_and_a_hang(tmp_path, monkeypatch):
         ("cluster_significance.txt", b"chr1:clu_2_+", b"Total", "line 3: 'Total'"),
         ("diff_spliced_introns.txt", b"1501", b"1e30", "line 2: '1e30'"),
         ("voila.tsv", b"-1501", b"-" + b"9" * 20, "line 2"),
+        ("voila.tsv", b"0.0;0.5", b"inf;0.5", "line 2: .* should list 3 number"),
         ("r.tsv", b"\t1201\t", b"\tinf\t", "must be a whole number"),
         ("r.json", b'"crc"', b'"crd"', "does not describe a result"),
         ("r.json", b'"event_type": "text"', b'"event_type": "number"', "does not fit the JSON"),

@@ -95,6 +95,8 @@ def number_lists(cells: pd.Series, separator: str, lengths: Iterable[int], path:
         words = ["nan" if word.strip().casefold() in _ABSENT else word for word in cell.split(separator)]
         try:
             values.append(np.array(words, float).reshape(length))
+            if np.isinf(values[-1]).any():
+                raise ValueError
         except ValueError:
             raise InputError(
                 f"{path}, line {line}: '{cells.name}' should list {length} number(s), but has '{cell[:40]}'. "
