@@ -1,11 +1,13 @@
 """Accuracy of discovery beyond the scorecard. Prints Markdown tables.
 
-    python scripts/benchmark_discovery.py WORK [robustness|calibration|annotation|short|stages]...
+    python scripts/benchmark_discovery.py WORK [robustness|peers|calibration|annotation|short|stages]...
 
-`short` needs WORK/cohort, made by ../shared/bench/simulate_cohort.py with seed 1.
+`short` needs WORK/cohort, made by ../shared/bench/simulate_cohort.py with seed 1. `peers` needs the commands
+stringtie and isoquant.
 """
 
 import random
+import subprocess
 import sys
 from collections import defaultdict
 from contextlib import ExitStack
@@ -14,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 from discovery_sets import CHR20, NAMES, SHARED, SIRV, make_set
+from xopen import xopen
 
 from lrsplice.discover.candidates import Proposal
 from lrsplice.discover.ends import Side
@@ -54,6 +57,28 @@ def robustness(work: Path) -> None:
     for name in NAMES:
         result = run(make_set(name, work), work)
         row(name, *result["chain"].values(), result["exons"]["f1"])
+
+
+def peers(work: Path) -> None:
+    """On the sets of `robustness`. IsoQuant has the better of its default and its sensitive settings."""
+    from score_isoforms import score
+
+    def f1(folder: Path, gtf: Path, *command: object) -> float:
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        return score(gtf, folder, None)["chain"]["f1"]
+
+    with xopen(CHR20 / "genome.fa.gz") as stream:
+        (work / "chr20.fa").write_text(stream.read())
+    (work / "sirv.fa").write_text((SIRV / "genome.fa").read_text())  # IsoQuant writes beside its genome
+    header("Set", "StringTie", "IsoQuant")
+    for name in NAMES:
+        folder, platform = make_set(name, work), "pacbio" if "hifi" in name else "ont"
+        reads, genome = folder / "reads.bam", work / ("sirv.fa" if name.startswith("sirv") else "chr20.fa")
+        isoquant = "isoquant", "--bam", reads, "-r", genome, "-d", platform, "-t", 1, "--force", "-o", work / "peer"
+        models = work / "peer/OUT/OUT.transcript_models.gtf"
+        settings = (("--model_construction_strategy", f"{kind}_{platform}") for kind in ("default", "sensitive"))
+        stringtie = f1(folder, work / "peer.gtf", "stringtie", "-L", reads, "-o", work / "peer.gtf")
+        row(name, stringtie, max(f1(folder, models, *isoquant, *setting) for setting in settings))
 
 
 def calibration(work: Path) -> None:
@@ -129,6 +154,6 @@ def stages(work: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (robustness, calibration, annotation, short, stages)}
+    parts = {part.__name__: part for part in (robustness, peers, calibration, annotation, short, stages)}
     for wanted in sys.argv[2:] or parts:
         parts[wanted](Path(sys.argv[1]))

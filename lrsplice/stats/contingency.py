@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-EXACT_BEYOND = 1.5  # in z; nearer the middle the normal curve is good enough
-
 
 class Tables(NamedTuple):
     """Tests × strata, or shapes that broadcast to it: items with both properties, with each, and in all."""
@@ -17,8 +15,12 @@ class Tables(NamedTuple):
     total: np.ndarray
 
 
-def stratified_test(tables: Tables, exact_beyond: float = EXACT_BEYOND) -> tuple[np.ndarray, np.ndarray]:
-    """Mantel and Haenszel's z, and a two-sided p-value that is exact given each stratum's margins. NaN if fixed."""
+def stratified_test(tables: Tables, exact_beyond: float, null_odds: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Mantel and Haenszel's z, and a two-sided p-value. Both are NaN if the margins fix the tables.
+
+    Where |z| is over `exact_beyond`, p is exact given each stratum's margins, and its null hypothesis holds all odds
+    ratios from 1 / `null_odds` to `null_odds`.
+    """
     both, first, second, total = (np.asarray(own, float) for own in np.broadcast_arrays(*tables))
     excess = (both - first * second / np.maximum(total, 1)).sum(axis=1)
     spread = first * second * (total - first) * (total - second) / np.maximum(total**2 * (total - 1), 1)
@@ -27,7 +29,8 @@ def stratified_test(tables: Tables, exact_beyond: float = EXACT_BEYOND) -> tuple
     z, p = excess / sd, 2 * special.ndtr(-np.maximum(np.abs(excess) - 0.5, 0) / sd)
     for i in np.flatnonzero(np.abs(z) > exact_beyond):
         free = spread[i] > 0
-        p[i] = _exact_p(*(own[i, free].astype(int) for own in (both, first, second, total)))
+        strata = Tables(*(own[i, free].astype(int) for own in (both, first, second, total)))
+        p[i] = _exact_p(strata, int(np.sign(z[i])), null_odds)
     return z, p
 
 
@@ -44,14 +47,14 @@ def odds_ratio(tables: Tables) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _exact_p(both: np.ndarray, first: np.ndarray, second: np.ndarray, total: np.ndarray) -> float:
-    masses, lowest = np.ones(1), 0
+def _exact_p(strata: Tables, side: int, null_odds: float) -> float:
+    (both, first, second, total), masses, lowest = strata, np.ones(1), 0
     for a, b, n in zip(first.tolist(), second.tolist(), total.tolist(), strict=True):
         k = np.arange(max(0, a + b - n), min(a, b) + 1)
         logs = -special.gammaln(np.array([k, a - k, b - k, n - a - b + k]) + 1).sum(axis=0)
+        logs += side * k * np.log(null_odds)
         own = np.exp(logs - logs.max())
         held = np.flatnonzero(own > 1e-300)
         masses, lowest = np.convolve(masses, own[held] / own.sum()), lowest + k[held[0]]
-    values = lowest + np.arange(len(masses))
-    tail = min(masses[values >= both.sum()].sum(), masses[values <= both.sum()].sum())
+    tail = masses[side * (lowest + np.arange(len(masses)) - both.sum()) >= 0].sum()
     return float(np.clip(2 * tail, 1e-300, 1))

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import hypergeom
+from scipy.stats import nchypergeom_fisher
 
 from lrsplice.stats.contingency import Tables, odds_ratio, stratified_test
 from lrsplice.stats.design import build_design
@@ -12,21 +12,24 @@ from lrsplice.stats.equivalence import fit_shares, judge_shares
 from lrsplice.stats.variables import Question
 
 
-def test_exact_p_matches_enumeration():
+@pytest.mark.parametrize("odds", [1, 1.2])
+def test_exact_p_matches_enumeration(odds):
     margins = [(5, 6, 12), (3, 4, 20), (2, 0, 7)]
-    chances = [hypergeom(n, a, b).pmf(np.arange(7)) for a, b, n in margins]
+    chances = [nchypergeom_fisher(n, a, b, odds).pmf(np.arange(7)) for a, b, n in margins]
     upper = sum(
         np.prod([c[k] for c, k in zip(chances, ks, strict=True)]) for ks in product(range(7), repeat=3) if sum(ks) >= 7
     )
-    z, p = stratified_test(Tables(np.array([[5, 2, 0]]), *np.transpose(margins)[:, None]))
-    assert z[0] > 0
-    assert p[0] == pytest.approx(2 * upper)
+    both, first, second, total = tables = Tables(np.array([[5, 2, 0]]), *np.transpose(margins)[:, None])
+    for sign, own in (1, tables), (-1, Tables(first - both, first, total - second, total)):
+        z, p = stratified_test(own, 0, odds)
+        assert sign * z[0] > 0
+        assert p[0] == pytest.approx(2 * upper)
 
 
 def test_one_stratum_gives_the_two_proportion_z_and_the_plain_odds():
     tables = Tables(*np.array([30, 50, 100, 400]).reshape(4, 1, 1))
     plain = (30 / 100 - 20 / 300) / np.sqrt(50 / 400 * 350 / 400 * (1 / 100 + 1 / 300))
-    assert stratified_test(tables)[0][0] == pytest.approx(plain * np.sqrt(399 / 400))
+    assert stratified_test(tables, 0)[0][0] == pytest.approx(plain * np.sqrt(399 / 400))
     assert odds_ratio(tables)[0] == pytest.approx(30 * 280 / (20 * 70))
     assert odds_ratio(Tables(*np.array([10, 10, 10, 20]).reshape(4, 1, 1)))[0] == pytest.approx(21**2)
 

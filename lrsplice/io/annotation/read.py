@@ -11,6 +11,7 @@ from lrsplice.io.annotation.gff import GffRows
 from lrsplice.io.annotation.names import stranded, uniquely_named
 from lrsplice.io.annotation.repair import repaired
 from lrsplice.io.compressed import open_text
+from lrsplice.io.files import or_inside
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 
@@ -27,6 +28,8 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     transcripts with overlapping exons form one. Whatever is skipped, repaired or renamed is counted in a warning.
     A transcript whose strand is unknown is skipped, or with `keep_unstranded` has the strand ".".
     """
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Give a file of transcripts{or_inside(Path(path), 'isoforms.gtf')}.")
     notes: Notes = defaultdict(list)
     with open_text(Path(path)) as lines:
         drafts = _drafts(path, lines, notes)

@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_MOLECULES, FEWEST_PER_CHOICE = 20, 5
 FDR, LEAST_ODDS = 0.05, 1.5
+NULL_ODDS = 1.2  # what breaks can feign where their rate depends on the whole molecule's length
 GENES_PER_TASK = 50
 COLUMNS = (
     "gene_id gene_name contig strand first_module second_module exons_between molecules status first_choice "
@@ -114,7 +115,7 @@ def _tested(counts: np.ndarray, first: Gate, second: Gate, isoforms: list[str]) 
         return ("one choice dominates",)
     i, j = (own.ravel() for own in np.meshgrid(*common, indexing="ij"))
     tables = Tables(counts[i, j], margins[0][i], margins[1][j], total[None])
-    z, p = stratified_test(tables, 0)
+    z, p = stratified_test(tables, 0, NULL_ODDS)
     if np.isnan(z).all():
         return ("no sample shows a choice in both",)
     best = np.lexsort((tables.first.sum(axis=1), -np.nan_to_num(z, nan=-np.inf).round(6)))[0]
