@@ -9,13 +9,14 @@ import pandas as pd
 
 from lrsplice.catalog.explain_evidence import Row, candidate_evidence, cautions, intron_evidence, intron_reads
 from lrsplice.catalog.explain_reasons import reason
-from lrsplice.catalog.explain_structure import counted, differences, moved_sites, span
+from lrsplice.catalog.explain_structure import differences, moved_sites, span
 from lrsplice.discover.sites import SHIFT
 from lrsplice.io.contigs import examples
 from lrsplice.io.discovery_folder import DiscoveryFolder, ReadAssignment
 from lrsplice.model.alignment import Region
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
+from lrsplice.runtime.messages import counted
 
 REPORTED, REJECTED, ABSENT, TRUSTED = "reported", "rejected", "not_proposed", "trusted"
 LONGEST_USUAL_INTRON = 200_000

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from lrsplice.catalog.explain_reasons import reason
-from lrsplice.catalog.explain_structure import counted
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
+from lrsplice.runtime.messages import counted
 
 Row = Any  # a named tuple of a table's columns
 FAR_MORE = 5

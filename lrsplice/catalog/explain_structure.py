@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from lrsplice.model.transcript import Chain, Interval, Transcript, exons_of, merge_intervals
+from lrsplice.runtime.messages import counted
 
 NOTABLE_END = 10  # nt
 
 
 def span(interval: Interval) -> str:
     return f"{interval[0] + 1}-{interval[1]}"
-
-
-def counted(n: float, noun: str) -> str:
-    return f"{n:,.0f} {noun}{'' if round(n) == 1 else 's'}"
 
 
 def shift(bases: int, strand: str) -> str:

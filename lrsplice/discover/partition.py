@@ -2,18 +2,15 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterable
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from lrsplice.discover.polish import Shape, Splicing
 from lrsplice.discover.reads import Reads
+from lrsplice.model.components import connected
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval, exons_of, merge_intervals
-
-K = TypeVar("K", bound=Hashable)
 
 WEAK_LINK = 0.02  # of the reads on the thinner side
 MOTIF_VOTES = {motif: 1 if strand == "+" else -1 for motif, strand in MOTIF_STRAND.items()} | {b"GTAG": 3, b"CTAC": -3}
@@ -42,20 +39,6 @@ def shape_strands(reads: Reads, splicing: Splicing, strands: np.ndarray) -> list
         for shape, vote in zip(splicing.shapes, votes.tolist(), strict=True)
     ]
     return [(total > 0) - (total < 0) for total in totals]
-
-
-def connected(nodes: Iterable[K], links: Iterable[tuple[K, K]]) -> dict[K, K]:
-    """Each node's representative, which it shares with all that it is linked to."""
-    parent = {node: node for node in nodes}
-
-    def root(node: K) -> K:
-        while parent[node] != node:
-            parent[node] = node = parent[parent[node]]
-        return node
-
-    for a, b in links:
-        parent[root(b)] = root(a)
-    return {node: root(node) for node in parent}
 
 
 def partition(splicing: Splicing, shape_strand: list[int], strands: np.ndarray) -> list[tuple[int, np.ndarray]]:

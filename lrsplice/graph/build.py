@@ -4,14 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from lrsplice.graph.exons import containing, gaps_between, guessed_exons, parted, spliced_exons
 from lrsplice.model.graph import Edge, SpliceGraph
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 OVERHANG = 25  # an end that runs no further into an intron is a truncated model whose last bases were not spliced
 
@@ -69,16 +65,6 @@ def build_graph(
     first = isoforms[0]
     held = tuple(tuple(sorted(holders.get(edge, ()))) for edge in edges)
     return SpliceGraph(first.gene_id, first.contig, first.strand, tuple(edges), isoforms, held)
-
-
-def incidence(graph: SpliceGraph) -> "csr_array":
-    """The isoform × edge matrix: 1 where the isoform holds the edge."""
-    import numpy as np
-    from scipy.sparse import csc_array
-
-    rows = np.array([isoform for holders in graph.holders for isoform in holders], dtype=np.int32)
-    bounds = np.cumsum([0, *map(len, graph.holders)])
-    return csc_array((np.ones(len(rows)), rows, bounds), shape=(len(graph.isoforms), len(graph.edges))).tocsr()
 
 
 def _without_overhangs(exons: Sequence[Interval], starts: list[int], ends: list[int]) -> list[Interval]:

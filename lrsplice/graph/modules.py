@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lrsplice.graph.exons import containing, exon_nodes
+from lrsplice.model.components import connected
 from lrsplice.model.graph import SpliceGraph
 from lrsplice.model.transcript import Interval
 
@@ -132,18 +133,10 @@ def _with_joined_introns(links: list[Link]) -> Iterator[Link]:
 
 def _connected(links: list[Link]) -> list[list[Link]]:
     """The simplifier leaves islands, such as the inner junctions of a rare chain of exons."""
-    parent: dict[int, int] = {}
-
-    def root(exon: int) -> int:
-        while parent.setdefault(exon, exon) != exon:
-            exon = parent[exon]
-        return exon
-
-    for link in links:
-        parent[root(link.target)] = root(link.source)
-    parts = defaultdict(list)
+    pairs = [(link.source, link.target) for link in links]
+    island, parts = connected((exon for pair in pairs for exon in pair), pairs), defaultdict(list)
     for link in sorted(links):
-        parts[root(link.source)].append(link)
+        parts[island[link.source]].append(link)
     return list(parts.values())
 
 

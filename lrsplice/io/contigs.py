@@ -59,12 +59,17 @@ def examples(items: Iterable[object], shown: int = 3) -> str:
     return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")
 
 
+def contig_alias(name: str) -> str:
+    """What the usual spellings of one contig's name have in common."""
+    alias = name.lower().removeprefix("chr")
+    # UCSC's chrUn_KI270302v1 and chr1_KI270706v1_random are the accessions KI270302.1 and KI270706.1.
+    if scaffold := re.fullmatch(r"[^_]+_([a-z]{2}\d+)v(\d+)(_random|_alt|_fix)?", alias):
+        return f"{scaffold[1]}.{scaffold[2]}"
+    return "mt" if alias == "m" else alias
+
+
 def _by_alias(names: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for name in names:
-        alias = name.lower().removeprefix("chr")
-        # UCSC's chrUn_KI270302v1 and chr1_KI270706v1_random are the accessions KI270302.1 and KI270706.1.
-        if scaffold := re.fullmatch(r"[^_]+_([a-z]{2}\d+)v(\d+)(_random|_alt|_fix)?", alias):
-            alias = f"{scaffold[1]}.{scaffold[2]}"
-        groups["mt" if alias == "m" else alias].append(name)
+        groups[contig_alias(name)].append(name)
     return groups

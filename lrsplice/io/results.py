@@ -6,7 +6,6 @@ each of PARTS that the method gives.
 
 import json
 import os
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +17,7 @@ from lrsplice.io.files import require_file
 from lrsplice.io.tables import numbers, read_table, write_table
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import staged_file
+from lrsplice.runtime.record import file_crc
 from lrsplice.version import VERSION
 
 FORMAT = 1
@@ -88,7 +88,10 @@ def write_result(result: Result, path: Path | str) -> None:
         for part, table in tables.items():
             file = _file(staged, part)
             write_table(table, file)
-            info["files"][part] = {"crc": _crc(file), "types": {name: _type(cells) for name, cells in table.items()}}
+            info["files"][part] = {
+                "crc": file_crc(file),
+                "types": {name: _type(cells) for name, cells in table.items()},
+            }
         companion(staged, "json").write_text(json.dumps(info, indent=1) + "\n")
     for part in PARTS:
         if part in earlier and part not in tables:
@@ -118,14 +121,6 @@ def _file(path: Path, part: str) -> Path:
     return path if part == "table" else companion(path, f"{part}.tsv")
 
 
-def _crc(path: Path) -> int:
-    crc = 0
-    with path.open("rb") as file:
-        while piece := file.read(1 << 20):
-            crc = zlib.crc32(piece, crc)
-    return crc
-
-
 def _type(cells: pd.Series) -> str:
     kinds = {"boolean": "flag", "integer": "integer", "floating": "number"}
     return _KNOWN_TYPES.get(str(cells.name)) or kinds.get(pd.api.types.infer_dtype(cells), "text")
@@ -153,7 +148,7 @@ def _is_record(record: dict[str, Any]) -> bool:
 
 def _read(path: Path, record: dict[str, Any]) -> pd.DataFrame:
     types = _KNOWN_TYPES | record.get("types", {})
-    if record and record["crc"] == _crc(path):  # still as we wrote it, so the quick parser is safe
+    if record and record["crc"] == file_crc(path):  # still as we wrote it, so the quick parser is safe
         dtypes = {name: _DTYPES[kind] for name, kind in record["types"].items()}
         try:
             table = pd.read_csv(

@@ -56,3 +56,7 @@ def only_warnings() -> Iterator[None]:
 def repeat(messages: Iterable[Message]) -> None:
     for level, text in messages:
         logger.log(level, "%s", text)
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 'es' if noun.endswith('ch') else 's'}"

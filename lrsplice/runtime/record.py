@@ -58,10 +58,10 @@ def records_in(folder: Path) -> Iterator[Record]:
 def checksum(path: Path) -> str:
     if path.is_symlink():
         return f"link to {os.readlink(path)}"
-    status = path.stat()
+    size = (status := path.stat()).st_size
     # A small file may be rewritten within one tick of the clock.
-    crc = _crc if status.st_size <= SMALL_BYTES else _remembered_crc
-    return f"{status.st_size} bytes, CRC {crc(path.absolute(), status.st_size, status.st_ctime_ns):08x}"
+    crc = file_crc(path) if size <= SMALL_BYTES else _remembered_crc(path.absolute(), size, status.st_ctime_ns)
+    return f"{size} bytes, CRC {crc:08x}"
 
 
 def stamp(path: Path, out: Path) -> str:
@@ -93,7 +93,7 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
 
 
-def _crc(path: Path, _size: int, _changed: int) -> int:
+def file_crc(path: Path) -> int:
     crc = 0
     with path.open("rb") as file:
         while piece := file.read(1 << 20):
@@ -101,7 +101,9 @@ def _crc(path: Path, _size: int, _changed: int) -> int:
     return crc
 
 
-_remembered_crc = lru_cache(maxsize=4096)(_crc)
+@lru_cache(maxsize=4096)
+def _remembered_crc(path: Path, _size: int, _changed: int) -> int:
+    return file_crc(path)
 
 
 def _dated(path: Path) -> str:

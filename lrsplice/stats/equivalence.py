@@ -7,8 +7,8 @@ from scipy import special
 
 from lrsplice.stats.design import Design
 from lrsplice.stats.linear import LinearFit, fit_linear, moderated_t
+from lrsplice.stats.usage import WORKING_DISPERSION, bounded_weights
 
-DISPERSION = 0.02  # only weighs deep samples against shallow ones; the variance is estimated
 FEWEST_READS = 10  # per group
 
 
@@ -20,13 +20,9 @@ class ShareFit(NamedTuple):
     means: np.ndarray  # rows × levels
 
 
-def sample_weights(totals: np.ndarray, inflation: np.ndarray) -> np.ndarray:
-    return totals / (inflation + DISPERSION * totals)
-
-
 def group_shares(counts: np.ndarray, totals: np.ndarray, inflation: np.ndarray, membership: np.ndarray) -> np.ndarray:
     """Rows × groups: the mean share, in which no deep sample outweighs the others. NaN without reads."""
-    weights = sample_weights(totals, inflation)
+    weights = bounded_weights(totals, inflation)
     worth = weights @ membership
     return (weights * counts / np.maximum(totals, 1e-9)) @ membership / np.where(worth > 0, worth, np.nan)
 
@@ -34,11 +30,11 @@ def group_shares(counts: np.ndarray, totals: np.ndarray, inflation: np.ndarray, 
 def fit_shares(counts: np.ndarray, totals: np.ndarray, inflation: np.ndarray, design: Design) -> ShareFit:
     """Rows × samples: an edge's reads, those of all its rivals and itself, and their variance over Poisson's."""
     pooled = (counts.sum(axis=1) + 1) / (totals.sum(axis=1) + 2)
-    weights, seen = sample_weights(totals, inflation), totals > 0
+    weights, seen = bounded_weights(totals, inflation), totals > 0
     shares = counts / np.where(seen, totals, np.nan)
     fit = fit_linear(shares, design.matrix, design.contrasts, weights / (pooled * (1 - pooled))[:, None])
     # Replicates that happen to agree are still no surer than their reads allow.
-    floor = ((1 - DISPERSION * weights) * seen).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    floor = ((1 - WORKING_DISPERSION * weights) * seen).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
     thin = totals @ design.membership < FEWEST_READS
     lacking = totals.sum(axis=1, keepdims=True) < 2 * FEWEST_READS if design.numeric else thin @ (design.effects != 0).T
     bound = np.abs(design.effects).sum(axis=1) / 2

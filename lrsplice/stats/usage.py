@@ -7,7 +7,7 @@ from lrsplice.stats.design import Design
 from lrsplice.stats.linear import fit_linear
 from lrsplice.stats.ratios import CountFit, fit_ratios
 
-WORKING_DISPERSION = 0.02  # bounds the weight of a deep sample
+WORKING_DISPERSION = 0.02  # only weighs deep samples against shallow ones; variances are estimated
 
 
 def fit_usage(
@@ -43,6 +43,6 @@ def share_changes(shares: np.ndarray, depth: np.ndarray, design: Design) -> np.n
     return fit_linear(shares, design.matrix, design.contrasts, bounded_weights(depth)).estimate
 
 
-def bounded_weights(reads: np.ndarray) -> np.ndarray:
-    """Weights for ratios that rest on so many reads, where the change is estimated but not tested."""
-    return reads / (1 + WORKING_DISPERSION * reads)
+def bounded_weights(reads: np.ndarray, inflation: np.ndarray | float = 1) -> np.ndarray:
+    """Weights for ratios that rest on so many reads, whose variance is `inflation` times Poisson's."""
+    return reads / (inflation + WORKING_DISPERSION * reads)

@@ -19,12 +19,6 @@ class Trend(NamedTuple):
         return np.interp(log_counts, self.x, self.y) ** -4.0
 
 
-def voom(counts: np.ndarray, design: np.ndarray, library_sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """log2 counts per million of rows × samples, and their weights for `fit_linear`."""
-    trend = fit_trend(*trend_points(counts, design, library_sizes))
-    return log_cpm(counts, library_sizes), trend.weights(fitted_log_counts(counts, design, library_sizes))
-
-
 def log_cpm(counts: np.ndarray, library_sizes: np.ndarray) -> np.ndarray:
     return np.log2(counts + 0.5) - _log_millions(library_sizes)
 

@@ -29,10 +29,6 @@ def spoken_alternative(name: str) -> str:
     return spoken(name).replace("J:", "junction ").replace("IR:", "retained ")
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
-
-
 def signed(change: float) -> str:
     return f"{change:+.2f}".replace("-", "−") if round(change, 2) else "0.00"
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -14,6 +13,7 @@ from lrsplice.catalog.explain import Explainer, Finding, explain_read
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import examples, match_contigs
 from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.io.places import parse_place
 from lrsplice.io.tables import write_table
 from lrsplice.model.alignment import Region
 from lrsplice.runtime.errors import InputError
@@ -22,7 +22,6 @@ from lrsplice.runtime.progress import track
 
 log = logging.getLogger(__name__)
 
-_REGION = re.compile(r"(.+):\s*(\d[\d,]*)(?:\s*(?:-|\u2013|\.\.)\s*(\d[\d,]*))?")
 WHOLE_CONTIG = 1 << 40
 
 
@@ -100,9 +99,9 @@ def _region(folder: DiscoveryFolder, query: str) -> Region | None:
     known = _contigs(folder)
     with suppress(InputError):
         return Region(match_contigs([query], known, query)[query], 0, WHOLE_CONTIG)
-    if not (typed := _REGION.fullmatch(query)):
+    if not (typed := parse_place(query)):
         return None
-    contig, (start, end) = typed[1], (int(number.replace(",", "")) for number in (typed[2], typed[3] or typed[2]))
+    contig, start, end, _ = typed
     if end < start:
         raise InputError(f"The region {query} ends before it starts. Give the smaller position first.")
     try:

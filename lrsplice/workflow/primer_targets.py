@@ -1,7 +1,6 @@
 """The events and junctions that `primers` is asked about, looked up in a result, a study or a catalog."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import examples, match_contigs
 from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome
+from lrsplice.io.places import parse_place
 from lrsplice.io.results import Result, read_result
 from lrsplice.measure.study import Study
 from lrsplice.model.graph import Event, SpliceGraph
@@ -25,8 +25,6 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.workflow.reference import read_on_genome
 
 log = logging.getLogger(__name__)
-
-_JUNCTION = re.compile(r"(.+?):\s*(\d[\d,]*)\s*[-\u2013]\s*(\d[\d,]*)(?:\s*[:(]?\s*([+-])\)?)?")
 
 
 class Source:
@@ -128,10 +126,12 @@ def junction_targets(typed: Sequence[str], genes: dict[str, list[Transcript]], g
 
 
 def _junction(text: str, genome: Genome) -> Junction:
-    if not (parts := _JUNCTION.fullmatch(text.strip())):
+    if not (place := parse_place(text)) or place.first == place.last:
         raise InputError(f"Cannot read the junction '{text}'. Give its intron's first and last base: chr1:101-200.")
-    contig = match_contigs([parts[1]], genome.lengths.keys(), text, genome)[parts[1]]
-    first, last = (int(number.replace(",", "")) for number in (parts[2], parts[3]))
+    name, first, last, strand = place
+    contig = match_contigs([name], genome.lengths.keys(), text, genome)[name]
     if not 1 < first < last < genome.lengths[contig]:
         raise InputError(f"The junction {text} does not run from left to right within {contig}. Correct it.")
-    return Junction(contig, first - 1, last, parts[4] or MOTIF_STRAND.get(genome.motif(contig, first - 1, last), "."))
+    if strand == ".":
+        strand = MOTIF_STRAND.get(genome.motif(contig, first - 1, last), ".")
+    return Junction(contig, first - 1, last, strand)

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from lrsplice.graph.assign import assign_junctions, resolve_strands
-from lrsplice.graph.build import build_graph, incidence
+from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import find_events, junction_bunches
 from lrsplice.graph.exons import containing, exon_nodes
 from lrsplice.graph.flows import flows, sums
@@ -153,7 +153,7 @@ def test_hiding_all_that_short_reads_added_gives_the_catalogs_events(isoforms, j
 @settings(max_examples=200)
 def test_any_graph_is_consistent(isoforms, junctions, introns, data):
     graph = build_graph(isoforms, junctions, introns=introns)
-    matrix, nodes = incidence(graph).toarray(), exon_nodes(graph)
+    matrix, nodes = [[i in own for own in graph.holders] for i in range(len(isoforms))], exon_nodes(graph)
     for isoform, row in zip(isoforms, matrix, strict=True):
         held = [graph.edges[i] for i in np.flatnonzero(row)]
         assert tuple(edge[:2] for edge in held if edge.kind == "junction") == isoform.introns

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from whole_voom import voom
 
 from lrsplice.stats.linear import fit_linear, moderated_t
 from lrsplice.stats.multiple import benjamini_hochberg, null_share, q_values, simes
-from lrsplice.stats.voom import voom
 
 
 @pytest.fixture

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from whole_voom import voom
 
 from lrsplice.stats.linear import fit_linear, moderated_t
 from lrsplice.stats.paths import PathModel, log_ratios, path_signals, path_tests
-from lrsplice.stats.voom import fit_trend, voom
+from lrsplice.stats.voom import fit_trend
 
 
 @pytest.fixture

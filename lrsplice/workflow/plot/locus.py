@@ -9,6 +9,7 @@ import pandas as pd
 
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
+from lrsplice.io.places import parse_place
 from lrsplice.measure.study import Block
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Transcript
@@ -17,7 +18,6 @@ from lrsplice.workflow.plot.genes import switch_row
 from lrsplice.workflow.plot.source import Source, find_gene, gene_labels, of_genes
 
 MOST_GENES = 200
-_REGION = re.compile(r"(\S+):\s*(\d[\d,]{0,15})(?:\s*(?:-|–|\.\.)\s*(\d[\d,]{0,15}))?(?:(?::|\s*\()([+.−-])\)?)?")
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,6 @@ class Locus:
     gene: str | None = None  # otherwise, whatever lies there is drawn
     row: dict[str, Any] = field(default_factory=dict)  # the event's, or the gene's switch; without empty cells
     is_event: bool = False
-
-
-def parse_region(text: str) -> tuple[str, int, int, str] | None:
-    """Contig, first and last base, and strand: as in `chr2:100-2,000:-`, or as the viewer prints a place."""
-    if not (match := _REGION.fullmatch(text)):
-        return None
-    start, end = sorted(int(site.replace(",", "")) for site in (match[2], match[3] or match[2]))
-    return match[1], start, end, (match[4] or ".").replace("−", "-")
 
 
 def find_locus(source: Source, target: str | None) -> Locus:
@@ -63,11 +55,11 @@ def find_locus(source: Source, target: str | None) -> Locus:
                 return _of_row(source, found)
     if len(rows):
         return _of_row(source, rows)
-    if not (region := parse_region(target)):
+    if not (region := parse_place(target)):
         raise InputError(
             f"{source.name} has no gene, isoform or event {target}. Give one, or a region such as chr1:1000-2000."
         )
-    name, start, end, strand = region
+    name, (start, end), strand = region.contig, sorted((region.first, region.last)), region.strand
     known = (source.study.genes if source.has_study else source.table)["contig"].unique()
     contig = match_contigs([name], known, f"The region {target}", source.name)[name]
     return Locus(f"{contig}:{start:,}-{end:,}", contig, max(start - 1, 0), max(end, 1), strand)

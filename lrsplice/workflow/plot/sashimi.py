@@ -12,11 +12,12 @@ from lrsplice.measure.study import Block
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import counted
 from lrsplice.view.isoforms import Scale
 from lrsplice.view.labels import as_groups, group_colours
 from lrsplice.view.sashimi import Sashimi, Track
 from lrsplice.view.style import colour
-from lrsplice.view.words import counted, signed, spoken_alternative, with_minus
+from lrsplice.view.words import signed, spoken_alternative, with_minus
 from lrsplice.workflow.plot.coverage import mean_depths
 from lrsplice.workflow.plot.genes import with_orfs
 from lrsplice.workflow.plot.locus import Locus, catalog_isoforms, event_edges, find_locus, locus_blocks

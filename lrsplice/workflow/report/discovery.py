@@ -9,8 +9,9 @@ from lrsplice.catalog.classify import CATEGORIES, FULL, INCOMPLETE
 from lrsplice.catalog.explain_reasons import reason
 from lrsplice.io.contigs import examples
 from lrsplice.io.discovery_folder import FATES, DiscoveryFolder
+from lrsplice.runtime.messages import counted
 from lrsplice.view.report import Bars, Part, Report, Table, Text, shown
-from lrsplice.view.words import counted, spoken
+from lrsplice.view.words import spoken
 from lrsplice.workflow.report.study import SHALLOW, shallow
 
 LEAST_ASSIGNED, MOST_UNMAPPED, MOST_ERRORS, MOST_PRIMED = 0.6, 0.2, 0.12, 0.1

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from lrsplice.graph.module_events import TYPES
 from lrsplice.io.tables import read_table
+from lrsplice.runtime.messages import counted
 from lrsplice.view.report import Bars, Part, Report
-from lrsplice.view.words import counted, spoken
+from lrsplice.view.words import spoken
 
 
 def add_modules(report: Report, folder: Path) -> None:

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from lrsplice.io.genome import Genome
+from lrsplice.runtime.messages import counted
 from lrsplice.view.report import Bars, Part, Report, Table, Text, shown
-from lrsplice.view.words import counted, signed, spoken, spoken_alternative, spoken_list
+from lrsplice.view.words import signed, spoken, spoken_alternative, spoken_list
 from lrsplice.workflow.plot.source import Source, gene_labels, judged
 from lrsplice.workflow.report import pictures
 

@@ -4,8 +4,9 @@ import pandas as pd
 
 from lrsplice.io.contigs import examples
 from lrsplice.measure.study import Study
+from lrsplice.runtime.messages import counted
 from lrsplice.view.report import Report, Table, shown
-from lrsplice.view.words import PLATFORM_WORDS, counted
+from lrsplice.view.words import PLATFORM_WORDS
 from lrsplice.workflow.plot.source import Source
 from lrsplice.workflow.report import pictures
 

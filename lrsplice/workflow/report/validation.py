@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from lrsplice.runtime.messages import counted
 from lrsplice.view.report import Bars, Part, Report
-from lrsplice.view.words import counted, spoken
+from lrsplice.view.words import spoken
 
 LEAST_SUPPORTED, MOST_UNTESTABLE = 0.8, 0.3
 _COLOURS = {"shifted": "orange", "unsupported": "vermilion", "contradicted": "vermilion"}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lrsplice.runtime.claim import Claim
+from lrsplice.runtime.messages import counted
 from lrsplice.runtime.output import claim_of
-from lrsplice.view.words import counted
 from lrsplice.workflow.differential.run import test
 from lrsplice.workflow.discover import discover
 from lrsplice.workflow.modules.run import modules

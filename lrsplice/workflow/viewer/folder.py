@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from intervaltree import IntervalTree
 
+from lrsplice.io.contigs import contig_alias
 from lrsplice.io.discovery_folder import DiscoveryFolder
 from lrsplice.io.genome import open_genome
 from lrsplice.io.results import PARTS, companion, read_result
@@ -128,7 +129,7 @@ class Folder:
         return pages
 
     def _gene_at(self, contig: str, start: int, end: int, strand: str) -> str | None:
-        tree = self._trees.get(plain_contig(contig), IntervalTree())
+        tree = self._trees.get(contig_alias(contig), IntervalTree())
         fits = [
             (min(end + 1, gene.end) - max(start, gene.begin), -gene.length(), gene.data[0])
             for gene in tree.overlap(start, end + 1)
@@ -139,15 +140,11 @@ class Folder:
     @cached_property
     def _trees(self) -> dict[str, IntervalTree]:
         return {
-            plain_contig(str(contig)): IntervalTree.from_tuples(
+            contig_alias(str(contig)): IntervalTree.from_tuples(
                 (gene.start, gene.end + 1, (gene.Index, gene.strand)) for gene in own.itertuples()
             )
             for contig, own in self.genes.groupby("contig")
         }
-
-
-def plain_contig(name: str) -> str:
-    return name.casefold().removeprefix("chr")
 
 
 def _stamp(path: Path) -> int | None:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from lrsplice.io.contigs import contig_alias
+from lrsplice.io.places import parse_place
 from lrsplice.runtime.errors import InputError
-from lrsplice.workflow.plot.locus import parse_region
-from lrsplice.workflow.viewer.folder import Folder, plain_contig
+from lrsplice.workflow.viewer.folder import Folder
 from lrsplice.workflow.viewer.listings import Listing
 
 Query = Mapping[str, str]
@@ -61,9 +62,9 @@ def _searched(folder: Folder, listing: Listing, text: str) -> pd.DataFrame:
     rows = listing.table
     if not text:
         return rows
-    if region := parse_region(text):
-        contig, start, end, _ = region
-        contigs = [name for name in rows["contig"].dropna().unique() if plain_contig(name) == plain_contig(contig)]
+    if region := parse_place(text):
+        contig, (start, end) = region.contig, sorted((region.first, region.last))
+        contigs = [name for name in rows["contig"].dropna().unique() if contig_alias(name) == contig_alias(contig)]
         if contigs:
             return rows[(rows["contig"].isin(contigs) & (rows["start"] <= end) & (rows["end"] >= start)).fillna(False)]
     words = re.split(r"[\s,;]+", text.lower(), maxsplit=MOST_WORDS)
