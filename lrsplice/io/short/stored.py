@@ -164,7 +164,7 @@ def open_scan(path: Path) -> StoredScan:
             f"{path} is a scan of version {footer['version']}, and this lrsplice reads version {VERSION}. "
             "Give the file that it was made from."
         )
-    if stored.get(_FACTS_CRC) not in (None, _crc(stored[_FACTS])):
+    if stored.get(_FACTS_CRC) != _crc(stored[_FACTS]):
         raise damaged(path, "its footer fails its checksum")
     try:
         facts = footer["info"]
