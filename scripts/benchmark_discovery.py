@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from discovery_sets import CHR20, NAMES, SHARED, SIRV, make_set
+from discovery_sets import CHR20, NAMES, SHARED, SIRV, genome_of, make_set
 from xopen import xopen
 
 from lrsplice.discover.candidates import Proposal
@@ -32,8 +32,7 @@ R9 = SHARED / "data/long-sim/r9-cdna"
 def run(folder: Path, work: Path, **options: object) -> dict:
     from score_isoforms import score
 
-    genome = SIRV / "genome.fa" if folder.name.startswith("sirv") else CHR20 / "genome.fa.gz"
-    discover([folder / "reads.bam"], genome, work / "out", report=False, **options)
+    discover([folder / "reads.bam"], genome_of(folder), work / "out", report=False, **options)
     counts = work / "out/counts.tsv" if (folder / "truth.tsv").exists() else None
     return score(work / "out/isoforms.gtf", folder, counts)
 
@@ -67,13 +66,12 @@ def peers(work: Path) -> None:
         subprocess.run(list(map(str, command)), check=True, capture_output=True)
         return score(gtf, folder, None)["chain"]["f1"]
 
-    with xopen(CHR20 / "genome.fa.gz") as stream:
-        (work / "chr20.fa").write_text(stream.read())
-    (work / "sirv.fa").write_text((SIRV / "genome.fa").read_text())  # IsoQuant writes beside its genome
     header("Set", "StringTie", "IsoQuant")
     for name in NAMES:
         folder, platform = make_set(name, work), "pacbio" if "hifi" in name else "ont"
-        reads, genome = folder / "reads.bam", work / ("sirv.fa" if name.startswith("sirv") else "chr20.fa")
+        reads, genome = folder / "reads.bam", work / f"{name}.fa"
+        with xopen(genome_of(folder)) as stream:
+            genome.write_text(stream.read())  # IsoQuant writes beside its genome
         isoquant = "isoquant", "--bam", reads, "-r", genome, "-d", platform, "-t", 1, "--force", "-o", work / "peer"
         models = work / "peer/OUT/OUT.transcript_models.gtf"
         settings = (("--model_construction_strategy", f"{kind}_{platform}") for kind in ("default", "sensitive"))
