@@ -117,7 +117,7 @@ def test_other_spellings_of_a_number_change_nothing(read, name, old, new):
 def test_a_scan_whose_footer_lost_a_name(read):
     with pytest.raises(InputError, match="damaged"):
         read("short.scan", lambda content: content.replace(b"anchor", b"anchos"))
-    with pytest.raises(InputError, match="lacks a fact"):
+    with pytest.raises(InputError, match="fails its checksum"):
         read("short.scan", lambda content: content.replace(b".crc", b".crd").replace(b"fingerprint", b"fingerprins"))
 
 

@@ -10,7 +10,8 @@ from manual_pages import ROOT, assert_shown, steps
 
 @pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorials/*.md")), ids=lambda page: page.stem)
 def test_a_tutorial_prints_what_it_shows(page, tmp_path):
-    environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    environment = os.environ | {"PATH": path, "COLUMNS": "120"}
     written = list(steps(page, "sh"))
     assert sum(bool(shown) for _, shown in written) >= 3
     for script, shown in written:

@@ -166,13 +166,10 @@ def open_scan(path: Path) -> StoredScan:
         )
     if stored.get(_FACTS_CRC) != _crc(stored[_FACTS]):
         raise damaged(path, "its footer fails its checksum")
-    try:
-        facts = footer["info"]
-        facts["contigs"] = tuple(facts["contigs"])
-        facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
-        return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
-    except (KeyError, TypeError) as error:
-        raise damaged(path, "its footer lacks a fact") from error
+    facts = footer["info"]
+    facts["contigs"] = tuple(facts["contigs"])
+    facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
+    return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
 
 
 def _crc(text: bytes) -> bytes:
