@@ -17,9 +17,10 @@ from lrsplice.io.contigs import examples
 from lrsplice.io.genome import Genome
 from lrsplice.measure.counting import INTRON, KIND_CODE, Library, Stretches
 from lrsplice.measure.disk import DiskMatrix
+from lrsplice.measure.isoform_signal import Abundances
 from lrsplice.measure.novel import FEWEST_SEEN, BuildGroups, pooled_junctions, seen_junctions, without_edges
 from lrsplice.measure.short_signal import ShortSignal
-from lrsplice.measure.unlisted import stand_ins
+from lrsplice.measure.unlisted import retaining_stand_ins, retention_rates, stand_ins
 from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.graph import SpliceGraph
 from lrsplice.model.transcript import Junction, Transcript
@@ -41,7 +42,7 @@ class ShortReads:
     groups: BuildGroups
     de_novo: bool
     least_reads: int  # for a sample to vote for a junction, or for a retained intron
-    unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; `graphs` finds them
+    unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; found along the way
 
     def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
         """With the accepted junctions, and every intron that might be retained."""
@@ -66,12 +67,6 @@ class ShortReads:
             pooled = {(j.start, j.end): reads[j] for j in own}
             if found := stand_ins(catalog.genes[gene], pooled, (FEWEST_SEEN - 1) * len(self.libraries) / 2):
                 self.unlisted[gene] = found
-        if self.unlisted:
-            log.info(
-                "In %s gene(s), junctions show isoforms that the catalog lacks. Their reads are set aside, so the "
-                "shares of the others add up to less than 1.",
-                f"{len(self.unlisted):,}",
-            )
         introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
         return [
             build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ()) if j in accepted], introns=introns)
@@ -88,24 +83,23 @@ class ShortReads:
     ) -> tuple[list[SpliceGraph], ShortSignal]:
         """The graphs without the introns that too few samples retain, and the signal on them."""
         samples, edges = len(self.libraries), sum(len(graph.edges) for graph in graphs)
-        if layout and self.unlisted:
-            layout = Layout(layout.catalog, layout.stranded, self.unlisted)
-        features = [(locus.contig, locus.features) for locus in layout.loci] if layout else []
-        stretches = Stretches.of([*((graph.contig, _stretches(graph)) for graph in graphs), *features])
-        sizes = {"reads": edges, "variance": edges, "features": len(stretches.table) - edges}
-        stored = [DiskMatrix.create(scratch / name, rows, samples) for name, rows in sizes.items()]
-        results = executor.map(partial(_count, stretches, stored, self.least_reads), enumerate(self.libraries))
-        votes = np.zeros((edges, len(self.groups.needed)), np.int32)
-        for retained, member in zip(track(results, "Counting reads", samples), self.groups.member, strict=True):
-            votes[retained, member.argmax()] += 1
+        stretches = Stretches.of((graph.contig, _stretches(graph)) for graph in graphs)
+        stored = [DiskMatrix.create(scratch / name, edges, samples) for name in ("reads", "variance")]
+        results = executor.map(partial(_count_edges, stretches, stored, self.least_reads), enumerate(self.libraries))
+        votes, pooled = np.zeros((edges, len(self.groups.needed)), np.int32), np.zeros(edges)
+        for i, (retained, reads) in enumerate(track(results, "Counting reads", samples)):
+            votes[retained, self.groups.member[i].argmax()] += 1
+            pooled += np.nan_to_num(reads) * self.libraries[i].scan.has_coverage
         held = np.array([bool(holders) for graph in graphs for holders in graph.holders], bool)
         # An intron whose bases are segments is in the graph whatever the reads say.
-        kept = held | (stretches.table[:edges, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
-        own = np.split(kept, np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int))
-        graphs = [graph if keep.all() else without_edges(graph, keep) for graph, keep in zip(graphs, own, strict=True)]
-        abundances = None
+        kept = held | (stretches.table[:, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
+        bounds = np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int)
+        own, abundances = np.split(kept, bounds), None
         if layout:
-            abundances = estimate_abundances(layout, self.libraries, stored[2], long_reads, scratch, executor)
+            if self.de_novo and pooled.any():
+                self._add_retained(graphs, np.split(pooled, bounds), own)
+            abundances = self._abundances(layout, long_reads, scratch, executor)
+        graphs = [graph if keep.all() else without_edges(graph, keep) for graph, keep in zip(graphs, own, strict=True)]
         shapes = [library.shape for library in self.libraries]
         return graphs, ShortSignal(self._described(), shapes, stored[0], stored[1], np.flatnonzero(kept), abundances)
 
@@ -117,6 +111,28 @@ class ShortReads:
                 "thing: LSVs, paths and isoforms also use coverage where there is any.",
                 examples(tables),
             )
+
+    def _add_retained(self, graphs: list[SpliceGraph], reads: list[np.ndarray], kept: list[np.ndarray]) -> None:
+        rates = list(map(retention_rates, graphs, reads))
+        usual = float(np.median([rate for own in rates for rate in own.values()] or 0))
+        for graph, own_reads, own_rates, accepted in zip(graphs, reads, rates, kept, strict=True):
+            if found := retaining_stand_ins(graph, own_reads, own_rates, accepted, usual):
+                self.unlisted.setdefault(graph.gene_id, []).extend(found)
+
+    def _abundances(self, layout: Layout, long_reads: np.ndarray, scratch: Path, executor: Executor) -> Abundances:
+        if self.unlisted:
+            layout = Layout(layout.catalog, layout.stranded, self.unlisted)
+            log.info(
+                "In %s gene(s), short reads show isoforms that the catalog lacks. Their reads are set aside, so the "
+                "shares of the others add up to less than 1.",
+                f"{len(self.unlisted):,}",
+            )
+        features = Stretches.of((locus.contig, locus.features) for locus in layout.loci)
+        stored = DiskMatrix.create(scratch / "features", len(features.table), len(self.libraries))
+        counting = executor.map(partial(_count_features, features, stored), enumerate(self.libraries))
+        for _ in track(counting, "Counting for isoforms", len(self.libraries)):
+            pass
+        return estimate_abundances(layout, self.libraries, stored, long_reads, scratch, executor)
 
     def _described(self) -> pd.DataFrame:
         # Sizes must be in one unit, and a junction table does not know its fragments.
@@ -153,12 +169,17 @@ def _bridged(graphs: Sequence[SpliceGraph]) -> np.ndarray:
     return np.array(flags, bool)
 
 
-def _count(stretches: Stretches, stored: list[DiskMatrix], least_reads: int, task: tuple[int, Library]) -> np.ndarray:
-    """Store one sample's counts, and return the edges that it votes for as retained introns."""
+def _count_edges(
+    stretches: Stretches, stored: list[DiskMatrix], least_reads: int, task: tuple[int, Library]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Store one sample's counts. Return the edges that it votes for as retained introns, and its reads."""
     sample, library = task
-    counts, edges = library.count(stretches), stored[0].rows
-    for matrix, values in zip(
-        stored, (counts.reads[:edges], counts.variance[:edges], counts.reads[edges:]), strict=True
-    ):
+    counts = library.count(stretches)
+    for matrix, values in zip(stored, (counts.reads, counts.variance), strict=True):
         matrix.write_sample(sample, values)
-    return np.flatnonzero(counts.throughout & (counts.reads >= least_reads))
+    return np.flatnonzero(counts.throughout & (counts.reads >= least_reads)), counts.reads.astype(np.float32)
+
+
+def _count_features(stretches: Stretches, stored: DiskMatrix, task: tuple[int, Library]) -> None:
+    sample, library = task
+    stored.write_sample(sample, library.count(stretches).reads)

@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
+from lrsplice.graph.build import build_graph
 from lrsplice.io.discovery_folder import ReadAssignment
 from lrsplice.measure import _mixture
 from lrsplice.measure.long_counts import read_inflation
 from lrsplice.measure.novel import BuildGroups
 from lrsplice.measure.positions import without_stacks
 from lrsplice.measure.psi import event_psi, fit_affinities, posterior
-from lrsplice.measure.unlisted import stand_ins
+from lrsplice.measure.unlisted import retaining_stand_ins, retention_rates, stand_ins
 from lrsplice.measure.windows import Shape
 from lrsplice.model.transcript import Transcript
 
@@ -145,3 +146,16 @@ def test_a_de_novo_cassette_exon_is_one_stand_in():
     host = Transcript("t", "g", "c", "-", ((0, 100), (1000, 1100), (3000, 3100)))
     reads = {(100, 1000): 90, (1100, 3000): 60, (1100, 2000): 28, (2100, 3000): 33, (100, 3000): 2}
     assert [t.exons for t in stand_ins([host], reads)] == [((0, 100), (1000, 1100), (2000, 2100), (3000, 3100))]
+
+
+@pytest.mark.parametrize(
+    ("retained", "usual", "expected"),
+    [([40, 1, 1], 0.01, 1), ([30, 30, 30], 0.01, 0), ([40, 1, 1], 0.2, 0), ([5, 0, 0], 0, 0)],
+)
+def test_only_an_intron_that_stands_out_from_unspliced_rna_gets_a_stand_in(retained, usual, expected):
+    exons = ((0, 100), (1000, 1100), (2000, 2100), (3000, 3100))
+    graph = build_graph([Transcript("t", "g", "chr1", "+", exons)], introns=[(0, 3100)])
+    reads = np.full(len(graph.edges), 100.0)
+    reads[[edge.kind == "intron" for edge in graph.edges]] = retained
+    found = retaining_stand_ins(graph, reads, retention_rates(graph, reads), reads > 0, usual)
+    assert [t.exons for t in found] == [((0, 1100), *exons[2:])] * expected

@@ -125,6 +125,17 @@ def test_a_junction_that_is_too_thin_in_every_sample_still_sets_reads_aside(coho
     assert frame(block, "isoform_share").loc["full", "control1"] == pytest.approx(0.8, abs=0.1)
 
 
+def test_reads_of_a_retained_intron_that_the_catalog_lacks_are_set_aside(cohort, tmp_path):
+    reference, spliced = build_reference(list(cohort.models.values())), [0.95, 0.95, 0.4, 0.4]
+    bams = [
+        write_short_bam(tmp_path / f"{name}.bam", reference, {"full": share, "retained": 1 - share}, 4000, error=0)
+        for name, share in zip(NAMES, spliced, strict=True)
+    ]
+    sheet = write_sheet(tmp_path / "sheet.tsv", sample=NAMES, short_reads=bams)
+    study = quantify(sheet, tmp_path / "study", isoforms=write_catalog(tmp_path / "one.gtf", [cohort.models["full"]]))
+    np.testing.assert_allclose(frame(study.whole(), "isoform_share"), [spliced], atol=0.07)
+
+
 def test_isoforms_that_short_reads_cannot_resolve_are_flagged(cohort, tmp_path):
     exons = EXONS | {"both": [A, C, HIDDEN, D], "twin": [(A[0] + 6, A[1]), D]}
     catalog = write_catalog(tmp_path / "tangled.gtf", isoforms(cohort.models["full"].strand, exons).values())
