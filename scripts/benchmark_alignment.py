@@ -20,7 +20,7 @@ import sys
 from pathlib import Path
 from lrsplice.io.genome import open_genome
 from lrsplice.runtime.executor import Executor
-from lrsplice.workflow.long_reads import prepare_samples
+from lrsplice.longreads.samples import prepare_samples
 genome, reads, out = map(Path, sys.argv[1:4])
 prepare_samples([reads], open_genome(genome, out), out, out, Executor(int(sys.argv[4])))
 """

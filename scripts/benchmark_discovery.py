@@ -19,11 +19,11 @@ from discovery_sets import CHR20, NAMES, SHARED, SIRV, genome_of, make_set
 from xopen import xopen
 
 from lrsplice.discover.candidates import Proposal
+from lrsplice.discover.discovery import discover
 from lrsplice.discover.ends import Side
 from lrsplice.discover.profile import Profile
 from lrsplice.io.annotation import read_transcripts, write_gtf
-from lrsplice.io.discovery_folder import DiscoveryFolder
-from lrsplice.workflow.discover import discover
+from lrsplice.store.discovery import DiscoveryFolder
 
 SIMULATED = sorted((SHARED / "data/long-sim").iterdir())
 R9 = SHARED / "data/long-sim/r9-cdna"
@@ -130,17 +130,17 @@ def stages(work: Path) -> None:
 
     switches = {
         "nothing": {},
-        "segmentation": {"discover.intron_evidence.BREAKPOINT_REACH": 10**9},
-        "realignment to neighbouring sites": {"discover.sites.SiteFinder._judge": lambda *_: 1.0},
-        "micro-exon and odd-site repair": {"discover.sites.repair": lambda *_: ()},
-        "extension of clipped ends": {"discover.polish.EXTENSION_GAIN": 10**6},
+        "segmentation": {"discover.junctions.evidence.BREAKPOINT_REACH": 10**9},
+        "realignment to neighbouring sites": {"discover.junctions.sites.SiteFinder._judge": lambda *_: 1.0},
+        "micro-exon and odd-site repair": {"discover.junctions.sites.repair": lambda *_: ()},
+        "extension of clipped ends": {"discover.junctions.polish.EXTENSION_GAIN": 10**6},
         "MErCI (every read's chain is a candidate)": {
             "discover.bundle.propose": lambda locus, _: Proposal(set(locus.by_chain), 0, 0)
         },
         "end peaks": {"discover.ends.Side.judge": certain_end},
         "variant test": {"discover.select.likeliest_parent": lambda *_: None},
         "recombination test": {"discover.select.recombination": lambda *_: None},
-        "estimating the run's profile": {"workflow.discover._estimate_profile": lambda *_: Profile.initial(1)},
+        "estimating the run's profile": {"discover.discovery._estimate_profile": lambda *_: Profile.initial(1)},
     }
     sets = [R9, SHARED / "data/long-sim/hifi", SIRV]
     header("Switched off", *(folder.name for folder in sets))

@@ -21,10 +21,10 @@ from simulator.regulation import TRUNCATIONS, isoform_chances, truncated_molecul
 
 from lrsplice import api
 from lrsplice.graph.build import build_graph
-from lrsplice.graph.gates import Molecule, facing_gates
-from lrsplice.graph.modules import ExonGraph
-from lrsplice.workflow.modules.coupling import gene_rows, with_calls
-from lrsplice.workflow.modules.survey import GeneGates
+from lrsplice.interpret.modules.boundaries import Molecule, facing_gates
+from lrsplice.interpret.modules.coupling import gene_rows, with_calls
+from lrsplice.interpret.modules.cutting import ExonGraph
+from lrsplice.interpret.modules.survey import GeneGates
 
 
 def simulated_pairs(kind: str, truncation: str, genes: int, reads: int = 500, odds: float = 1) -> pd.DataFrame:

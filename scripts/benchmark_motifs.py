@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 from simulator import Reference
 
-from lrsplice.interpret.flanks import Cassette
+from lrsplice.interpret.motifs.enrichment import compare_exons
+from lrsplice.interpret.motifs.flanks import Cassette
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.genome import open_genome
 from lrsplice.model.transcript import by_gene
-from lrsplice.workflow.motifs import compare_exons
 
 LABELS = np.array(["included", "skipped"] * 100 + ["background"] * 600)
 

@@ -19,9 +19,10 @@ import pysam
 
 from lrsplice.api import export, quantify
 from lrsplice.io.annotation import write_gtf
-from lrsplice.measure.psi import event_totals, shares
-from lrsplice.measure.study import Study
 from lrsplice.model.transcript import Transcript
+from lrsplice.quantify.psi import shares
+from lrsplice.store.blocks import event_totals
+from lrsplice.store.study import Study
 
 DEPTHS = (10, 50), (50, 300), (300, np.inf)  # a gene's mean fragments
 GENES_PER_CONTIG = 1000

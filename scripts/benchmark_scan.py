@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pysam
 
-from lrsplice.io.short.alignments import scan_alignments
+from lrsplice.shortreads.alignments import scan_alignments
 
 MERGED = 1, 4, 12  # samples
 REPEATS = 3

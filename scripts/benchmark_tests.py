@@ -19,7 +19,7 @@ from simulator import random_reference
 from simulator.cohort import write_cohort
 
 from lrsplice.api import discover, quantify, reproducibility, test
-from lrsplice.io.results import Result
+from lrsplice.store.results import Result
 
 MATCHED = {1: "r9-cdna", 2: "r10-cdna", 3: "direct-rna"}  # the long reads that hold each cohort's isoforms
 LARGE_GENES, LARGE_GROUP = 10_700, 250

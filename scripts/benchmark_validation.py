@@ -18,9 +18,9 @@ from statistics import median
 
 import pandas as pd
 
+from lrsplice.catalog.validate.validation import validate
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.model.transcript import Junction, Transcript, by_gene, exons_of
-from lrsplice.workflow.validate import validate
 
 WELL_COVERED, NEAR, SHORTEST = 20, 10, 25
 RIGHT = {4: "shifted", 40: "unsupported"}

@@ -23,9 +23,9 @@ from simulator import random_reference
 from simulator.cohort import write_cohort
 
 from lrsplice.api import quantify, test
-from lrsplice.io.results import write_result
-from lrsplice.measure.store import Piece, StudyWriter
-from lrsplice.measure.study import TABLES, Study
+from lrsplice.store.results import write_result
+from lrsplice.store.study import TABLES, Study
+from lrsplice.store.study_writer import StudyChunk, StudyWriter
 
 SEED_GENES, PAGES = 50, 12
 MATRICES = "edge_counts", "counts", "psi", "isoform_counts", "isoform_share"
@@ -47,7 +47,7 @@ def build(work: Path, samples: int, genes: int) -> None:
     tables = {name: seed.reader(name).table() for name in ("genes", *TABLES)}
     matrices = {"short": {name: seed.whole().matrix(name).astype("float32") for name in MATRICES}}
     for copy in copies:
-        writer.add(Piece({name: renamed(table, copy) for name, table in tables.items()}, matrices, {}))
+        writer.add(StudyChunk({name: renamed(table, copy) for name, table in tables.items()}, matrices, {}))
     writer.finish(seed.samples, {"options": seed.info["options"]})
     for method in ("isoform", "dsr"):
         result = test(seed.path, "condition", method=method)

@@ -18,13 +18,13 @@ import pandas as pd
 from simulator import random_reference
 from simulator.cohort import write_cohort
 
-from lrsplice.measure.study import Study
+from lrsplice.differential.planning import find, plan, split_options
+from lrsplice.draw.style import GREY, new_figure, save_figure, styled
+from lrsplice.quantify.quantification import quantify
 from lrsplice.runtime.executor import Executor
 from lrsplice.stats.design import build_design
 from lrsplice.stats.variables import Question
-from lrsplice.view.style import GREY, new_figure, save_figure, styled
-from lrsplice.workflow.differential.methods import find, plan, split_options
-from lrsplice.workflow.quantify import quantify
+from lrsplice.store.study import Study
 
 GENES, DOUBLED, LARGEST = 1500, 500, 50
 SIMULATED, REAL = {3: 8, 5: 6, 10: 4, 20: 2, 50: 2}, {3: 10, 6: 10}  # group size -> random draws

@@ -11,25 +11,25 @@ import pysam
 from simulator import build_reference, transcript, write_short_bam
 from simulator.arrays import write_cel
 
-from lrsplice.io.abundance import catalog_rows, read_abundances
+from lrsplice.differential.consequences import read_domains
+from lrsplice.exchange.exports.formats import write_gff3
+from lrsplice.exchange.imports.conversion import import_result
+from lrsplice.exchange.imports.samples import read_groups
+from lrsplice.interpret.motifs.counting import read_peaks
+from lrsplice.interpret.network.cohort import read_matrix
+from lrsplice.interpret.network.gene_sets import read_gene_list, read_gmt
+from lrsplice.interpret.network.interactions import read_interactions
 from lrsplice.io.annotation import read_transcripts, write_bed12, write_gtf
-from lrsplice.io.arrays.cel import read_cel
-from lrsplice.io.arrays.intensities import read_intensities
-from lrsplice.io.arrays.probes import read_probes
-from lrsplice.io.domains import read_domains
-from lrsplice.io.foreign.gff3 import write_gff3
-from lrsplice.io.gene_sets import read_gene_list, read_gmt
 from lrsplice.io.genome import open_genome
-from lrsplice.io.imported.samples import read_groups
-from lrsplice.io.interactions import read_interactions
-from lrsplice.io.matrices import read_matrix
-from lrsplice.io.peaks import read_peaks
-from lrsplice.io.reads import read_fastx
-from lrsplice.io.results import read_result
 from lrsplice.io.sheet import read_sheet
+from lrsplice.longreads.unaligned import read_fastx
+from lrsplice.quantify.abundance import catalog_rows, read_abundances
+from lrsplice.quantify.arrays.cel import read_cel
+from lrsplice.quantify.arrays.probes import read_probes
+from lrsplice.quantify.arrays.sources import read_intensities
 from lrsplice.runtime.executor import Executor
-from lrsplice.workflow.imported.run import import_result
-from lrsplice.workflow.short_reads import pooled_scans
+from lrsplice.shortreads.scans import pooled_scans
+from lrsplice.store.results import read_result
 
 EXONS = [(1000, 1200), (1500, 1600), (2000, 2400)]
 ISOFORMS = [transcript(EXONS, "+"), transcript(EXONS[::2], "+"), transcript([(3000, 3200), (3500, 3900)], "-")]

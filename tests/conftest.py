@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from lrsplice.cli.main import main
 
+pytest_plugins = ["analysed_folder", "short_library"]
+
 settings.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

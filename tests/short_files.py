@@ -5,7 +5,7 @@ from pathlib import Path
 import pysam
 
 from lrsplice.runtime.executor import Executor
-from lrsplice.workflow.short_reads import prepare_scans
+from lrsplice.shortreads.scans import prepare_scans
 
 
 def record(name, flag, start, cigar, mate=None, tags="NH:i:1", quality=60, contig="chr1"):

@@ -1,1 +1,1 @@
-"""Questions asked of a set of isoforms: their classes, ORFs, accuracy and short-read support."""
+"""Commands that ask about a catalog of isoforms: `compare`, `validate` and `project`."""

@@ -1,1 +1,1 @@
-"""Options in, one workflow call out."""
+"""Options in, one call of a feature's function out. Only this package prints and exits."""

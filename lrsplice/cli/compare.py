@@ -19,7 +19,7 @@ def command(catalogs: tuple[Path, ...], reference: Path, out: Path, names: list[
 
     Files may be GTF, GFF3 or BED12. Recall is over the whole reference, expressed or not.
     """
-    from lrsplice.workflow.compare import compare
+    from lrsplice.catalog.compare.comparison import compare
 
     result = compare(options.named(catalogs, names), reference, out, **settings)
     click.echo(result.accuracy.to_string(index=False, float_format="{:.3f}".format, na_rep="NA"))

@@ -17,7 +17,7 @@ from lrsplice.cli.console import say
 @options.plot_format
 def command(a: Path, b: Path, out: Path, names: list[str], studies: tuple | None, **settings: Any) -> None:
     """Show how far two results of `test` agree: from arrays, short or long reads, on one catalog or two."""
-    from lrsplice.workflow.concord import concord
+    from lrsplice.interpret.concord.concordance import concord
 
     options.named((a, b), names)  # checks them
     found = concord(a, b, out, names=names, studies=studies or (), **settings)

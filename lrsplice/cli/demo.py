@@ -12,7 +12,7 @@ from lrsplice.cli.run import say_summary
 @options.threads
 def command(out: Path, threads: int) -> None:
     """Analyse the bundled example: long and short reads of three control and three treated samples."""
-    from lrsplice.workflow.example import demo, example_folder
+    from lrsplice.pipeline.example import demo, example_folder
 
     sheet, genome = example_folder() / "samples.tsv", example_folder() / "genome.fa"
     say(f"This is: lrsplice run {sheet} --genome {genome} -o {out}")

@@ -47,13 +47,13 @@ def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -
 
     READS are FASTQ, FASTA, BAM or CRAM files, or run folders. Each file or barcode is a sample.
     """
-    from lrsplice.workflow.discover import discover
+    from lrsplice.discover.discovery import discover
 
     say_summary(discover(reads, genome, out, **settings).summary, out)
 
 
 def say_summary(summary: dict[str, Any], out: Path) -> None:
-    from lrsplice.io.discovery_folder import FATES
+    from lrsplice.store.discovery import FATES
 
     total = summary["total_reads"]
     say(

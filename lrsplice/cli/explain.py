@@ -27,7 +27,7 @@ def command(folder: Path, query: str, out: Path | None, show: int) -> None:
     DIR is discover's output. Ask about a region, the ID of an isoform, gene or read, or a GTF, GFF3 or BED12 file of
     the isoforms that you expected.
     """
-    from lrsplice.workflow.explain import explain
+    from lrsplice.discover.explain.query import explain
 
     table = explain(folder, query, out)
     if table.empty:

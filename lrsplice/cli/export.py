@@ -25,7 +25,7 @@ def command(source: Path, out: Path, to: tuple[str, ...], **settings: Any) -> No
 
     SOURCE is a GTF, GFF3 or BED12 file, a folder that `discover` wrote, or a study.
     """
-    from lrsplice.workflow.export import export
+    from lrsplice.exchange.exports.export import export
 
     written = export(source, out, to=" ".join(to).replace(",", " ").split(), **settings)
     say(f"Wrote to {out}:")

@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
     PATHS are the files of one run, or their folder. Effects become the second group minus the reference, and a
     junction becomes the first and last base of its intron.
     """
-    from lrsplice.workflow.imported.run import import_result
+    from lrsplice.exchange.imports.conversion import import_result
 
     table = import_result(paths, out, **settings).table
     say(f"Events: {len(table):,}. Changing: {table['changing'].sum():,}.")

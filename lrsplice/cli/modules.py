@@ -7,7 +7,7 @@ from lrsplice.cli import options
 from lrsplice.cli.console import say
 
 if TYPE_CHECKING:
-    from lrsplice.workflow.modules.run import Modules
+    from lrsplice.interpret.modules.summary import Modules
 
 
 @click.command(cls=options.ListingCommand, epilog=options.examples("modules study day7.tsv day14.tsv -o modules"))
@@ -40,7 +40,7 @@ def command(study: Path, results: tuple[Path, ...], out: Path, **settings: Any) 
 
     STUDY is the folder that quantify wrote. RESULTS are any number of tables that test wrote, by any method.
     """
-    from lrsplice.workflow.modules.run import modules
+    from lrsplice.interpret.modules.summary import modules
 
     say_summary(modules(study, results, out, **settings), out)
 

@@ -28,7 +28,7 @@ def command(study: Path, results: tuple[Path, ...], out: Path, **settings: Any) 
 
     STUDY is the folder that quantify wrote. RESULTS are tables that test wrote, by any method.
     """
-    from lrsplice.workflow.motifs import motifs
+    from lrsplice.interpret.motifs.enrichment import motifs
 
     found = motifs(study, results, out, **settings)
     for title, table in (("Hexamers", found.hexamers), ("Given motifs and peaks", found.enrichment)):

@@ -74,7 +74,7 @@ def command(out: Path, **settings: Any) -> None:
 
     Give the STUDY that quantify wrote, with a RESULT of test or with --compare; or give --psi and --expression.
     """
-    from lrsplice.workflow.network.run import network
+    from lrsplice.interpret.network.ranking import network
 
     ranking = network(out=out, **settings)
     auc = ranking.cross_validation.mean()

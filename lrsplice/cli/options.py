@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from lrsplice.runtime import options as declared
 from lrsplice.runtime.executor import cluster, default_threads
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -35,6 +36,19 @@ class Number(click.FloatRange):
 
 PATH = click.Path(path_type=Path)
 SHARE, POSITIVE_SHARE = Number(0, 1), Number(0, 1, min_open=True)
+
+
+def option(declaration: declared.Option[Any], help: str, **more: Any) -> Decorator:
+    """A feature's number or choice as `--its-name`, with the default and the limits that the Python API has too."""
+    kind: click.ParamType
+    if isinstance(declaration, declared.Choice):
+        kind = click.Choice(declaration.choices, case_sensitive=False)
+    else:
+        assert isinstance(declaration, declared.Number)
+        limits: tuple[Any, ...] = declaration.low, declaration.high, declaration.low_open, declaration.high_open
+        kind = Count(*limits) if declaration.whole else Number(*limits)
+    flag = "--" + declaration.name.replace("_", "-")
+    return click.option(flag, **{"type": kind, "default": declaration.default, "help": help} | more)
 
 
 class ListingCommand(click.Command):

@@ -147,7 +147,7 @@ def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> Non
 
 
 def _draw(kind: str, *arguments: Any, out: Path, table: bool, **settings: Any) -> None:
-    from lrsplice.workflow.plot import run
+    from lrsplice.plots import figures as run
 
     getattr(run, f"plot_{kind}")(*arguments, out=out, table=table, **settings)
     say(f"Wrote {out}{f' and {out}.tsv' if table else ''}.")

@@ -38,7 +38,7 @@ def command(source: Path, out: Path, **settings: Any) -> None:
 
     SOURCE is a result table of `test`, a study, or a GTF, GFF3 or BED12 file of isoforms.
     """
-    from lrsplice.workflow.primers import SOUND, primers
+    from lrsplice.interpret.primers.primer_tables import SOUND, primers
 
     best = primers(source, out, **settings).primers.drop_duplicates("target")
     sound = best[best["status"] == SOUND]

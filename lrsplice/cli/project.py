@@ -20,7 +20,7 @@ def command(isoforms: Path, out: Path, events: list[str], **settings: Any) -> No
 
     ISOFORMS is a GTF, GFF3 or BED12 file, from `discover` or from anywhere else.
     """
-    from lrsplice.workflow.project import project
+    from lrsplice.catalog.project import project
 
     listed, _, edges = project(isoforms, out, events=[kind.lower() for kind in events], **settings)
     say(f"Genes: {edges['gene_id'].nunique():,}, of which {listed['gene_id'].nunique():,} have events.")

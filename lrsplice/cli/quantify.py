@@ -5,12 +5,12 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.model.platforms import PLATFORMS
 
 if TYPE_CHECKING:
-    from lrsplice.measure.study import Study
+    from lrsplice.store.study import Study
 
 POSITIVE = options.Number(0, min_open=True)
-PLATFORMS = {"short": "short reads", "long": "long reads", "abundance": "abundances", "array": "arrays"}
 KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
 
 
@@ -74,13 +74,13 @@ def command(sheet: Path, out: Path, **settings: Any) -> None:
     SHEET has the column `sample`; any of `short_reads` (BAM, CRAM or junction tables), `long_reads`, `array` (CEL
     files or intensity tables) and `abundance` (salmon or kallisto results); then covariates.
     """
-    from lrsplice.workflow.quantify import quantify
+    from lrsplice.quantify.quantification import quantify
 
     say_summary(quantify(sheet, out, **settings))
 
 
 def say_summary(study: "Study") -> None:
-    platforms = ", ".join(f"{len(study.libraries(name))} with {PLATFORMS[name]}" for name in study.platforms)
+    platforms = ", ".join(f"{len(study.libraries(name))} with {PLATFORMS[name].words}" for name in study.platforms)
     say(f"Samples: {len(study.samples)} ({platforms}).")
     if isoforms := study.genes["isoforms"].sum():
         novel, tangled = study.info["novel_edges"], study.info["unidentifiable_isoforms"]
@@ -97,5 +97,5 @@ def say_summary(study: "Study") -> None:
         )
         statuses = "; ".join(f"{status} {count:,}" for status, count in array["events"].items() if count)
         say(f"Path events on the arrays: {statuses or 'none'}. See {study.path / 'array_events.tsv'}.")
-    others = "".join(f", and that of {PLATFORMS[name]} in psi.{name}.tsv" for name in study.platforms[1:])
-    say(f"Wrote the study {study.path}. The PSI of {PLATFORMS[study.platforms[0]]} is in psi.tsv{others}.")
+    others = "".join(f", and that of {PLATFORMS[name].words} in psi.{name}.tsv" for name in study.platforms[1:])
+    say(f"Wrote the study {study.path}. The PSI of {PLATFORMS[study.platforms[0]].words} is in psi.tsv{others}.")

@@ -19,7 +19,7 @@ def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
 
     Each of two groups is halved at random, so each needs four samples or more.
     """
-    from lrsplice.workflow.differential.reproducibility import reproducibility
+    from lrsplice.differential.reproducibility import reproducibility
 
     table = reproducibility(study, compare, out, **settings)
     size, between, within = table[["samples_per_group", "calls_between", "calls_within"]].mean()

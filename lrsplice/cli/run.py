@@ -8,7 +8,7 @@ from lrsplice.cli.console import say
 from lrsplice.cli.design_options import question_options
 
 if TYPE_CHECKING:
-    from lrsplice.workflow.run.run import Analysis
+    from lrsplice.pipeline.analysis import Analysis
 
 
 @click.command(
@@ -57,7 +57,7 @@ def command(sheet: Path, out: Path, **settings: Any) -> None:
     SHEET has the column `sample`; any of `long_reads`, `short_reads`, `array` and `abundance`; then the condition
     and covariates. Run again after a failure or a change, and only what is affected is repeated.
     """
-    from lrsplice.workflow.run.run import run
+    from lrsplice.pipeline.analysis import run
 
     say_summary(run(sheet, out, **settings))
 

@@ -8,7 +8,7 @@ from lrsplice.cli.console import say
 from lrsplice.cli.design_options import design_options
 
 if TYPE_CHECKING:
-    from lrsplice.io.results import Result
+    from lrsplice.store.results import Result
 
 
 @click.command(epilog=options.examples("test study --compare condition --covariates sex,age -o usage.tsv"))
@@ -30,13 +30,13 @@ def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
       dpsi     how likely a large change is, between groups of replicates
       het      each sample's own PSI, in large and mixed cohorts
     """
-    from lrsplice.workflow.differential.run import test
+    from lrsplice.differential.testing import test
 
     say_summary(test(study, compare, out, **settings), out)
 
 
 def say_summary(result: "Result", out: Path) -> None:
-    from lrsplice.io.results import companion
+    from lrsplice.store.results import companion
 
     table, rows = result.table, {"isoform": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events")
     say(f"{rows}: {len(table):,}.")

@@ -23,7 +23,7 @@ def command(gtf: Path, short: tuple[Path, ...], out: Path, **settings: Any) -> N
     SHORT are BAM or CRAM files, STAR SJ.out.tab, junction BED or LeafCutter count files, or stored scans.
     They are pooled.
     """
-    from lrsplice.workflow.validate import validate
+    from lrsplice.catalog.validate.validation import validate
 
     say_summary(validate(gtf, short, out, **settings).summary, out)
 

@@ -37,8 +37,8 @@ def command(
 
     FOLDER is one that run, quantify or discover wrote. The token is random, or LRSPLICE_TOKEN if that is set.
     """
-    from lrsplice.view.access import LOOPBACK, is_loopback
-    from lrsplice.workflow.viewer.run import view
+    from lrsplice.viewer.access import LOOPBACK, is_loopback
+    from lrsplice.viewer.launch import view
 
     host = host or ("0.0.0.0" if share else LOOPBACK)
     secret = (share or (token and is_loopback(host))) and (os.environ.get("LRSPLICE_TOKEN") or True)

@@ -1,1 +1,1 @@
-"""From aligned long reads to isoforms and their counts."""
+"""`discover`: from aligned long reads to isoforms and their counts."""

@@ -1,5 +1,5 @@
 import numpy as np
 
-from lrsplice.model.alignment import Alignment
+from lrsplice.model.long_reads import Alignment
 
 def describe(alignments: list[Alignment], reference: bytes, origin: int) -> dict[str, np.ndarray]: ...

@@ -5,27 +5,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lrsplice.discover.assign import Assignment, assign
 from lrsplice.discover.candidates import Candidate, propose
+from lrsplice.discover.count.assign import Assignment, assign
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
-from lrsplice.discover.intron_evidence import Site
+from lrsplice.discover.junctions.evidence import Site
+from lrsplice.discover.junctions.polish import Splicing, polish
+from lrsplice.discover.junctions.sites import SiteFinder
 from lrsplice.discover.locus import Ends, Locus, oriented
 from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.monoexon import find_monoexons, piles
 from lrsplice.discover.partition import partition, read_strands, shape_strands
-from lrsplice.discover.polish import Splicing, polish
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.select import Selector
-from lrsplice.discover.sites import SiteFinder
 from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
 
 STRANDS = {1: "+", -1: "-"}
 
 
 @dataclass(frozen=True)
-class Settings:
+class DiscoverySettings:
     solver: Solver = "auto"
     min_confidence: float = 0.5
 
@@ -52,7 +52,7 @@ class Isoform:
 class Discovery:
     """The isoforms of a bundle, the candidates that failed, and what became of each read."""
 
-    def __init__(self, reads: Reads, profile: Profile, settings: Settings, guide: Guide) -> None:
+    def __init__(self, reads: Reads, profile: Profile, settings: DiscoverySettings, guide: Guide) -> None:
         self.reads, self.profile, self.settings, self.guide = reads, profile, settings, guide
         self.kept: list[Isoform] = []
         self.rejected: list[Isoform] = []

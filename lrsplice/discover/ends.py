@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.discover.junctions.polish import OVERHANG
 from lrsplice.discover.locus import Locus, oriented
 from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
-from lrsplice.discover.polish import OVERHANG
 from lrsplice.discover.profile import Profile
 from lrsplice.model.transcript import Chain
 

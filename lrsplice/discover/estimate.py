@@ -7,9 +7,9 @@ from math import log
 
 import numpy as np
 
-from lrsplice.discover.assign import Assignment
 from lrsplice.discover.bundle import Discovery
 from lrsplice.discover.candidates import END_TOLERANCE, Candidate
+from lrsplice.discover.count.assign import Assignment
 from lrsplice.discover.ends import NESTED_ENDS, SHARP
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum

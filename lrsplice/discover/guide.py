@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import exp
 
-from lrsplice.discover.intron_evidence import Site
+from lrsplice.discover.junctions.evidence import Site
 from lrsplice.model.evidence import JunctionEvidence
 from lrsplice.model.transcript import Interval, Transcript
 

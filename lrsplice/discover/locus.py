@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.discover.junctions.polish import Shape, Splicing
 from lrsplice.discover.merci.problem import Gap
-from lrsplice.discover.polish import Shape, Splicing
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval, Transcript
 

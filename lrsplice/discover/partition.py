@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lrsplice.discover.polish import Shape, Splicing
+from lrsplice.discover.junctions.polish import Shape, Splicing
 from lrsplice.discover.reads import Reads
 from lrsplice.model.components import connected
 from lrsplice.model.sequence import MOTIF_STRAND

@@ -8,7 +8,7 @@ import numpy as np
 
 from lrsplice.discover._describe import describe
 from lrsplice.io.genome import Genome
-from lrsplice.model.alignment import Alignment, Region
+from lrsplice.model.long_reads import Alignment, Region
 from lrsplice.model.transcript import Interval
 from lrsplice.runtime.errors import InputError
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from lrsplice.discover.candidates import END_TOLERANCE, Candidate, contains
 from lrsplice.discover.ends import End, Side
-from lrsplice.discover.intron_evidence import Site
+from lrsplice.discover.junctions.evidence import Site
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.parents import likeliest_parent, recombination
 from lrsplice.discover.profile import Profile

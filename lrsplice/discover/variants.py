@@ -7,7 +7,7 @@ from math import log
 from statistics import median_low
 from typing import NamedTuple
 
-from lrsplice.discover.intron_evidence import Site
+from lrsplice.discover.junctions.evidence import Site
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.profile import Profile

@@ -1,1 +1,1 @@
-"""Splice graphs, and the events that are views of them."""
+"""What follows from the structure of isoforms: splice graphs, events, classes and ORFs."""

@@ -26,7 +26,7 @@ class _Gene:
     def __init__(self, graph: SpliceGraph, hidden: Set[int]) -> None:
         self.graph, self.hidden = graph, hidden
         self.index = {e[:2]: i for i, e in enumerate(graph.edges) if e.kind == "junction" and i not in hidden}
-        self.holders = {junction: graph.holders[i] for junction, i in self.index.items()}
+        self.isoforms_with = {junction: graph.edge_isoforms[i] for junction, i in self.index.items()}
         self.starting: dict[int, list[Interval]] = defaultdict(list)
         self.ending: dict[int, list[Interval]] = defaultdict(list)
         for junction in self.index:
@@ -47,7 +47,7 @@ class _Gene:
 
     def _add_de_novo(self) -> None:
         """Without an isoform to say which exons a junction joins, it joins every exon that has its site."""
-        novel = [junction for junction, holders in self.holders.items() if not holders]
+        novel = [junction for junction, isoforms_with in self.isoforms_with.items() if not isoforms_with]
         if not novel:
             return
         exons = {(left[1], right[0]) for left, right in self.flanks}
@@ -58,7 +58,7 @@ class _Gene:
                 if (end, start) in exons or end not in known_ends or start not in known_starts:
                     for left in self.ending[end]:
                         for right in self.starting[start]:
-                            if not (self.holders[left] and self.holders[right]):
+                            if not (self.isoforms_with[left] and self.isoforms_with[right]):
                                 self.flanks[left, right] = []
         for start, end in novel:
             low = min((a for a, b in self.exons if b == start), default=self._node(start - 1)[0])
@@ -81,7 +81,7 @@ class _Gene:
         for span, pairs in between.items():
             if span in self.index:
                 for pair in pairs:
-                    skipped = "skipped", (span,), self.holders[span]
+                    skipped = "skipped", (span,), self.isoforms_with[span]
                     yield self._event("SE", ("included", pair, self.flanks[pair]), skipped)
             for one, other in combinations(pairs, 2):
                 if one[1][0] <= other[0][1]:
@@ -108,7 +108,7 @@ class _Gene:
                     retaining[junction] += isoforms
         for i, (start, end, kind) in enumerate(graph.edges):
             # A segment under an intron that nobody holds is where the ends of two isoforms overlap: no retention.
-            if kind == "intron" and not graph.holders[i] and not self._within((start, end), "segment"):
+            if kind == "intron" and not graph.edge_isoforms[i] and not self._within((start, end), "segment"):
                 low, high = self._node(start - 1)[0], self._node(end)[1]
                 for junction in junctions[bisect_left(junctions, (low + 1,)) : bisect_left(junctions, (start + 1,))]:
                     if end <= junction[1] < high:
@@ -118,7 +118,7 @@ class _Gene:
             if self.hidden.isdisjoint(edges):
                 ways = (
                     Alternative("retained", edges, tuple(sorted(isoforms))),
-                    Alternative("spliced", (self.index[junction],), self.holders[junction]),
+                    Alternative("spliced", (self.index[junction],), self.isoforms_with[junction]),
                 )
                 yield Event(event_id("RI", graph, [[junction]]), graph.gene_id, "classic", "RI", *junction, ways)
 
@@ -134,8 +134,8 @@ class _Gene:
         """The long junction may also serve another exon, which does not reach over the short site."""
         low, high = (short[0] - 1, long[0]) if long[1] == short[1] else (long[1], short[1] + 1)
         exons = (isoforms for (start, end), isoforms in self.exons.items() if start <= low and high <= end)
-        extended = sorted(set().union(*exons).intersection(self.holders[long]))
-        return self._event(type_, ("long", (long,), extended), ("short", (short,), self.holders[short]))
+        extended = sorted(set().union(*exons).intersection(self.isoforms_with[long]))
+        return self._event(type_, ("long", (long,), extended), ("short", (short,), self.isoforms_with[short]))
 
     def _event(self, type_: str, first: Way, second: Way) -> Event:
         ways = tuple(

@@ -40,7 +40,7 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
     An equation between edges that holds for it holds for every mixture of isoforms, but for a chance near 2^-64.
     """
     segments, junctions = _visible(graph, hidden)
-    holders = {step: set(graph.holders[step.edge]) for step in (*segments, *junctions) if step.edge is not None}
+    holders = {step: set(graph.edge_isoforms[step.edge]) for step in (*segments, *junctions) if step.edge is not None}
     # A node is the left side of the segment that starts at a position, or the right side of the one that ends there.
     leaving: dict[int, list[Step]] = {segment.end: [] for segment in segments}
     entering: dict[int, list[Step]] = {segment.start: [] for segment in segments}
@@ -148,7 +148,7 @@ def _visible(graph: SpliceGraph, hidden: Set[int]) -> tuple[list[Step], list[Ste
 
     left = [s for s in segments if needed(s) or (s.edge not in hidden and containing(spliced_out, s.start) is None)]
     # Hiding must not open terminals: what only hidden edges led to, or from, goes with them. The catalog's own stay.
-    held = {step for step in (*segments, *junctions) if step.edge is not None and graph.holders[step.edge]}
+    held = {step for step in (*segments, *junctions) if step.edge is not None and graph.edge_isoforms[step.edge]}
     entered, exited = _linked([s for s in segments if s in held], [j for j in junctions if j in held])
     entered |= {segment.start for segment in segments if segment not in held}
     exited |= {segment.end for segment in segments if segment not in held}

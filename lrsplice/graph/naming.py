@@ -22,7 +22,7 @@ def single_edge_event(graph: SpliceGraph, kind: EventKind, type_: str, prefix: s
     if graph.strand == "-":
         junctions.sort(key=lambda i: (-graph.edges[i].end, -graph.edges[i].start))
     ways = tuple(
-        Alternative(f"{label}:{graph.edges[i].start + 1}-{graph.edges[i].end}", (i,), graph.holders[i])
+        Alternative(f"{label}:{graph.edges[i].start + 1}-{graph.edges[i].end}", (i,), graph.edge_isoforms[i])
         for label, group in (("J", junctions), ("IR", introns))
         for i in group
     )

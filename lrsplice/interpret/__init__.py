@@ -1,1 +1,1 @@
-"""From test results to biology."""
+"""From test results to biology, one folder for each command."""

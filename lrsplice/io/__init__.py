@@ -1,1 +1,1 @@
-"""One module per file format. Coordinates are converted here and nowhere else."""
+"""The file formats that several features share. A format that one feature reads lives with that feature."""

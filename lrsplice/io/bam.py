@@ -8,8 +8,7 @@ from typing import NamedTuple
 import pysam
 
 from lrsplice.io.files import BGZF_END, damaged, last_bytes, quiet_htslib
-from lrsplice.io.reads import Read
-from lrsplice.model.sample import AlignedFile
+from lrsplice.model.long_reads import AlignedFile, Read
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.version import VERSION
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
 
 _ALTERNATE_HAPLOTYPE = re.compile(r"_(alt|fix|hap\d+)$|^(CHR_)?HSCHR|^CHR_|_PATCH$|^HLA-")
 
@@ -51,12 +52,6 @@ def match_contigs(
 def alternate_haplotypes(contigs: Iterable[str]) -> list[str]:
     """The contigs that UCSC or Ensembl name as alternate haplotypes or patches."""
     return [name for name in contigs if _ALTERNATE_HAPLOTYPE.search(name)]
-
-
-def examples(items: Iterable[object], shown: int = 3) -> str:
-    """The first few items, for a message."""
-    texts = [str(item) for item in items]
-    return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")
 
 
 def contig_alias(name: str) -> str:

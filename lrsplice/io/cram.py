@@ -9,11 +9,11 @@ from pathlib import Path
 import pysam
 
 from lrsplice.io.bam import build_index
-from lrsplice.io.contigs import examples
 from lrsplice.io.fasta_index import renamed_fasta
 from lrsplice.io.files import damaged, last_bytes
 from lrsplice.io.genome import Genome
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
 
 CHECKSUMMED_BASES = 30_000_000
 END_CONTAINER_BYTES = 38

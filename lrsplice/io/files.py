@@ -1,18 +1,36 @@
-"""What every binary reader does first."""
+"""Opening users' files, which may be missing, damaged or compressed."""
 
 import gzip
+import lzma
 import os
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
+from typing import IO
 
 import pysam
+from xopen import xopen
 
 from lrsplice.runtime.errors import InputError
 
 GZIP = b"\x1f\x8b"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+# xopen imports whichever of these are installed, and each has an error class of its own.
+_BACKENDS = {
+    "isal.isal_zlib": "error",
+    "zlib_ng.zlib_ng": "error",
+    "compression.zstd": "ZstdError",
+    "backports.zstd": "ZstdError",
+    "zstandard": "ZstdError",
+}
+_FAILURES: tuple[type[Exception], ...] = (
+    *(OSError, EOFError, zlib.error, lzma.LZMAError),
+    *(getattr(sys.modules[module], name) for module, name in _BACKENDS.items() if module in sys.modules),
+)
 
 
 def require_file(path: Path) -> None:
@@ -64,3 +82,22 @@ def quiet_htslib() -> Iterator[None]:
 
 def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is truncated or damaged ({cause}). Copy or download it again.")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """A failure to read or decompress, within the block, becomes an InputError."""
+    try:
+        # Opened without its name, so that the content decides: browsers unpack a .gz and keep the suffix.
+        with open(path, "rb") as raw, xopen(open(raw.fileno(), "rb", closefd=False), "rb", threads=0) as file:
+            yield file
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    except _FAILURES as error:
+        raise damaged(path, error) from error
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    with open_bytes(path) as file, TextIOWrapper(file, "utf-8-sig", "replace") as text:
+        yield text

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pysam
 
-from lrsplice.io.contigs import alternate_haplotypes, examples
+from lrsplice.io.contigs import alternate_haplotypes
 from lrsplice.io.fasta_index import indexed_fasta
 from lrsplice.io.files import damaged
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.messages import examples
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from lrsplice.io.compressed import open_bytes
+from lrsplice.io.files import open_bytes
 from lrsplice.io.tables import numbers, read_table
 from lrsplice.runtime.errors import InputError
 

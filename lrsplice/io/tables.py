@@ -4,11 +4,14 @@ import csv
 import io
 import math
 import re
+import warnings
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from unicodedata import normalize
 
 import numpy as np
@@ -17,9 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
-from lrsplice.io.compressed import open_bytes
-from lrsplice.io.files import first_bytes
-from lrsplice.io.workbook import read_workbook
+from lrsplice.io.files import damaged, first_bytes, open_bytes
 from lrsplice.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
@@ -33,6 +34,9 @@ _GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"
 _GROUPED_BY_POINT = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 
 Rows = list[tuple[int, list[str]]]
+
+# zipfile's, then the XML parser's and openpyxl's for parts that are missing or malformed.
+_FAILURES = zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, SyntaxError, LookupError, ValueError
 
 
 def column_key(name: str) -> str:
@@ -266,3 +270,22 @@ def _header_row(rows: Rows, names: Collection[str]) -> tuple[tuple[int, int], in
         first = max(range(len(top)), key=lambda i: (hits[i], len(top[i]) > 1))
         return (hits[first], min(len(top[first]), usual)), first
     return (0, usual), next(i for i, cells in enumerate(top) if len(cells) >= usual)
+
+
+def read_workbook(path: Path) -> list[list[str]]:
+    from openpyxl import load_workbook
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=UserWarning):
+            sheet = load_workbook(file, read_only=True, data_only=True).worksheets[0]
+            sheet.reset_dimensions()  # some programs state them wrongly
+            return [[_text(cell) for cell in row] for row in sheet.rows]
+    except _FAILURES as error:
+        raise damaged(path, error) from error
+
+
+def _text(cell: Any) -> str:
+    if type(cell.value) in (int, float) and cell.value % 1 == 0:
+        # The number 1 in the format 000 is what its owner sees as 001.
+        return str(int(cell.value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0)
+    return "" if cell.value is None else str(cell.value)

@@ -19,19 +19,19 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SpliceGraph:
-    """One gene. Edges are sorted; those that only short reads show are held by no isoform."""
+    """One gene. Edges are sorted; those that only short reads show are in no isoform."""
 
     gene_id: str
     contig: str
     strand: str
     edges: tuple[Edge, ...]
     isoforms: tuple[Transcript, ...]
-    holders: tuple[tuple[int, ...], ...]  # the incidence matrix: per edge, the isoforms that hold it
+    edge_isoforms: tuple[tuple[int, ...], ...]  # the incidence matrix: per edge, the isoforms that contain it
 
 
 @dataclass(frozen=True, slots=True)
 class Alternative:
-    """One way through an event. Edges and isoforms are indices into the gene's graph."""
+    """One path through an event. Edges and isoforms are indices into the gene's graph."""
 
     name: str
     edges: tuple[int, ...]

@@ -60,3 +60,21 @@ def repeat(messages: Iterable[Message]) -> None:
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def examples(items: Iterable[object], shown: int = 3) -> str:
+    """The first few items, for a message."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")
+
+
+def contents_repr(returned: object) -> str:
+    """The `repr` of what an API function returns: each field with the size of its table, and not the table itself."""
+
+    def brief(value: object) -> str:
+        if hasattr(value, "columns"):
+            return f"<{counted(len(value), 'row')}>"  # type: ignore[arg-type]
+        return f"<{counted(len(value), 'item')}>" if isinstance(value, dict | list) else repr(value)
+
+    fields = (f"{name}={brief(getattr(returned, name))}" for name in type(returned).__annotations__)
+    return f"{type(returned).__name__}({', '.join(fields)})"

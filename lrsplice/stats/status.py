@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lrsplice.io.results import TESTED
 from lrsplice.stats.design import Design
 
 FEW_READS = "too few reads"
@@ -14,6 +13,8 @@ UNCOVERED = "too few samples with coverage"
 UNREPLICATED = "no replicates"
 CONSTANT = "no variation between samples"
 POSTERIOR = "probabilities, not a p-value"
+
+TESTED = "tested"  # the status of a row that has a p-value
 
 
 def of_rows(design: Design, enough: np.ndarray, tested: np.ndarray, residual: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lrsplice.io.contigs import examples
 from lrsplice.io.tables import column_key
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
 
 log = logging.getLogger(__name__)
 

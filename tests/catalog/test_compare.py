@@ -8,17 +8,15 @@ from itertools import combinations, permutations
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from lrsplice.catalog import compare_similarity
-from lrsplice.catalog.compare import group_by_chain, group_by_exons, pair_by_exons
-from lrsplice.catalog.compare_offsets import boundaries, offsets
-from lrsplice.catalog.compare_similarity import similar_pairs, similarity_sweep
+from lrsplice.catalog.compare import similarity as compare_similarity
+from lrsplice.catalog.compare.comparison import compare
+from lrsplice.catalog.compare.matching import boundaries, group_by_chain, group_by_exons, offsets, pair_by_exons
+from lrsplice.catalog.compare.similarity import similar_pairs, similarity_sweep
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
-from lrsplice.workflow.compare import compare
 
 
 def isoform(*points, strand="+", contig="chr1", name="t"):

@@ -7,9 +7,9 @@ import pysam
 import pytest
 from simulator import build_reference, draw_reads, transcript, write_fastq, write_long_bam
 
-from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.discover.discovery import discover
 from lrsplice.model.sequence import reverse_complement
-from lrsplice.workflow.discover import discover
+from lrsplice.store.discovery import DiscoveryFolder
 
 MAIN = [(1000, 1250), (1800, 1950), (2500, 2640), (3200, 3380), (4000, 4600)]
 LENGTH = 12_000

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from simulator import CDNA, DIRECT_RNA, HIFI, long_reads, random_reference, write_fastq, write_long_bam
 
+from lrsplice.discover import discovery as workflow
 from lrsplice.io.annotation import read_transcripts
-from lrsplice.workflow import discover as workflow
 
 
 def chains(transcripts):
@@ -78,8 +78,8 @@ def test_threads_file_order_and_batches_change_nothing(cli, inputs, result, tmp_
     assert same(tmp_path / "two", ["isoforms.gtf", "counts.tsv", "isoforms.tsv", "assignments.tsv.gz"])
 
     # Regions far smaller than a gene: each bundle must still be found once, and whole.
-    monkeypatch.setattr("lrsplice.io.long_alignments.READS_PER_BATCH", 40)
-    monkeypatch.setattr("lrsplice.io.long_alignments.MIN_REGION", 100)
+    monkeypatch.setattr("lrsplice.longreads.alignments.READS_PER_BATCH", 40)
+    monkeypatch.setattr("lrsplice.longreads.alignments.MIN_REGION", 100)
     monkeypatch.setattr(workflow, "PILOT_BATCHES", 1000)
     monkeypatch.setattr(workflow, "PILOT_READS", 10**8)
     cli("discover", "--no-report", *inputs, "-o", tmp_path / "cut", "--threads", 2)

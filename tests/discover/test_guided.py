@@ -13,7 +13,7 @@ from simulator import (
     write_short_bam,
 )
 
-from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.store.discovery import DiscoveryFolder
 
 EXONS = [(1000, 1250), (1800, 1950), (2500, 2640), (3200, 3380), (4000, 4600)]
 

@@ -5,18 +5,17 @@ from math import comb, exp, log
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.optimize import minimize
 from scipy.stats import betabinom
 from simulator import build_reference, draw_reads, transcript
 
-from lrsplice.discover._em import estimate, likelihoods
-from lrsplice.discover._realign import Realigner
+from lrsplice.discover.count._em import estimate, likelihoods
+from lrsplice.discover.junctions._realign import Realigner
 from lrsplice.discover.locus import Ends
 from lrsplice.discover.odds import log_artefact, log_ratio, log_real
 from lrsplice.discover.reads import bundles
-from lrsplice.model.alignment import Alignment, Region
+from lrsplice.model.long_reads import Alignment, Region
 from lrsplice.model.sequence import reverse_complement
 
 EXONS = [(1000, 1200), (1500, 1650), (2000, 2300)]

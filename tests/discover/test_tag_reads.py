@@ -1,7 +1,7 @@
 import pysam
 from simulator import CDNA, long_reads, random_reference, write_long_bam
 
-from lrsplice.io.discovery_folder import DiscoveryFolder
+from lrsplice.store.discovery import DiscoveryFolder
 
 
 def test_each_sample_s_tags_agree_with_its_assignments(cli, tmp_path):

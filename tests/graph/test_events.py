@@ -3,8 +3,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from lrsplice.graph.assign import assign_junctions, resolve_strands
 from lrsplice.graph.build import build_graph
@@ -108,7 +107,7 @@ def test_de_novo_junctions_bring_exons():
     new = [(1100, 1550), (1650, 2000), (2200, 3000), (3100, 3550)]
     graph = build_graph(gene([A, B, C, D]), new, introns=[(2100, 3000)])
     assert exon_nodes(graph) == [A, (1550, 1650), (2000, 2200), C, (3550, 3551), D]
-    unheld = {edge for edge, holders in zip(graph.edges, graph.holders, strict=True) if not holders}
+    unheld = {edge for edge, holders in zip(graph.edges, graph.edge_isoforms, strict=True) if not holders}
     segments = {Edge(*span, "segment") for span in [(1550, 1650), (2100, 2200), (3550, 3551)]}
     assert unheld == {Edge(*span, "junction") for span in new} | segments | {Edge(2200, 3000, "intron")}
     assert described(graph, "classic") == [("A5SS", (), (0,)), ("RI", (), ()), ("RI", (), (0,)), ("SE", (), (0,))]
@@ -131,7 +130,7 @@ def test_an_event_has_one_name_whether_isoforms_or_short_reads_show_it(second, e
 @pytest.mark.parametrize("rare", [[(1000, 1200), B, C], [(1000, 2100), C], [A, (1500, 1600), B, C]])
 def test_hiding_an_isoforms_own_edges_removes_its_events(rare):
     graph = build_graph(gene([A, B, C], [A, C], rare))
-    hidden = {i for i, edge in enumerate(graph.edges) if graph.holders[i] == (2,) and edge.kind != "segment"}
+    hidden = {i for i, edge in enumerate(graph.edges) if graph.edge_isoforms[i] == (2,) and edge.kind != "segment"}
     plain = find_events(build_graph(gene([A, B, C], [A, C])))
     assert [(e.id, e.type) for e in find_events(graph, hidden=hidden)] == [(e.id, e.type) for e in plain]
 
@@ -153,7 +152,7 @@ def test_hiding_all_that_short_reads_added_gives_the_catalogs_events(isoforms, j
 @settings(max_examples=200)
 def test_any_graph_is_consistent(isoforms, junctions, introns, data):
     graph = build_graph(isoforms, junctions, introns=introns)
-    matrix, nodes = [[i in own for own in graph.holders] for i in range(len(isoforms))], exon_nodes(graph)
+    matrix, nodes = [[i in own for own in graph.edge_isoforms] for i in range(len(isoforms))], exon_nodes(graph)
     for isoform, row in zip(isoforms, matrix, strict=True):
         held = [graph.edges[i] for i in np.flatnonzero(row)]
         assert tuple(edge[:2] for edge in held if edge.kind == "junction") == isoform.introns

@@ -101,7 +101,7 @@ def test_transcripts_lie_on_the_published_paths(shared):
         )
         graph = bare_graph([edge(row.Type, row.Start, row.End) for row in rows.itertuples() if row.Type != "V"], "+")
         holders = tuple(tuple(i for i, t in enumerate(isoforms) if holds(t, e)) for e in graph.edges)
-        for event in find_events(replace(graph, isoforms=isoforms, holders=holders), ["path"], trust_ends=True):
+        for event in find_events(replace(graph, isoforms=isoforms, edge_isoforms=holders), ["path"], trust_ends=True):
             ways = frozenset(frozenset(isoforms[i].id for i in way.isoforms) for way in event.alternatives)
             found[ways, event.type] += 1
     expected = Counter(

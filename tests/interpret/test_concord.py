@@ -14,8 +14,8 @@ from simulator.cohort import write_cohort
 from lrsplice.api import concord, quantify, test
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import find_events
-from lrsplice.interpret.concordance import class_table, classified
-from lrsplice.interpret.matching import event_shapes, isoform_shape, match_shapes
+from lrsplice.interpret.concord.agreement import class_table, classified
+from lrsplice.interpret.concord.matching import event_shapes, isoform_shape, match_shapes
 from lrsplice.runtime.errors import InputError
 
 A, B, C, D, E = (100, 200), (300, 400), (500, 560), (700, 800), (900, 1000)

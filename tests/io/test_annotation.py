@@ -6,8 +6,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from simulator import random_reference
 
 from lrsplice.io.annotation import read_transcripts, write_bed12, write_fasta, write_gtf

@@ -19,7 +19,7 @@ from simulator import (
 from simulator.genes import VARIANTS
 
 from lrsplice.model.sequence import reverse_complement
-from lrsplice.workflow.example import example_folder
+from lrsplice.pipeline.example import example_folder
 
 EXONS = [(1000, 1200), (1500, 1600), (2000, 2400)]
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from lrsplice import api
-from lrsplice.io.short.stored import VERSION
-from lrsplice.measure.study import FORMAT, MATRICES
+from lrsplice.shortreads.stored import VERSION
+from lrsplice.store.study import FORMAT, MATRICES
 
 FOLDERS = sorted(Path(__file__).parent.glob("format*"))
 

@@ -9,11 +9,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lrsplice.io.results import Result, read_result, write_result
 from lrsplice.runtime.errors import InputError
-from lrsplice.workflow.viewer import content as answers
-from lrsplice.workflow.viewer import values
-from lrsplice.workflow.viewer.folder import Folder
+from lrsplice.store.results import Result, read_result, write_result
+from lrsplice.viewer import content as answers, values
+from lrsplice.viewer.folder import Folder
 
 
 def opened(path, results=(), annotation=None):

@@ -12,10 +12,10 @@ import pytest
 
 from lrsplice import api
 from lrsplice.runtime.errors import InputError
-from lrsplice.view.access import choose_token
-from lrsplice.view.app import create_app
-from lrsplice.workflow.viewer.content import FolderContent
-from lrsplice.workflow.viewer.folder import Folder
+from lrsplice.viewer.access import choose_token
+from lrsplice.viewer.app import create_app
+from lrsplice.viewer.content import FolderContent
+from lrsplice.viewer.folder import Folder
 
 TOKEN = "a-token-of-enough-letters"
 ROUTES = "/ /gene /report /export.tsv /viewer.css /static/gene.js /api/index /api/gene?id=ALPHA".split()

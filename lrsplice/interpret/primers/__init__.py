@@ -1,1 +1,1 @@
-"""RT-PCR assays that tell the paths of an event apart."""
+"""`primers`: RT-PCR assays that tell the paths of an event apart."""

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from lrsplice.io.annotation.draft import BadRow, Draft, checked_strand
+from lrsplice.io.annotation.repair import BadRow, Draft, checked_strand
 from lrsplice.io.integers import LIMIT, whole_number
 
 

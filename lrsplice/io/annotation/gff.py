@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from lrsplice.io.annotation.draft import BadRow, Draft, Notes, checked_strand
+from lrsplice.io.annotation.repair import BadRow, Draft, Notes, checked_strand
 from lrsplice.io.integers import LIMIT, whole_number
 from lrsplice.model.transcript import Interval
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lrsplice.io.annotation.draft import Notes
+from lrsplice.io.annotation.repair import Notes
 from lrsplice.model.transcript import Transcript, by_gene
 
 MAX_GENE_GAP = 500_000  # transcripts with more than this between them are not one gene, whatever their gene_id

@@ -1,17 +1,17 @@
 """The one reader of annotations."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
 from lrsplice.io.annotation.bed import bed_draft
-from lrsplice.io.annotation.draft import BadRow, Draft, Notes
 from lrsplice.io.annotation.gff import GffRows
 from lrsplice.io.annotation.names import stranded, uniquely_named
-from lrsplice.io.annotation.repair import repaired
-from lrsplice.io.compressed import open_text
-from lrsplice.io.files import or_inside
+from lrsplice.io.annotation.repair import BadRow, Draft, Notes, repaired
+from lrsplice.io.files import open_text, or_inside
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 
@@ -19,6 +19,9 @@ logger = logging.getLogger(__name__)
 
 MAX_TITLE_LINES = 20
 _REMEDY = "Give a tab-separated GTF, GFF3 or BED12 file, saved as UTF-8."
+
+_PAIR = re.compile(r'([^\s=;"]+)(?:\s*=\s*|\s+)(?:"([^"]*)"|([^;]*))')
+_NAMES = "transcript_id", "ID", "gene_id", "gene_name", "Parent"
 
 
 def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list[Transcript]:
@@ -90,3 +93,22 @@ def _remark(what: str, names: list[str]) -> str:
     examples = sorted(set(names))
     shown = ", ".join(examples[:3]) + (", ..." if len(examples) > 3 else "")
     return f"{len(names):,} transcript(s) {what} ({shown})"
+
+
+def transcript_attributes(path: Path) -> dict[str, dict[str, str]]:
+    """By transcript ID, all but the names of transcript and gene. Repeated attributes are joined by commas.
+
+    The file must have passed `read_transcripts`.
+    """
+    found: dict[str, dict[str, str]] = {}
+    with open_text(path) as lines:
+        for line in lines:
+            fields = line.split("\t", 8)
+            if len(fields) == 9 and fields[2].strip().lower().endswith(("transcript", "rna")) and line[0] != "#":
+                values: dict[str, str] = {}
+                for key, quoted, bare in _PAIR.findall(fields[8]):
+                    value = unquote(quoted or bare.strip())
+                    values[key] = f"{values[key]},{value}" if key in values else value
+                names = [values.pop(name, "") for name in _NAMES]
+                found[names[0] or names[1]] = values
+    return found

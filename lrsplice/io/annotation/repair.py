@@ -1,13 +1,42 @@
-"""From drafts to sound transcripts: one locus each, with ordered, separate exons."""
+"""From what a file says about a transcript to a sound one: one locus, with ordered, separate exons."""
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from lrsplice.io.annotation.draft import Draft, Notes
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
+
+# What was skipped or repaired -> the names of the records concerned.
+Notes = defaultdict[str, list[str]]
+
+
+class BadRow(Exception):
+    """What is wrong with the row being read."""
+
+
+@dataclass(slots=True)
+class Draft:
+    id: str
+    contig: str
+    strand: str
+    gene_id: str = ""
+    gene_name: str = ""
+    spans: list[Interval] = field(default_factory=list)  # of transcript rows; several if the id is reused
+    has_parent_row: bool = False  # on any strand
+    exons: list[Interval] = field(default_factory=list)
+    first_exons: list[Interval] = field(default_factory=list)  # those numbered 1
+    coding: list[tuple[int, int, int]] = field(default_factory=list)  # start, end, phase
+    untranslated: list[Interval] = field(default_factory=list)
+
+
+def checked_strand(text: str) -> str:
+    if text in ("+", "-"):
+        return text
+    if text.strip() in ("+", "-", ".", "?", "*", ""):
+        return text.strip(" .?*") or "."
+    raise BadRow(f"the strand is {text!r}, but must be +, - or a dot")
 
 
 def repaired(drafts: Iterable[Draft], notes: Notes) -> Iterator[Transcript]:

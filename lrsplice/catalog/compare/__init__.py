@@ -1,0 +1,1 @@
+"""`compare`: catalogs against a reference, and against each other."""

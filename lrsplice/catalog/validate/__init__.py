@@ -1,0 +1,1 @@
+"""`validate`: a catalog's junctions and isoforms against short reads."""

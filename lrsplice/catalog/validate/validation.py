@@ -1,0 +1,213 @@
+"""A catalog's junctions against short reads."""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from lrsplice.catalog.validate.tables import COLUMNS, ContigTask, contig_rows
+from lrsplice.catalog.validate.verdicts import ISOFORM_VERDICTS, VERDICTS
+from lrsplice.io.annotation import read_transcripts, write_gtf
+from lrsplice.io.annotation.read import transcript_attributes
+from lrsplice.io.contigs import match_contigs
+from lrsplice.io.genome import open_genome
+from lrsplice.io.tables import write_table
+from lrsplice.model.scan import FileScan
+from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.messages import examples
+from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
+from lrsplice.runtime.progress import track
+from lrsplice.shortreads.scans import pooled_scans
+from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.version import VERSION
+
+log = logging.getLogger(__name__)
+
+GUIDED = "short_read_guided"
+OUTPUTS = "junctions.tsv isoforms.tsv short_only.tsv validated.gtf summary.json"
+_COUNTS = """reads anchored_reads multimapped_reads local_depth near_start near_end near_reads weakest_start
+weakest_end weakest_reads""".split()
+
+
+class Validation(NamedTuple):
+    junctions: pd.DataFrame
+    isoforms: pd.DataFrame
+    short_only: pd.DataFrame
+    summary: dict[str, Any]
+
+
+@writes("validate", "gtf short genome annotation", OUTPUTS)
+def validate(
+    gtf: Path | str,
+    short: Sequence[Path | str],
+    out: Path | str,
+    *,
+    genome: Path | str | None = None,
+    annotation: Path | str | None = None,
+    scans: Path | str | None = None,
+    junction_format: str | None = None,
+    min_reads: int = 3,
+    threads: int = 1,
+) -> Validation:
+    """Judge each junction and isoform of `gtf` by the pooled `short` reads, and write the results to the folder `out`.
+
+    `short` are BAM, CRAM or junction files, or stored scans. Scans are kept in `scans`, by default `out`/scans.
+    `annotation` classes junctions as annotated or de novo. Junctions that the catalog lacks are listed from
+    `min_reads` reads. If `gtf` lies in a folder that `discover` wrote, its long-read counts are used.
+    """
+    gtf, out, executor = Path(gtf), Path(out), Executor(threads)
+    paths, annotation = list(map(Path, short)), Path(annotation) if annotation else None
+    transcripts = read_transcripts(gtf, keep_unstranded=True)
+    attributes = transcript_attributes(gtf)
+    reference = read_transcripts(annotation) if annotation else []
+    by_contig = defaultdict(list)
+    for transcript in transcripts:
+        by_contig[transcript.contig].append(transcript)
+    if annotation:
+        match_contigs(list(by_contig), {t.contig for t in reference}, gtf, annotation)
+    abundance, aligned = _long_reads(gtf, transcripts)
+    with staged_folder(out) as folder, scratch_folder() as scratch:
+        opened = open_genome(Path(genome), scratch) if genome else None
+        cache, format = Path(scans or out / "scans"), junction_format
+        files = pooled_scans(
+            paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=format
+        )
+        guided = _guided(transcripts, attributes, files)
+        contigs = sorted({*by_contig, *(name for file in files for name in file.names)})
+        _note_absent(gtf, by_contig, files)
+        in_genome = match_contigs(contigs, list(opened.lengths), gtf, opened) if opened else {}
+        annotated = _introns(reference, annotation, contigs)
+        tasks = (
+            ContigTask(
+                *(contig, files, by_contig[contig], guided.intersection(t.id for t in by_contig[contig])),
+                None if abundance is None else {t.id: abundance[t.id] for t in by_contig[contig]},
+                None if aligned is None else aligned.get(contig, {}),
+                frozenset(annotated[contig]) if annotation else None,
+                *(opened, in_genome.get(contig), min_reads),
+            )
+            for contig in contigs
+        )
+        parts = list(track(executor.map(contig_rows, tasks), "Judging junctions", len(contigs), contigs.__getitem__))
+        tables = {name: _table([row for part in parts for row in getattr(part, name)], name) for name in COLUMNS}
+        result = Validation(**tables, summary=_summary(tables, files, len(guided), abundance is not None))
+        for name, table in tables.items():
+            write_table(table, folder / f"{name}.tsv")
+        _write_validated(folder / "validated.gtf", transcripts, attributes, result.isoforms)
+        (folder / "summary.json").write_text(json.dumps(result.summary, indent=2) + "\n")
+    return result
+
+
+def _long_reads(
+    gtf: Path, transcripts: Sequence[Transcript]
+) -> tuple[dict[str, float] | None, dict[str, dict[Interval, int]] | None]:
+    """Long reads per transcript, and per aligned intron, if the catalog lies where it was discovered."""
+    if not all((gtf.parent / name).is_file() for name in ("counts.tsv", "summary.json")):
+        return None, None
+    folder = DiscoveryFolder(gtf.parent)
+    abundance = {str(name): float(reads) for name, reads in folder.counts.sum(axis=1, numeric_only=True).items()}
+    if any(transcript.id not in abundance for transcript in transcripts):
+        return None, None
+    note_inputs([gtf.parent / "counts.tsv", gtf.parent / "introns.tsv.gz"])
+    log.info("Using the long-read counts beside %s.", gtf)
+    if not (gtf.parent / "introns.tsv.gz").is_file():
+        return abundance, None
+    aligned: dict[str, dict[Interval, int]] = defaultdict(dict)
+    for contig, start, end, reads in folder.introns[["contig", "start", "end", "aligned_reads"]].itertuples(
+        index=False
+    ):
+        aligned[contig][start - 1, end] = aligned[contig].get((start - 1, end), 0) + reads
+    return abundance, aligned
+
+
+def _guided(
+    transcripts: Sequence[Transcript], attributes: Mapping[str, Mapping[str, str]], files: Sequence[FileScan]
+) -> frozenset[str]:
+    """The transcripts that were discovered with the help of any of these files."""
+    # The first half of a fingerprint is of the junction counts, which a table made from the same reads shares.
+    given = {file.info.fingerprint.partition("-")[0]: file.info.source for file in files}
+    marks = {t.id: attributes.get(t.id, {}).get(GUIDED, "") for t in transcripts}
+    shared = {mark: given.keys() & {p.partition("-")[0] for p in mark.split(",")} for mark in set(marks.values())}
+    guided = frozenset(name for name, mark in marks.items() if shared[mark])
+    if guided:
+        log.warning(
+            "This validation is not independent: %s isoforms were discovered with the help of %s. "
+            "For a rate that can be quoted, validate with other short reads.",
+            f"{len(guided):,}",
+            examples(sorted({given[part] for parts in shared.values() for part in parts})),
+        )
+    elif any(marks.values()):
+        log.info("Other short reads guided discovery. The result is independent unless these were derived from them.")
+    return guided
+
+
+def _note_absent(gtf: Path, by_contig: Mapping[str, Sequence[Transcript]], files: Sequence[FileScan]) -> None:
+    if absent := sorted(by_contig.keys() - {name for file in files for name in file.names}):
+        count = sum(len(by_contig[contig]) for contig in absent)
+        log.warning("%s: %s isoforms lie on contigs without short reads (%s).", gtf, f"{count:,}", examples(absent))
+
+
+def _introns(
+    reference: Sequence[Transcript], annotation: Path | None, contigs: Sequence[str]
+) -> dict[str, set[tuple[Interval, str]]]:
+    names = match_contigs(sorted({t.contig for t in reference}), contigs, annotation)
+    introns: dict[str, set[tuple[Interval, str]]] = defaultdict(set)
+    for transcript in reference:
+        if transcript.contig in names:
+            introns[names[transcript.contig]].update((intron, transcript.strand) for intron in transcript.introns)
+    return introns
+
+
+def _table(rows: list[tuple], name: str) -> pd.DataFrame:
+    types = dict.fromkeys(_COUNTS, "Int64") | dict.fromkeys(["annotated", "all_within_10nt"], "boolean")
+    types |= dict.fromkeys(["long_reads", "expected_reads", "weakest_expected_reads"], "float")
+    return pd.DataFrame(rows, columns=COLUMNS[name]).astype({c: types[c] for c in COLUMNS[name] if c in types})
+
+
+def _summary(
+    tables: Mapping[str, pd.DataFrame], files: Sequence[FileScan], guided: int, long_reads: bool
+) -> dict[str, Any]:
+    def rate(part: int, whole: int) -> float | None:
+        return round(part / whole, 4) if whole else None
+
+    junctions = {verdict: int((tables["junctions"].verdict == verdict).sum()) for verdict in VERDICTS}
+    isoforms = {verdict: int((tables["isoforms"].verdict == verdict).sum()) for verdict in ISOFORM_VERDICTS}
+    total, spliced = len(tables["junctions"]), len(tables["isoforms"]) - isoforms["mono_exon"]
+    classes = pd.concat([tables["junctions"]["class"], tables["short_only"]["class"]]).value_counts().sort_index()
+    hidden = "contigs", "lengths"
+    return {
+        "version": VERSION,
+        "independent": not guided,
+        "guided_isoforms": guided,
+        "used_long_read_counts": long_reads,
+        "junctions": junctions,
+        "isoforms": isoforms,
+        "junction_rate": rate(junctions["supported"], total),
+        "testable_junction_rate": rate(junctions["supported"], total - junctions["untestable"]),
+        "validation_rate": rate(isoforms["supported"], spliced),
+        "validation_rate_within_10nt": rate(int(tables["isoforms"].all_within_10nt.sum()), spliced),
+        "short_only_junctions": len(tables["short_only"]),
+        "classes": {name: int(count) for name, count in classes.items()},
+        "short_reads": [
+            {**{k: v for k, v in asdict(file.info).items() if k not in hidden}, "library": file.library}
+            for file in files
+        ],
+    }
+
+
+def _write_validated(
+    path: Path, transcripts: Sequence[Transcript], attributes: Mapping[str, Mapping[str, str]], isoforms: pd.DataFrame
+) -> None:
+    rows = zip(isoforms.transcript_id, isoforms.verdict, isoforms.independent, strict=True)
+    marked = {
+        name: {**attributes.get(name, {}), "short_read_verdict": verdict, "short_read_independent": str(own).lower()}
+        for name, verdict, own in rows
+        if verdict != "contradicted"
+    }
+    with open(path, "w", encoding="utf-8") as stream:
+        write_gtf(stream, (transcript for transcript in transcripts if transcript.id in marked), marked)

@@ -1,0 +1,1 @@
+"""`test` and `reproducibility`: comparisons of splicing between samples."""

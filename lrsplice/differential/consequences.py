@@ -1,0 +1,153 @@
+"""What it means that one isoform gives way to another."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from lrsplice.graph.orf import NMD_DISTANCE, Orf
+from lrsplice.io.annotation.bed import bed_draft
+from lrsplice.io.annotation.repair import BadRow
+from lrsplice.io.integers import whole_number
+from lrsplice.io.tables import read_table
+from lrsplice.model.graph import Event
+from lrsplice.model.transcript import Interval, Transcript, shared_bases
+from lrsplice.runtime.errors import InputError
+
+CLEAR_P = 0.05
+PLAIN_FIRST = ("classic", "path", "lsv", "bunch")
+
+
+class Product(NamedTuple):
+    """An isoform and its ORF, which is None if it does not code."""
+
+    transcript: Transcript
+    orf: Orf | None
+
+    @property
+    def coding(self) -> list[Interval]:
+        low, high = self.orf.cds if self.orf else (0, 0)
+        return [(max(a, low), min(b, high)) for a, b in self.transcript.exons if max(a, low) < min(b, high)]
+
+    def frame(self, position: int) -> int:
+        """Of a coding base."""
+        upstream = (position + 1, self.transcript.end) if self.transcript.strand == "-" else (0, position)
+        return shared_bases(self.coding, [upstream]) % 3
+
+
+def annotated_product(transcript: Transcript) -> Product:
+    """With the ORF that the catalog gives it, which needs no sequence."""
+    if not transcript.cds:
+        return Product(transcript, None)
+    reverse, exons = transcript.strand == "-", transcript.exons
+    tail = (0, transcript.cds[0]) if reverse else (transcript.cds[1], transcript.end)
+    to_last_junction = shared_bases(exons[1:] if reverse else exons[:-1], [tail])
+    codons = shared_bases(exons, [transcript.cds]) // 3 - 1
+    return Product(transcript, Orf(transcript.cds, codons, True, to_last_junction > NMD_DISTANCE, True))
+
+
+def differing_events(events: Iterable[Event], falling: int, rising: int) -> list[Event]:
+    """Those in which the two isoforms, given by their numbers in the gene, take different alternatives."""
+
+    def ways(event: Event, isoform: int) -> set[str]:
+        return {way.name for way in event.alternatives if isoform in way.isoforms}
+
+    return [event for event in events if (a := ways(event, falling)) and (b := ways(event, rising)) and a != b]
+
+
+def plainest(events: Iterable[Event]) -> list[Event]:
+    """One event for each place, left to right: a classic one if there is any, else the simplest path or LSV."""
+    chosen: list[Event] = []
+    for event in sorted(events, key=lambda e: (PLAIN_FIRST.index(e.kind), len(e.alternatives), e.end - e.start)):
+        if all(event.end <= other.start or other.end <= event.start for other in chosen):
+            chosen.append(event)
+    return sorted(chosen, key=lambda event: event.start)
+
+
+def orf_effect(falling: Product, rising: Product) -> str:
+    if not falling.orf or not rising.orf:
+        return "ORF lost" if falling.orf else "ORF gained" if rising.orf else "both non-coding"
+    if falling.coding == rising.coding:
+        return "same protein"
+    if _out_of_frame(falling, rising, falling.coding):
+        return "frameshift"
+    ends = ["N-terminus", "C-terminus"][:: -1 if rising.transcript.strand == "-" else 1]
+    moved = [end for end, a, b in zip(ends, falling.orf.cds, rising.orf.cds, strict=True) if a != b]
+    return "other " + " and ".join(sorted(moved, reverse=True)) if moved else "in-frame change"
+
+
+def nmd_effect(falling: Product, rising: Product) -> str:
+    before, after = (bool(product.orf and product.orf.nmd) for product in (falling, rising))
+    return [["neither", "gained"], ["lost", "both"]][before][after]
+
+
+def domain_changes(falling: Product, rising: Product, domains: Iterable[Transcript]) -> tuple[list[str], list[str]]:
+    """The names of the domains lost, and gained. An isoform has a domain if it codes for all of its blocks.
+
+    If both do, but in different frames, the longer protein is taken to have it.
+    """
+    lost: list[str] = []
+    gained: list[str] = []
+    for domain in domains:
+        if domain.strand not in (rising.transcript.strand, "."):
+            continue
+        before, after = (shared_bases(own.coding, domain.exons) == domain.length for own in (falling, rising))
+        if falling.orf and rising.orf and before and after and _out_of_frame(falling, rising, domain.exons):
+            before = falling.orf.protein_length >= rising.orf.protein_length
+            after = not before
+        if before != after:
+            (lost if before else gained).append(domain.id)
+    return list(dict.fromkeys(lost)), list(dict.fromkeys(gained))
+
+
+def long_read_verdict(reads: np.ndarray) -> str:
+    """From the reads of (falling, rising isoform) × (first, second group): do the long reads move the same way?
+
+    The groups' reads are pooled, so this is a check of direction, not a second test of the hypothesis.
+    """
+    reads = np.rint(reads)
+    if not (reads.sum(axis=0).all() and reads.sum(axis=1).all()):
+        return "undecided"
+    expected = np.outer(reads.sum(axis=1), reads.sum(axis=0)) / reads.sum()
+    excess = reads[1, 1] - expected[1, 1]
+    if special.chdtrc(1, max(abs(excess) - 0.5, 0) ** 2 * (1 / expected).sum()) >= CLEAR_P:
+        return "undecided"
+    return "agree" if excess > 0 else "disagree"
+
+
+def _out_of_frame(a: Product, b: Product, blocks: Iterable[Interval]) -> bool:
+    """Whether the two read some base of `blocks` in different frames."""
+    overlaps = (
+        (max(x[0], y[0], block[0]), min(x[1], y[1], block[1])) for block in blocks for x in a.coding for y in b.coding
+    )
+    return any(start < end and a.frame(start) != b.frame(start) for start, end in overlaps)
+
+
+def read_domains(path: Path) -> list[Transcript]:
+    """Each domain as a record whose id is its name and whose exons are its blocks. BED4 to BED12 will do."""
+    domains: list[Transcript] = []
+    for line, *cells in read_table(path, header=False).itertuples(name=None):
+        is_header = not domains and not any(cell[:1].isdecimal() for cell in cells[1:3])
+        if is_header or cells[0].startswith(("#", "track", "browser")):
+            continue
+        try:
+            domains.append(_domain(cells + [""] * (12 - len(cells))))
+        except BadRow as error:
+            raise InputError(f"{path}, line {line}: {error}. Give the domains as BED, on the genome.") from error
+    if not domains:
+        raise InputError(f"{path} holds no domains. Give BED with a contig, start, end and name on each row.")
+    return domains
+
+
+def _domain(cells: list[str]) -> Transcript:
+    contig, start, end, name, _, strand = cells[:6]
+    try:
+        span = whole_number(start), whole_number(end)
+    except ValueError:
+        raise BadRow("the start and end must be whole numbers") from None
+    if span[0] >= span[1] or not name:
+        raise BadRow("a row needs a contig, a start, a larger end and a name")
+    blocks = bed_draft(cells).exons if cells[10] else [span]
+    return Transcript(name, name, contig, strand if strand in ("+", "-") else ".", tuple(blocks))

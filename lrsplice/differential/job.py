@@ -1,0 +1,110 @@
+"""What every method is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.progress import track
+from lrsplice.stats.design import Design
+from lrsplice.store.study import Block, Study
+
+BLOCK_VALUES = 400_000
+
+Arrays = TypeVar("Arrays", bound=tuple)
+
+
+@dataclass(frozen=True)
+class ComparisonSettings:
+    """The options of `test` that are not part of the design."""
+
+    method: str = "isoform"
+    events: str | None = None
+    platform: str | None = None
+    min_reads: int = 10
+    fdr: float = 0.05
+    min_delta: float = 0.05
+    statistic: str = "paired"
+    zero_inflated: bool = False
+    tests: Sequence[str] = ("welch", "mann_whitney")
+
+
+@dataclass(frozen=True)
+class Job:
+    study: Study
+    design: Design
+    settings: ComparisonSettings
+    kind: str  # of event, or "intron" or "isoform"
+    platform: str
+    executor: Executor
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """Where the design's samples are in the platform's matrices."""
+        return self.study.libraries(self.platform).index.get_indexer(self.design.samples)
+
+    @property
+    def library_sizes(self) -> np.ndarray:
+        return self.study.libraries(self.platform)["library_size"].to_numpy(float)[self.columns]
+
+    @cached_property
+    def whole(self) -> Block:
+        """For the tables. Matrices are read a block at a time, through `gather`."""
+        return self.study.whole(self.kind, self.platform)
+
+    def matrix(self, block: Block, name: str) -> np.ndarray:
+        return block.matrix(name)[:, self.columns]
+
+    def gather(self, function: Callable[..., Arrays], stage: str, **shared: Any) -> Arrays:
+        """Call `function(job, block, **shared)` on each block of genes, and join the arrays that it returns."""
+        blocks = list(self.study.batches(self.kind, self.platform, BLOCK_VALUES))
+        light = Job(self.study, self.design, self.settings, self.kind, self.platform, self.executor)  # no cached tables
+        executor = self.executor if len(blocks) > 1 else Executor()
+        parts = list(track(executor.map(partial(function, light, **shared), blocks), stage, len(blocks)))
+        record: Any = getattr(type(parts[0]), "_make", tuple)
+        return record(map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass
+class Findings:
+    """A method's numbers for the whole study. Event i has the alternatives offsets[i]:offsets[i + 1]."""
+
+    events: pd.DataFrame
+    alternatives: pd.DataFrame
+    offsets: np.ndarray
+    p: np.ndarray
+    status: np.ndarray
+    means: np.ndarray  # alternatives × levels: PSI, or for dsa normalised counts
+    effects: np.ndarray  # alternatives × effects
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # per event
+    # Per alternative and effect. An event shows the values of its leading alternative and effect.
+    details: dict[str, np.ndarray] = field(default_factory=dict)
+    # Which alternative and effect should lead its event: the highest. By default, the largest change.
+    priority: np.ndarray | None = None
+    decided: np.ndarray | None = None  # per event, if the method's own rule replaces the threshold on ΔPSI
+    gene_p: np.ndarray | None = None  # per event: a test of its gene as a whole
+    adjusted: np.ndarray | None = None
+    info: dict[str, Any] = field(default_factory=dict)
+
+    def leaders(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each event's leading alternative and effect. Of two that mirror each other, the first leads."""
+        priority = np.abs(self.effects) if self.priority is None else self.priority
+        priority = np.nan_to_num(priority, nan=-1)
+        best, event = priority.max(axis=1), event_numbers(self.offsets)
+        near_top = np.flatnonzero(best >= np.maximum.reduceat(best, self.offsets[:-1])[event] - 1e-6)
+        rows = near_top[np.diff(event[near_top], prepend=-1) > 0]
+        return rows, priority[rows].argmax(axis=1)
+
+
+def per_event(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Reduce alternatives × effects to one value per event."""
+    return operation.reduceat(operation.reduce(values, axis=1), offsets[:-1])
+
+
+def event_numbers(offsets: np.ndarray) -> np.ndarray:
+    """Each alternative's event."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -1,0 +1,149 @@
+"""Running dpsi and het on a study. Both compare pairs of groups, without covariates."""
+
+import logging
+import zlib
+
+import numpy as np
+
+from lrsplice.differential.job import Findings, Job, event_numbers, per_event
+from lrsplice.differential.methods.counts import fit_events
+from lrsplice.stats import dpsi, het, status
+from lrsplice.stats.dispersion import Profile, moderated_test
+from lrsplice.stats.ratios import sum_by_event
+from lrsplice.store.study import Block
+
+log = logging.getLogger(__name__)
+
+TYPICAL_DISPERSION = 0.02  # where no event of the study can tell
+LIKELY_SHARE = 0.1  # of events that change; at most
+
+
+def run_dpsi(job: Job) -> Findings:
+    whole, design = job.whole, job.design
+    offsets, event = whole.offsets, event_numbers(whole.offsets)
+    dispersion = moderated_test(job.gather(_profile, "Learning the variance")).dispersion
+    known = np.isfinite(dispersion)
+    dispersion[~known] = np.median(dispersion[known]) if known.any() else TYPICAL_DISPERSION
+    genes = job.study.genes.index.get_indexer(whole.events["gene_id"])
+    means, summaries = job.gather(_summaries, "Computing posteriors", dispersion=dispersion, genes=genes)
+    effects, changing, steady = np.full((3, len(means), len(design.pairs)), np.nan)
+    for pair in range(len(design.pairs)):
+        rows = np.flatnonzero(np.isfinite(summaries[:, pair, 0, 0]))
+        teaching = np.diff(event[rows], prepend=-1) > 0
+        effects[rows, pair], changing[rows, pair], steady[rows, pair] = dpsi.posterior(summaries[rows, pair], teaching)
+    quantified = per_event(np.logical_or, np.isfinite(effects), offsets)
+    statuses = np.where(quantified, status.POSTERIOR, status.FEW_READS).astype(object)
+    # With no replicates the biological variance is unknown, and so are the probabilities.
+    if not design.replicated:
+        statuses[quantified], effects = status.UNREPLICATED, means @ design.effects.T
+        changing[:] = steady[:] = dispersion[:] = np.nan
+    least_steady = per_event(np.fmin, steady, offsets)
+    return Findings(
+        *(whole.events, whole.alternatives, offsets, np.full(len(statuses), np.nan), statuses, means, effects),
+        columns={
+            "probability_non_changing": least_steady,
+            "non_changing": least_steady >= dpsi.CONFIDENCE,
+            "dispersion": np.where(quantified, dispersion, np.nan),
+        },
+        details={"probability_changing": changing, "probability_non_changing": steady},
+        priority=changing + 1e-3 * np.abs(effects) if design.replicated else None,
+        decided=per_event(np.fmax, changing, offsets) >= dpsi.CONFIDENCE,
+    )
+
+
+def run_het(job: Job) -> Findings:
+    whole, design, offsets = job.whole, job.design, job.whole.offsets
+    quartiles, sizes, p, sampled, copies = job.gather(_compare, "Testing events")
+    chosen = [het.TESTS.index(name) for name in job.settings.tests]
+    medians, spread = quartiles[:, :, 1], quartiles[:, :, 2] - quartiles[:, :, 0]
+    first, second = np.transpose(design.pairs)
+    effects, weakest = medians[:, second] - medians[:, first], p[:, :, chosen].max(axis=2)
+    made = np.isfinite(weakest)
+    corrected = np.minimum(
+        weakest * per_event(np.add, 1 * (made & ~copies[:, None]), offsets)[event_numbers(offsets), None], 1
+    )
+    event_p = per_event(np.fmin, corrected, offsets)
+    large = (np.abs(effects) >= het.CHANGING - 1e-9) & (weakest < het.ALPHA)
+    narrow = np.maximum(spread[:, first], spread[:, second]) <= het.NARROW
+    steady = (np.abs(effects) <= het.NOT_CHANGING) & narrow & (p[:, :, chosen].min(axis=2) >= het.ALPHA)
+    statuses = np.full(len(event_p), status.UNCOVERED if design.replicated else status.UNREPLICATED, object)
+    statuses[per_event(np.add, sizes, offsets) == 0] = status.FEW_READS
+    statuses[np.isfinite(event_p)] = status.TESTED
+    # An alternative that no sample measures says nothing; a pair of groups that could not be tested leaves doubt.
+    all_steady = per_event(np.logical_and, steady | ~made.any(axis=1, keepdims=True), offsets)
+    details = {"p_value": corrected, "non_changing": steady}
+    details |= {f"{name}_p": p[:, :, i] for i, name in enumerate(het.TESTS)}
+    details |= {f"{name}_p_sampled": sampled[:, :, i] for i, name in enumerate(het.TESTS)}
+    details |= {"samples_first": sizes[:, first], "samples_second": sizes[:, second]}
+    details |= {"iqr_first": spread[:, first], "iqr_second": spread[:, second]}
+    return Findings(
+        *(whole.events, whole.alternatives, offsets, event_p, statuses, medians, effects),
+        columns={"non_changing": all_steady & np.isfinite(event_p)},
+        details=details,
+        priority=np.abs(effects) + large + made,
+        decided=per_event(np.logical_or, large, offsets),
+    )
+
+
+def warn_of_small_groups(job: Job) -> None:
+    sizes = job.design.membership.sum(axis=0).astype(int).tolist()
+    floor, a, b = max((het.smallest_p(sizes[i], sizes[j]), sizes[i], sizes[j]) for i, j in job.design.pairs)
+    if job.design.replicated and set(job.settings.tests) != {"welch"} and floor > job.settings.fdr * LIKELY_SHARE:
+        reach = "cannot reach" if floor >= job.settings.fdr else "will hardly reach"
+        log.warning(
+            "With %d v %d samples a rank test gives no p below %.2g, so het %s significance. Use dsr or isoform.",
+            *(a, b, floor, reach),
+        )
+
+
+def _reads(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Per alternative: reads, its event's reads, their variance over Poisson's, and the event's measured ways."""
+    counts, offsets, event = job.matrix(block, "counts"), block.offsets, event_numbers(block.offsets)
+    measured = np.isfinite(counts).any(axis=1)
+    ways = sum_by_event(measured, offsets)[event]
+    totals = np.nan_to_num(sum_by_event(np.where(measured[:, None], counts, 0), offsets))[event]
+    totals *= (measured & (ways > 1))[:, None]
+    variance = sum_by_event(np.nan_to_num(job.matrix(block, "variance")), offsets)[event]
+    return np.nan_to_num(counts) * (totals > 0), totals, np.maximum(variance / np.maximum(totals, 1), 1), ways
+
+
+def _profile(job: Job, block: Block) -> Profile:
+    return fit_events(job, block).profile
+
+
+def _summaries(job: Job, block: Block, dispersion: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counts, totals, inflation, ways = _reads(job, block)
+    own = dispersion[np.searchsorted(genes, block.start) + event_numbers(block.offsets)]
+    reads, worth = dpsi.pooled_reads(counts, totals, inflation, own, job.design.membership)
+    enough = totals @ job.design.membership >= job.settings.min_reads
+    summaries = np.full((len(counts), len(job.design.pairs), 4, len(dpsi.SHAPES)), np.nan)
+    for i, pair in enumerate(job.design.pairs):
+        rows = enough[:, pair].all(axis=1)
+        summaries[rows, i] = dpsi.component_summaries(reads[rows][:, pair], worth[rows][:, pair], ways[rows])
+    return reads / np.where(enough, worth, np.nan), summaries
+
+
+def _compare(job: Job, block: Block) -> tuple[np.ndarray, ...]:
+    counts, totals, inflation, ways = _reads(job, block)
+    design, alternatives = job.design, block.alternatives
+    # The plain ratio, as the posterior mean of a shallow sample lies nearer the middle than a deep one's.
+    psi = counts / np.where(totals >= job.settings.min_reads, totals, np.nan)
+    seen = np.isfinite(psi)
+    usable = np.flatnonzero(seen.any(axis=1))
+    # The second of two alternatives mirrors the first.
+    copies = np.zeros(len(psi), bool)
+    mirrors = np.flatnonzero(ways[usable] == 2).reshape(-1, 2)
+    originals, copied = usable[mirrors].T
+    copies[copied] = True
+    rows = usable[~copies[usable]]
+    names = (alternatives["event_id"] + alternatives["alternative"]).to_numpy()[rows]
+    seeds = np.array([zlib.crc32(name.encode()) for name in names])
+    chosen = [het.TESTS.index(name) for name in job.settings.tests]
+    p, sampled = np.full((2, len(psi), len(design.pairs), len(het.TESTS)), np.nan)
+    for i, pair in enumerate(design.pairs):
+        members = np.flatnonzero(np.isin(design.groups, pair))
+        at, first = np.ix_(rows, members), design.groups[members] == pair[0]
+        trials = totals[at] / inflation[at]
+        p[rows, i], sampled[rows, i] = het.compare_samples(psi[at], trials, ways[rows], first, chosen, seeds)
+    p[copied], sampled[copied] = p[originals], sampled[originals]
+    return het.quartiles(psi, design.membership), (seen @ design.membership).astype(int), p, sampled, copies

@@ -1,0 +1,123 @@
+"""`reproducibility`: how well a comparison repeats within the study (Vaquero-Garcia et al. 2023)."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.differential.job import Job
+from lrsplice.differential.planning import find, plan, split_options
+from lrsplice.differential.tables import PLACE, best_first, event_table
+from lrsplice.differential.testing import announce
+from lrsplice.io.tables import column_key, write_table
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import staged_file, writes
+from lrsplice.stats import status
+from lrsplice.stats.design import build_design
+from lrsplice.stats.variables import Question
+from lrsplice.store.study import Study
+
+MIN_GROUP, ATTEMPTS = 4, 50
+
+
+@writes("reproducibility", "study", single=True)
+def reproducibility(
+    study: Path | str,
+    compare: str,
+    out: Path | str | None = None,
+    *,
+    splits: int = 3,
+    seed: int = 0,
+    threads: int = 1,
+    **options: Any,
+) -> pd.DataFrame:
+    """Halve two groups at random, and return a row per split. `options` are those of `test`.
+
+    reproducibility_ratio: the share of one half's calls that are among as many top events of the other half.
+    intra_to_inter_ratio: calls between the halves of one group, over calls between groups of the same size.
+    """
+    question, settings = split_options(compare, options)
+    job = plan(Study(study), question, settings, Executor(threads))
+    design = job.design
+    if len(design.levels) != 2 or design.numeric or question.pairs:
+        raise InputError("The check needs two groups of unpaired samples. Choose them with --groups.")
+    groups = [np.array(design.samples, object)[design.groups == level] for level in (0, 1)]
+    if (least := min(map(len, groups))) < MIN_GROUP:
+        raise InputError(f"Halving a group takes {MIN_GROUP} samples, but one has {least}. The check cannot be made.")
+    announce(job)
+    question = replace(question, compare=design.compare, reference=None, groups=(), contrast=None, exclude=())
+    types = {
+        kind: [name for name in design.covariates if design.types[name] == kind] for kind in ("categorical", "numeric")
+    }
+    question = replace(question, categorical=types["categorical"], numeric=types["numeric"])
+    random, rows = np.random.default_rng(seed), []
+    for split in range(1, splits + 1):
+        one, other, *within = (_ranking(half) for half in _halves(job, question, groups, least // 2, random))
+        between, inside = len(one.calls) + len(other.calls), sum(len(half.calls) for half in within)
+        repeated = one.repeated_in(other) + other.repeated_in(one)
+        rows.append(
+            {
+                "split": split,
+                "samples_per_group": least // 2,
+                "calls_between": between / 2,
+                "calls_within": inside / 2,
+                "reproducibility_ratio": repeated / between if between else np.nan,
+                "intra_to_inter_ratio": inside / between if between else np.nan,
+            }
+        )
+    table = pd.DataFrame(rows)
+    if out:
+        with staged_file(Path(out)) as staged:
+            write_table(table, staged)
+    return table
+
+
+def _halves(
+    job: Job, question: Question, groups: list[np.ndarray], size: int, random: np.random.Generator
+) -> list[Job]:
+    """Two comparisons between the groups and one within each. A split that confounds a covariate is drawn again."""
+    for _ in range(ATTEMPTS):
+        (a1, a2), (b1, b2) = (random.permutation(group)[: 2 * size].reshape(2, size) for group in groups)
+        sheets = [
+            job.study.samples.loc[[*first, *second]].assign(**{question.compare: ["first"] * size + ["second"] * size})
+            for first, second in ((a1, b1), (a2, b2), (a1, a2), (b1, b2))
+        ]
+        try:
+            designs = [build_design(sheet, _without_constants(question, sheet)) for sheet in sheets]
+        except InputError:
+            continue
+        if all(design.replicated for design in designs):
+            return [replace(job, design=design) for design in designs]
+    raise InputError(f"Halves of {size} v {size} samples cannot carry these covariates. Check with fewer of them.")
+
+
+def _without_constants(question: Question, sheet: pd.DataFrame) -> Question:
+    constant = {column_key(name) for name in sheet if sheet[name].nunique() < 2}
+    return replace(question, covariates=[name for name in question.covariates if column_key(name) not in constant])
+
+
+class _Ranking(NamedTuple):
+    """An event that shares a junction with a better one is no call of its own, and takes no place of its own."""
+
+    calls: list[str]
+    places: pd.Series  # by event, from 1
+
+    def repeated_in(self, other: "_Ranking") -> int:
+        return int((other.places.reindex(self.calls) <= len(self.calls)).sum())
+
+
+def _ranking(job: Job) -> _Ranking:
+    findings = find(job)
+    table = best_first(event_table(job, findings).assign(number=np.arange(len(findings.events))))
+    table = table[table["status"].isin([status.TESTED, status.POSTERIOR])]
+    table = table.sort_values("changing", ascending=False, kind="stable")
+    junctions = findings.alternatives.groupby(PLACE).ngroup().tolist()
+    offsets, taken, new = findings.offsets.tolist(), set[int](), np.ones(len(table), bool)
+    for i, number in enumerate(table["number"] if job.kind != "isoform" else ()):
+        own = junctions[offsets[number] : offsets[number + 1]]
+        new[i] = taken.isdisjoint(own)
+        taken.update(own if new[i] else ())
+    return _Ranking(table["event_id"][table["changing"] & new].tolist(), pd.Series(new.cumsum(), table["event_id"]))

@@ -1,0 +1,138 @@
+"""The switch table: per changing gene, the isoform that falls, the one that rises, and what follows from that."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from intervaltree import IntervalTree
+
+from lrsplice.differential.consequences import (
+    Product,
+    annotated_product,
+    differing_events,
+    domain_changes,
+    long_read_verdict,
+    nmd_effect,
+    orf_effect,
+    plainest,
+    read_domains,
+)
+from lrsplice.differential.job import Job
+from lrsplice.graph.orf import predict_orf, start_codon
+from lrsplice.io.contigs import match_contigs
+from lrsplice.io.genome import Genome
+from lrsplice.io.reference import read_on_genome
+from lrsplice.model.graph import Event, SpliceGraph
+from lrsplice.model.transcript import Transcript
+from lrsplice.store.study import Block, Study
+
+log = logging.getLogger(__name__)
+
+COLUMNS = (
+    "gene_id gene_name event_id q_value contrast isoform_down isoform_up delta_down delta_up event_types events "
+    "orf_effect protein_length_down protein_length_up nmd domains_lost domains_gained long_reads "
+    "long_reads_down long_reads_up note"
+).split()
+UNKNOWN = "unknown"
+
+
+class Proteins:
+    """What is known of the isoforms' proteins: annotated ORFs, and those that a genome and a domain file add."""
+
+    def __init__(self, study: Study, genome: Genome | None, domains: Path | None) -> None:
+        self.genome, self.domains = genome, defaultdict[str, IntervalTree](IntervalTree)
+        self._on_genome = {t.id: t for t in read_on_genome(study.file("isoforms.gtf"), genome)} if genome else {}
+        if domains:
+            records = read_domains(domains)
+            names = match_contigs([own.contig for own in records], study.genes["contig"].unique(), domains, study.path)
+            for own in records:
+                self.domains[names.get(own.contig, "")].addi(own.start, own.end, own)
+
+    def product(self, isoform: Transcript, graph: SpliceGraph) -> Product | None:
+        if isoform.cds:
+            return annotated_product(isoform)
+        if not self.genome or isoform.id not in self._on_genome:
+            return None
+        starts = [start for other in graph.isoforms if (start := start_codon(other)) is not None]
+        return Product(isoform, predict_orf(isoform, self.genome.spliced(self._on_genome[isoform.id]), starts))
+
+    def domains_of(self, graph: SpliceGraph) -> list[Transcript]:
+        span = min(own.start for own in graph.isoforms), max(own.end for own in graph.isoforms)
+        return sorted((hit.data for hit in self.domains[graph.contig].overlap(*span)), key=lambda d: (d.start, d.id))
+
+
+def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins: Proteins) -> pd.DataFrame:
+    """A row for the best event of each changing gene. `changes` is isoforms × effects."""
+    best = table[table["changing"]].drop_duplicates("gene_id")
+    rows = {row["gene_id"]: {"contrast": job.design.effect_names[0]} | row for row in best.to_dict("records")}
+    for block in job.study.batches(platform=job.platform):
+        if rows.keys().isdisjoint(block.genes.index):
+            continue
+        events, long_reads = defaultdict(list), _long_reads(job, block)
+        for event in block.event_records():
+            events[event.gene_id].append(event)
+        for graph in block.graphs():
+            if (row := rows.get(graph.gene_id)) and (pair := _name_isoforms(row, graph, changes)):
+                row |= (
+                    _differences(events[graph.gene_id], pair) | _consequences(graph, pair, proteins) | long_reads(row)
+                )
+    switches = pd.DataFrame(list(rows.values()), columns=COLUMNS).replace("", None)
+    if not proteins.genome and (unknown := (switches["orf_effect"] == UNKNOWN).sum()):
+        log.info("Switches with an isoform that has no annotated ORF: %d. Give --genome to predict theirs.", unknown)
+    return switches.astype({"protein_length_down": "Int64", "protein_length_up": "Int64"})
+
+
+def _differences(events: list[Event], pair: tuple[int, int]) -> dict[str, str]:
+    shown = plainest(differing_events(events, *pair))
+    return {"events": ",".join(own.id for own in shown), "event_types": ",".join(own.type for own in shown)}
+
+
+def _name_isoforms(row: dict[str, Any], graph: SpliceGraph, changes: pd.DataFrame) -> tuple[int, int] | None:
+    """Fill in the falling and the rising isoform, and return their numbers in the gene if it has both."""
+    numbers = {isoform.id: i for i, isoform in enumerate(graph.isoforms)}
+    for side, sign, verb in ("down", -1, "falls"), ("up", 1, "rises"):
+        if isinstance(names := row[f"isoforms_{side}"], str):
+            change = changes.at[name := names.split(",")[0], row["contrast"]]
+            if sign * change < 0:  # it holds the alternative, but moves the other way
+                row["note"] = f"no isoform {verb} with the junction that {verb}"
+            else:
+                row[f"isoform_{side}"], row[f"delta_{side}"] = name, change
+    if "isoform_down" in row and "isoform_up" in row:
+        return numbers[row["isoform_down"]], numbers[row["isoform_up"]]
+    return None
+
+
+def _consequences(graph: SpliceGraph, pair: tuple[int, int], proteins: Proteins) -> dict[str, Any]:
+    falling, rising = (proteins.product(graph.isoforms[i], graph) for i in pair)
+    if not falling or not rising:
+        return {"orf_effect": UNKNOWN, "nmd": UNKNOWN}
+    found: dict[str, Any] = {"orf_effect": orf_effect(falling, rising), "nmd": nmd_effect(falling, rising)}
+    for side, product in ("down", falling), ("up", rising):
+        found[f"protein_length_{side}"] = product.orf.protein_length if product.orf else 0
+    if proteins.domains:
+        lost, gained = domain_changes(falling, rising, proteins.domains_of(graph))
+        found |= {"domains_lost": ",".join(lost) or "none", "domains_gained": ",".join(gained) or "none"}
+    return found
+
+
+def _long_reads(job: Job, block: Block) -> Callable[[dict[str, Any]], dict[str, Any]]:
+    """What gives a switch's long-read columns. Long reads are no check on a test of those same reads."""
+    if job.platform == "long" or "long" not in job.study.platforms:
+        return lambda _: {}
+    design, long = job.design, block.on("long")
+    counts = pd.DataFrame(np.nan_to_num(long.matrix("isoform_counts")), block.isoforms["transcript_id"], long.samples)
+    sides = design.sides(job.study.samples.loc[long.samples])
+
+    def columns(row: dict[str, Any]) -> dict[str, Any]:
+        own = sides[design.effect_names.index(row["contrast"])]
+        if not own.any(axis=0).all():
+            return {"long_reads": "not in both groups"}
+        reads = counts.loc[[row["isoform_down"], row["isoform_up"]]].to_numpy() @ own
+        down, up = (f"{first:.0f} -> {second:.0f}" for first, second in reads)
+        return {"long_reads": long_read_verdict(reads), "long_reads_down": down, "long_reads_up": up}
+
+    return columns

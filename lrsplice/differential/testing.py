@@ -1,0 +1,91 @@
+"""`test`: from a study and a question to a result."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lrsplice.differential.job import ComparisonSettings, Job
+from lrsplice.differential.methods.majiq import warn_of_small_groups
+from lrsplice.differential.planning import METHODS, find, plan, split_options
+from lrsplice.differential.switches import Proteins, switch_table
+from lrsplice.differential.tables import full_result
+from lrsplice.io.genome import open_genome
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.messages import examples
+from lrsplice.runtime.output import scratch_folder, writes
+from lrsplice.store.results import Result, check_target, write_result
+from lrsplice.store.study import Study
+
+log = logging.getLogger(__name__)
+
+
+@writes("test", "study genome domains", single=True)
+def test(
+    study: Path | str,
+    compare: str,
+    out: Path | str | None = None,
+    *,
+    genome: Path | str | None = None,
+    domains: Path | str | None = None,
+    threads: int = 1,
+    **options: Any,
+) -> Result:
+    """Test a study for splicing differences along the sheet's column `compare`, and name the isoforms behind them.
+
+    `options` are the command's: `method`, `covariates` and the other fields of `Question` and `ComparisonSettings`.
+    `genome` lets the switch table predict ORFs, and `domains` is a BED file of protein domains. With `out`, the
+    result is also written there, for `read_result`.
+    """
+    job = plan(Study(study), *split_options(compare, options), Executor(threads))
+    if out:
+        check_target(Path(out))
+    announce(job)
+    with scratch_folder() as scratch:
+        proteins = None
+        if job.kind != "intron" and job.study.genes["isoforms"].any():
+            genome = genome or job.study.genome
+            sequences = open_genome(Path(genome), scratch) if genome else None
+            proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
+        elif genome or domains:
+            log.warning("The genome and the domains are not used: dsa, and a study without isoforms, give no switches.")
+        findings = find(job)
+        result, changes = full_result(job, findings)
+        if proteins:
+            result.switches = switch_table(job, result.table, changes, proteins)
+    settings = {
+        name: value for name, value in asdict(job.settings).items() if name in METHODS[job.settings.method].options
+    }
+    result.info = {"method": job.settings.method, "kind": job.kind, "study": str(study), "platform": job.platform}
+    result.info |= job.design.record() | {"options": settings | {"min_reads": job.settings.min_reads}} | findings.info
+    if out:
+        write_result(result, out)
+    return result
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # pytest would collect it from any module that imports it
+
+
+def announce(job: Job) -> None:
+    """Say how the sheet was understood."""
+    design = job.design
+    types = "; ".join(f"{name} is {kind}" for name, kind in design.types.items())
+    log.info("Design: %s, on %d samples of %s signal. %s.", design.formula, len(design.samples), job.platform, types)
+    if design.numeric:
+        log.info("Effects are from %s %s to %s.", design.compare, design.levels[0], design.levels[-1])
+    else:
+        sizes = np.bincount(design.groups, minlength=len(design.levels))
+        log.info("Groups: %s.", ", ".join(f"{level} ({n})" for level, n in zip(design.levels, sizes, strict=True)))
+        log.info("Reference level: %s. Effects: %s.", design.levels[0], examples(design.effect_names, 6))
+    if others := job.study.samples.index.difference(job.study.libraries(job.platform).index).tolist():
+        log.info("Left out, having no %s signal: %s. See --platform.", job.platform, examples(others, 6))
+    if job.settings.method == "het":
+        warn_of_small_groups(job)
+    if job.settings.statistic != ComparisonSettings.statistic:
+        log.warning(
+            "The p-values of %s are not calibrated. Those of the default statistic are.", job.settings.statistic
+        )
+    if not design.replicated:
+        log.warning("The design has no replicates, so effects are described but not tested.")

@@ -1,0 +1,1 @@
+"""Sharing reads among the isoforms that they fit."""

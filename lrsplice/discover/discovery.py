@@ -1,0 +1,248 @@
+"""From long reads to a catalog of isoforms with counts."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from lrsplice.discover.bundle import Discovery, DiscoverySettings
+from lrsplice.discover.count.known import CatalogCount
+from lrsplice.discover.estimate import Tally, fit_profile
+from lrsplice.discover.guide import Guide
+from lrsplice.discover.guide_files import Guides, store_evidence
+from lrsplice.discover.merci.problem import Solver
+from lrsplice.discover.output.catalog import write_known
+from lrsplice.discover.output.tables import HEADERS, TableWriter, Totals
+from lrsplice.discover.profile import Profile
+from lrsplice.discover.reads import bundles
+from lrsplice.io.annotation.lookup import GeneLookup
+from lrsplice.io.genome import Genome, open_genome
+from lrsplice.io.reference import read_on_genome
+from lrsplice.longreads.align.samples import withdraw_alignments
+from lrsplice.longreads.alignments import open_samples, plan_batches, unplaced_reads
+from lrsplice.longreads.run_folder import Inputs
+from lrsplice.longreads.samples import prepare_samples
+from lrsplice.model.long_reads import Alignment, LongSample, Region
+from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.output import scratch_folder, staged_folder, writes
+from lrsplice.runtime.progress import track
+from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.version import VERSION
+
+log = logging.getLogger(__name__)
+
+PILOT_BATCHES, PILOT_READS, PILOT_DEPTH = 24, 12_000, 3000
+DEGRADATION_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class _Job:
+    samples: Sequence[LongSample]
+    genome: Genome
+    settings: DiscoverySettings
+    parts: Path
+    guides: Guides
+    annotated: bool
+    short_fingerprints: list[str]
+    known_only: bool
+
+
+@writes("discover", "reads genome annotation short", " ".join([*HEADERS, "summary.json"]))
+def discover(
+    reads: Inputs,
+    genome: Path | str,
+    out: Path | str,
+    *,
+    annotation: Path | str | None = None,
+    known_only: bool = False,
+    short: Sequence[Path | str] = (),
+    scans: Path | str | None = None,
+    junction_format: str | None = None,
+    tag_reads: bool = False,
+    report: bool = True,
+    threads: int = 1,
+    solver: Solver = "auto",
+    min_confidence: float = DiscoverySettings.min_confidence,
+    index: Path | str | None = None,
+    failed: bool = False,
+    unclassified: bool = False,
+) -> DiscoveryFolder:
+    """Find and count the isoforms in long reads, write them to the folder `out`, and return it, opened.
+
+    `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
+    sample names to such lists. `index` is where the aligner's index is kept between runs.
+    An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
+    `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
+    are kept in the folder `scans`, if one is given.
+    `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
+    The folder has `summary`, and the DataFrames `isoforms`, `counts`, `rejected` and `introns`.
+    """
+    if known_only and not annotation:
+        raise InputError("--known-only counts a given catalog. Name it with --annotation.")
+    executor, settings = Executor(threads), DiscoverySettings(solver, min_confidence)
+    out, index = Path(out), Path(index) if index else None
+    with staged_folder(out) as folder, scratch_folder() as scratch:
+        opened = open_genome(Path(genome), scratch)
+        known = read_on_genome(Path(annotation), opened) if annotation else []
+        genes = GeneLookup.store(known, scratch)
+        if not known_only:
+            known.clear()  # workers look up what they need
+        evidence, fingerprints = _short_reads(
+            list(map(Path, short)), opened, Path(scans or scratch / "scans"), junction_format, scratch, executor
+        )
+        samples = prepare_samples(
+            reads, opened, out, scratch, executor, index=index, failed=failed, unclassified=unclassified
+        )
+        job = _Job(
+            samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only
+        )
+        batches = plan_batches(samples, opened.lengths)
+        profile = _estimate_profile(job, batches, executor)
+        # The last task has no regions: it lists the reads that lie in none.
+        results = executor.map(partial(_run_batch, job, profile), enumerate([*batches, []]))
+        places = [str(batch[0]) for batch in batches] + ["unmapped reads"]
+        totals = Totals()
+        for result in track(results, "Finding isoforms", len(places), places.__getitem__):
+            totals.update(result)
+        _write_known(job, len(places), known, totals)
+        _join_parts(job, len(places) + 1, folder)
+        if tag_reads:
+            from lrsplice.discover.output.tagged_reads import write_tagged_reads  # slow to import
+
+            write_tagged_reads(samples, folder, scratch, executor)
+        summary = _summary(job, profile, totals)
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+        if report:
+            from lrsplice.discover.report import discovery_report  # slow to import
+
+            (folder / "report.html").write_text(discovery_report(DiscoveryFolder(folder)), encoding="utf-8")
+    withdraw_alignments(Path(out, "alignments"), [file.path for sample in samples for file in sample.files])
+    return DiscoveryFolder(out)
+
+
+def _short_reads(
+    files: Sequence[Path], genome: Genome, scans: Path, format: str | None, scratch: Path, executor: Executor
+) -> tuple[dict[str, Path], list[str]]:
+    if not files:
+        return {}, []
+    from lrsplice.shortreads.scans import short_read_evidence  # slow to import
+
+    evidence, fingerprints = short_read_evidence(files, genome, scans, executor, format)
+    return store_evidence(evidence, scratch), fingerprints
+
+
+def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor) -> Profile:
+    chosen = batches[:: -(-len(batches) // PILOT_BATCHES) or 1]
+    tallies = executor.map(partial(_run_pilot, job, PILOT_READS // max(len(chosen), 1)), chosen)
+    profile = fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
+    best, worst = (
+        job.samples[pick(profile.start_hazard)].name for pick in (lambda x: x.argmin(), lambda x: x.argmax())
+    )
+    if profile.start_hazard.max() > DEGRADATION_RATIO * profile.start_hazard.min():
+        log.warning(
+            "Reads of %s break off %.1f times as often as those of %s. If that follows your conditions, "
+            "use each sample's mean_reach from summary.json as a covariate.",
+            *(worst, profile.start_hazard.max() / profile.start_hazard.min(), best),
+        )
+    return profile
+
+
+def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
+    tally, profile = Tally.empty(len(job.samples)), Profile.initial(len(job.samples))
+    with open_samples(job.samples) as source:
+        for region in regions:
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
+                sampled = reads.thinned(PILOT_DEPTH) if len(reads) > PILOT_DEPTH else reads
+                tally.add(Discovery(sampled, profile, DiscoverySettings(), Guide()))
+                budget -= len(sampled)
+                if budget <= 0:
+                    return tally
+    return tally
+
+
+def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
+    number, regions = batch
+    marks = {"short_read_guided": ",".join(job.short_fingerprints)} if job.short_fingerprints else {}
+    method = CatalogCount if job.known_only else Discovery
+    with _open_parts(job, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
+        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated, marks)
+        for region in regions:
+            excluded: list[Alignment] = []
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
+                guide = guide_for(reads)
+                reads.reach(guide.introns, job.genome)
+                writer.add(method(reads, profile, job.settings, guide))
+            writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
+        if not regions:
+            for index, sample in enumerate(job.samples):
+                for file in sample.files:
+                    writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
+    return writer.totals
+
+
+def _write_known(job: _Job, number: int, known: list[Transcript], totals: Totals) -> None:
+    with _open_parts(job, number) as streams:
+        write_known(streams, known, job.genome, totals.known, len(job.samples))
+    totals.count_isoforms(known)
+
+
+@contextmanager
+def _open_parts(job: _Job, number: int) -> Iterator[dict[str, IO[str]]]:
+    with ExitStack() as stack:
+        streams: dict[str, IO[str]] = {}
+        for name, header in HEADERS.items():
+            streams[name] = stack.enter_context(xopen(job.parts / f"{number}.{name}", "wt", threads=0))
+            if header and number == 0:
+                samples = [sample.name for sample in job.samples if name == "counts.tsv"]
+                streams[name].write("\t".join(header + samples) + "\n")
+        yield streams
+
+
+def _join_parts(job: _Job, count: int, folder: Path) -> None:
+    for name in HEADERS:
+        with open(folder / name, "wb") as whole:
+            for number in range(count):
+                with open(job.parts / f"{number}.{name}", "rb") as part:
+                    shutil.copyfileobj(part, whole)
+
+
+def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
+    samples = {
+        sample.name: {
+            "reads": {status: n for (owner, status), n in sorted(totals.reads.items()) if owner == i},
+            "orientation": {1: "sense", -1: "antisense", 0: "mixed"}[int(profile.library_strand[i])],
+            "error_rate": round(float(profile.error_rate[i]), 4),
+            "mean_reach": round(1 / profile.start_hazard[i]),
+            "tail_rate": round(float(profile.tail_rate[i]), 2),
+        }
+        for i, sample in enumerate(job.samples)
+    }
+    reads: dict[str, int] = {}
+    for (_, status), n in sorted(totals.reads.items(), key=lambda item: item[0][1]):
+        reads[status] = reads.get(status, 0) + n
+    found = totals.found
+    return {
+        "version": VERSION,
+        "options": {**vars(job.settings), "annotation": job.annotated, "known_only": job.known_only},
+        "short_read_guided": job.short_fingerprints,
+        **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
+        "categories": dict(sorted(totals.categories.items())),
+        "total_reads": sum(reads.values()),
+        "reads": reads,
+        "chimeric_reads": found["chimeric_reads"],
+        "merci": {"rounds": found["rounds"], "proved_optimal": found["optimal_rounds"]},
+        "rejected_candidates": dict(sorted(totals.rejected.items())),
+        "artefacts": {
+            kind: {k: float(f"{v:.3g}") for k, v in a._asdict().items()} for kind, a in profile.artefacts.items()
+        },
+        "samples": samples,
+    }

@@ -1,0 +1,1 @@
+"""`explain`: why discovery reported an isoform, or did not."""

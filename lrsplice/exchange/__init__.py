@@ -1,0 +1,1 @@
+"""`import` and `export`: other tools' results, and files for other tools."""

@@ -1,0 +1,1 @@
+"""`export`: a catalog and its counts, as other tools read them."""

@@ -1,0 +1,1 @@
+"""`import`: the results of other tools, as our result table."""

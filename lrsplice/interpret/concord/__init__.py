@@ -1,0 +1,1 @@
+"""`concord`: how far the results of two platforms, or two catalogs, agree."""

@@ -1,0 +1,1 @@
+"""`modules`: typed splicing modules, and those that are coupled on long reads."""

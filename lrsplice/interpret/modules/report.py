@@ -1,0 +1,29 @@
+"""The report on splicing modules."""
+
+from pathlib import Path
+
+from lrsplice.draw.report import Bars, Part, Report
+from lrsplice.draw.words import spoken
+from lrsplice.interpret.modules.event_types import TYPES
+from lrsplice.io.tables import read_table
+from lrsplice.runtime.messages import counted
+
+
+def add_modules(report: Report, folder: Path) -> None:
+    table = read_table(folder / "summary.tsv", ["module_id"])
+    if table.empty:
+        return
+    changing = table[table["changing"] == "true"] if "changing" in table else table[:0]
+    parts: list[Part] = []
+    for title, own in {"All modules": table, "Changing modules": changing}.items():
+        counts = {spoken(kind): n for kind in TYPES if (n := (own[kind] != "0").sum())}
+        if counts:
+            note = "Modules that hold an event of each type. One module may hold several types."
+            parts.append(Bars(title, dict(sorted(counts.items(), key=lambda item: -item[1])), note, whole=len(own)))
+    report.sections["Modules"] = parts
+    report.findings.append(
+        f"The splice graphs hold {counted(len(table), 'module')} of alternative splicing, "
+        f"{(table['complex'] == 'true').sum():,} of them complex"
+        + (f" and {len(changing):,} changing." if "changing" in table else ".")
+    )
+    report.methods.append("Splice graphs were cut into typed modules after MAJIQ's Modulizer.")

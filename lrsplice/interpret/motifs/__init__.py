@@ -1,0 +1,1 @@
+"""`motifs`: sequence motifs and binding sites around regulated exons."""

@@ -1,0 +1,101 @@
+"""Hexamers, motifs and peaks around regulated exons, against the same places around unchanged ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from intervaltree import IntervalTree
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from lrsplice.interpret.motifs.flanks import UNKNOWN, Finder, Stretch
+from lrsplice.io.integers import whole_number
+from lrsplice.io.tables import read_rows
+from lrsplice.model.transcript import Interval, merge_intervals
+from lrsplice.runtime.errors import InputError
+from lrsplice.stats.contingency import Tables, stratified_test
+
+HEXAMERS = ["".join(letters) for letters in product("ACGU", repeat=6)]
+SHORTEST, LENGTH_STEP, GC_CLASSES, PER_GC_CLASS = 30, 1.3, 10, 10
+WINDOW, SMOOTHING, FEWEST_MAPPED = 20, 5, 5
+
+
+def hexamer_presence(stretches: Sequence[Stretch]) -> np.ndarray:
+    """Stretches × HEXAMERS."""
+    present = np.zeros((len(stretches), len(HEXAMERS)), bool)
+    for row, stretch in zip(present, stretches, strict=True):
+        if len(stretch.bases) >= 6:
+            windows = np.lib.stride_tricks.sliding_window_view(stretch.bases, 6)
+            row[windows[windows.max(axis=1) < UNKNOWN] @ 4 ** np.arange(5, -1, -1)] = True
+    return present
+
+
+def independent(stretches: Sequence[Stretch], rows: np.ndarray) -> np.ndarray:
+    """Those of `rows` that are long enough, and overlap no earlier one: neighbouring exons share an intron."""
+    taken: dict[tuple[str, str], IntervalTree] = defaultdict(IntervalTree)
+    kept = []
+    for row in rows.tolist():
+        contig, strand, start, bases = stretches[row]
+        if (bases != UNKNOWN).sum() >= SHORTEST and not taken[contig, strand].overlaps(start, start + len(bases)):
+            taken[contig, strand].addi(start, start + len(bases))
+            kept.append(row)
+    return np.array(kept, int)
+
+
+def strata(stretches: Sequence[Stretch]) -> np.ndarray:
+    """Classes of like length and GC content. Either alone would make many hexamers look enriched."""
+    counts = np.array([np.bincount(stretch.bases, minlength=5)[:4] for stretch in stretches]).reshape(-1, 4)
+    length = counts.sum(axis=1)
+    gc, size = counts[:, 1:3].sum(axis=1) / length, np.log(length.max(initial=1) / length) / np.log(LENGTH_STEP)
+    classes = np.ceil(size).astype(int) * GC_CLASSES
+    for own in (np.flatnonzero(classes == value) for value in np.unique(classes)):
+        parts = min(GC_CLASSES, max(1, len(own) // PER_GC_CLASS))
+        classes[own[np.argsort(gc[own], kind="stable")]] += np.arange(len(own)) * parts // len(own)
+    return classes
+
+
+def enrichment(present: np.ndarray, regulated: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
+    """For each column of sequences × features: the shares of sequences that hold it, z and a two-sided p."""
+    members = [classes == value for value in np.unique(classes)]
+    both, holding = (
+        np.column_stack([present[own & rows].sum(axis=0) for own in members]) for rows in (regulated, True)
+    )
+    sizes = np.array([[(own & regulated).sum(), own.sum()] for own in members]).T
+    z, p = stratified_test(Tables(both, holding, sizes[:1], sizes[1:]), 2.5)
+    shares = {"share": present[regulated].mean(axis=0), "background_share": present[~regulated].mean(axis=0)}
+    return {"exons": regulated.sum(), "background_exons": (~regulated).sum()} | shares | {"z": z, "p_value": p}
+
+
+def rna_map(stretches: Sequence[Stretch], find: Finder, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """By position: the share of exons with a hit within the window, smoothed; and the exons that reach there."""
+    known = np.array([stretch.bases != UNKNOWN for stretch in stretches])
+    hits = maximum_filter1d(np.array([find(stretch) for stretch in stretches]), window, axis=1) & known
+    exons = known.sum(axis=0)
+    found, seen = (uniform_filter1d(own.astype(float), SMOOTHING) for own in (hits.sum(axis=0), exons))
+    return np.maximum(found, 0) / np.where(exons >= min(FEWEST_MAPPED, len(stretches)), seen, np.nan), exons
+
+
+def read_peaks(path: Path) -> dict[tuple[str, str], list[Interval]]:
+    """Merged intervals by contig and strand. A peak that has no strand is on both."""
+    peaks: dict[tuple[str, str], list[Interval]] = defaultdict(list)
+    for line, cells in read_rows(path)[1]:
+        start, end = map(_position, [*cells, "", ""][1:3])
+        is_header = not peaks and not any(cell[:1].isdecimal() for cell in cells[1:3])
+        if is_header or cells[0].startswith(("#", "track", "browser")):
+            continue
+        if not 0 <= start < end:
+            raise InputError(f"{path}, line {line}: a peak needs a contig, a start and a larger end. Give BED.")
+        for strand in cells[5] if cells[5:6] in (["+"], ["-"]) else "+-":
+            peaks[cells[0], strand].append((start, end))
+    if not peaks:
+        raise InputError(f"{path} holds no peaks. Give BED, with a contig, a start and an end on each line.")
+    return {place: merge_intervals(own) for place, own in peaks.items()}
+
+
+def _position(cell: str) -> int:
+    """-1 if it is none."""
+    try:
+        return whole_number(cell)
+    except ValueError:
+        return -1

@@ -1,0 +1,1 @@
+"""`network`: ranking events, genes and pathways by their closeness to a set of genes."""

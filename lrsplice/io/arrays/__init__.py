@@ -1,1 +1,0 @@
-"""The files of microarrays: CEL files, intensity tables and probes."""

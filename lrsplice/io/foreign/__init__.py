@@ -1,1 +1,0 @@
-"""Formats that we only write, for other tools to read."""

@@ -1,1 +1,0 @@
-"""Short reads: scanning alignments, reading junction tables, and storing what either gives."""

@@ -1,0 +1,1 @@
+"""From users' long-read files to streams of alignments."""

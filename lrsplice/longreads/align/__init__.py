@@ -1,0 +1,1 @@
+"""Spliced alignment of long reads."""

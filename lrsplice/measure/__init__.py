@@ -1,1 +1,0 @@
-"""From reads and arrays to signals, and the study that stores them."""

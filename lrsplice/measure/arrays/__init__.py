@@ -1,1 +1,0 @@
-"""From probe intensities to the signal of paths."""

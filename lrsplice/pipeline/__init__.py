@@ -1,0 +1,1 @@
+"""`run`, `demo` and `example`: every step that a sample sheet allows."""

@@ -1,0 +1,88 @@
+"""What a run is given, and the quick look at all of it that comes before any work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lrsplice.io.annotation import read_transcripts
+from lrsplice.io.files import require_file
+from lrsplice.io.genome import Genome
+from lrsplice.io.reference import read_on_genome
+from lrsplice.io.sheet import Sheet
+from lrsplice.longreads.samples import check_samples
+from lrsplice.quantify.abundance import result_file
+from lrsplice.quantify.arrays.probes import read_probes
+from lrsplice.quantify.arrays.sources import common_chip
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.progress import track
+from lrsplice.shortreads.scans import check_short_reads
+
+
+@dataclass(frozen=True)
+class RunInputs:
+    sheet: Sheet
+    genome: Path | None
+    annotation: Path | None
+    isoforms: Path | None
+    probes: Sequence[Path]
+    domains: Path | None
+    index: Path | None
+    junction_format: str | None
+
+    @property
+    def discovers(self) -> bool:
+        return bool(self.sheet.files["long_reads"]) and not self.isoforms
+
+    @property
+    def has_catalog(self) -> bool:
+        return bool(self.discovers or self.isoforms or self.annotation)
+
+    def files(self, *columns: str) -> list[Path]:
+        """Those that these columns of the sheet name, each once."""
+        named = (path for column in columns for paths in self.sheet.files[column].values() for path in paths)
+        return sorted({path.resolve(): path for path in named}.values())
+
+    @property
+    def everything(self) -> list[Path]:
+        given = self.sheet.path, self.genome, self.annotation, self.isoforms, *self.probes, self.domains
+        return [*filter(None, given), *self.files(*self.sheet.files)]
+
+
+def check_needs(inputs: RunInputs) -> None:
+    files, sheet = inputs.sheet.files, inputs.sheet.path
+    for path in filter(None, (inputs.genome, inputs.annotation, inputs.isoforms, *inputs.probes, inputs.domains)):
+        require_file(path)
+    if files["long_reads"] and not inputs.genome:
+        raise InputError(f"The long reads of {sheet} need --genome.")
+    if files["array"] and not inputs.probes:
+        raise InputError(f"The arrays of {sheet} need --probes, with their positions or sequences.")
+    if inputs.probes and not files["array"]:
+        raise InputError(f"{sheet} names no arrays for the probes. Add the column 'array', or leave out --probes.")
+    if files["array"] and not inputs.has_catalog:
+        raise InputError(f"The arrays of {sheet} need isoforms. Add long reads to the sheet, or give --annotation.")
+    if files["abundance"] and (inputs.discovers or not inputs.has_catalog):
+        raise InputError(f"The abundances of {sheet} need the catalog that they were estimated on. Give --isoforms.")
+
+
+def check_files(inputs: RunInputs, genome: Genome | None, scans: Path, scratch: Path, executor: Executor) -> list[Path]:
+    """Read the small files, and the start and end of the large ones. Returns the files of long reads."""
+    files = inputs.sheet.files
+    for path in filter(None, (inputs.annotation, inputs.isoforms)):
+        read_on_genome(path, genome) if genome else read_transcripts(path)
+    long = (
+        check_samples(files["long_reads"], genome, scratch, index=inputs.index)
+        if genome and files["long_reads"]
+        else {}
+    )
+    check_short_reads(files["short_reads"], scans, scratch, executor, genome, inputs.junction_format)
+    if files["array"]:
+        common_chip(files["array"])
+        list(track(executor.map(_check_probes, inputs.probes), "Checking probes", len(inputs.probes)))
+    for path in inputs.files("abundance"):
+        require_file(result_file(path))
+    return [file.path for own in long.values() for file in own]
+
+
+def _check_probes(path: Path) -> None:
+    read_probes(path)

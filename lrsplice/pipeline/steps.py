@@ -1,0 +1,157 @@
+"""The steps of a run: each is one call of another command's function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lrsplice.catalog.project import project
+from lrsplice.catalog.validate.validation import validate
+from lrsplice.differential.testing import test
+from lrsplice.discover.discovery import discover
+from lrsplice.interpret.modules.summary import modules
+from lrsplice.model.platforms import PLATFORMS
+from lrsplice.pipeline.comparisons import Comparisons, platform_samples
+from lrsplice.pipeline.inputs import RunInputs
+from lrsplice.quantify.quantification import quantify
+from lrsplice.runtime.claim import Claim
+from lrsplice.runtime.messages import counted
+from lrsplice.runtime.output import claim_of
+
+FOLDERS = {"discover": "discovery", "validate": "validation", "project": "events", "quantify": "study"}
+FOLDERS |= {"modules": "modules"}
+
+
+@dataclass(frozen=True)
+class Step:
+    function: Callable[..., Any]
+    arguments: dict[str, Any]
+    description: str
+    inside: list[Path] = field(default_factory=list)  # inputs that lie in the folders among its arguments
+
+    @property
+    def claim(self) -> Claim:
+        """As of now: earlier steps make this one's inputs."""
+        claim = claim_of(self.function, **self.arguments)
+        claim.inputs = [*claim.inputs, *self.inside]
+        return claim
+
+
+@dataclass(frozen=True)
+class Planner:
+    inputs: RunInputs
+    out: Path
+    genome: Path | None  # indexed
+    long_files: list[Path]
+    scans: Path
+    guide: bool
+    discovery_options: dict[str, Any]
+    threads: int
+
+    def steps(self, comparisons: Comparisons) -> list[Step]:
+        steps = [self._discover(), self._validate(), self._project(), self._quantify(), *self._tests(comparisons)]
+        return [step for step in (*steps, self._modules(comparisons)) if step]
+
+    @property
+    def catalog(self) -> Path | None:
+        """All that was discovered. Without the contradicted isoforms, their long reads would go uncounted."""
+        inputs = self.inputs
+        return self.out / "discovery" / "isoforms.gtf" if inputs.discovers else inputs.isoforms or inputs.annotation
+
+    def _step(self, function: Callable[..., Any], description: str, **arguments: Any) -> Step:
+        if function.__name__ in FOLDERS:
+            arguments["out"] = self.out / FOLDERS[function.__name__]
+        inside = self.long_files if function is discover else []
+        return Step(function, arguments | {"threads": self.threads}, description, inside)
+
+    @property
+    def _scanning(self) -> dict[str, Any]:
+        return {"genome": self.genome, "scans": self.scans, "junction_format": self.inputs.junction_format}
+
+    def _discover(self) -> Step | None:
+        inputs, reads = self.inputs, self.inputs.sheet.files["long_reads"]
+        if not inputs.discovers:
+            return None
+        short = inputs.files("short_reads") if self.guide else []
+        guides = " and ".join(["the annotation"] * bool(inputs.annotation) + ["the short reads"] * bool(short))
+        return self._step(
+            discover,
+            f"Find isoforms in the long reads of {counted(len(reads), 'sample')}{guides and ', guided by ' + guides}.",
+            reads=reads,
+            annotation=inputs.annotation,
+            short=short,
+            index=inputs.index,
+            report=False,
+            **self._scanning,
+            **self.discovery_options,
+        )
+
+    def _validate(self) -> Step | None:
+        inputs, short = self.inputs, self.inputs.files("short_reads")
+        if not short or not (inputs.discovers or inputs.isoforms):
+            return None
+        caveat = " They guided discovery, so this is not independent; see --no-guide." * (
+            inputs.discovers and self.guide
+        )
+        text = f"Check the junctions against {counted(len(short), 'short-read file')}.{caveat}"
+        return self._step(validate, text, gtf=self.catalog, short=short, annotation=inputs.annotation, **self._scanning)
+
+    def _project(self) -> Step | None:
+        text = f"List the splicing events of {'the isoforms' if self.inputs.discovers else self.catalog}."
+        return self._step(project, text, isoforms=self.catalog) if self.catalog else None
+
+    def _quantify(self) -> Step:
+        inputs, samples = self.inputs, platform_samples(self.inputs.sheet)
+        sizes = " and ".join(
+            f"the {PLATFORMS[name].words} of {counted(len(own), 'sample')}" for name, own in samples.items()
+        )
+        what = "isoforms and events" if self.catalog else "junctions alone, for lack of long reads or --annotation,"
+        return self._step(
+            quantify,
+            f"Measure {what} in {sizes}.",
+            sheet=inputs.sheet.path,
+            isoforms=self.catalog,
+            probes=inputs.probes,
+            long_counts=self.out / "discovery" if inputs.discovers else None,
+            **self._scanning,
+        )
+
+    def _tests(self, comparisons: Comparisons) -> list[Step]:
+        steps = []
+        for own in comparisons.tests:
+            switches = self.catalog and own.method != "dsa"
+            steps.append(
+                self._step(
+                    test,
+                    f"Compare the {PLATFORMS[own.platform].words} of {len(own.design.samples):,} samples "
+                    f"by {own.method}: {own.reason}.",
+                    study=self.out / "study",
+                    compare=comparisons.compare,
+                    out=result_path(self.out, own.name),
+                    method=own.method,
+                    platform=own.platform,
+                    **({"genome": self.genome, "domains": self.inputs.domains} if switches else {}),
+                    **own.options,
+                )
+            )
+        return steps
+
+    def _modules(self, comparisons: Comparisons) -> Step | None:
+        platforms = [name for name in platform_samples(self.inputs.sheet) if name != "array"]
+        if not self.catalog or not platforms:
+            return None
+        tests = [own for own in comparisons.tests if own.platform != "array"][:1]
+        coupling = ", and find those coupled on long reads" if "long" in platforms else ""
+        return self._step(
+            modules,
+            f"Group the events into typed modules{coupling}.",
+            study=self.out / "study",
+            results=[result_path(self.out, own.name) for own in tests],
+            platform=None if tests else platforms[0],
+            long_reads=[self.out / "discovery"] if self.inputs.discovers else None,
+            genome=self.genome,
+        )
+
+
+def result_path(out: Path, name: str) -> Path:
+    return out / "results" / f"{name}.tsv"

@@ -1,0 +1,1 @@
+"""`plot`: one module for each figure, with its data and its drawing."""

@@ -1,0 +1,248 @@
+"""`plot`: one function for each kind of figure.
+
+Each takes a study or a result (or its path) and returns a Plot. With `out`, which ends in .png, .svg or .pdf, it also
+saves the figure, and with `table` its numbers as `out`.tsv. `study` replaces the one that a result remembers.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lrsplice.draw.labels import MOST_GROUPS
+from lrsplice.draw.pca import MARKERS, pca_plot
+from lrsplice.draw.sets import upset_plot, venn_plot
+from lrsplice.draw.style import figure_bytes, figure_format
+from lrsplice.io.genome import Genome
+from lrsplice.io.tables import write_table
+from lrsplice.plots.heatmap import cluster, heatmap_plot, heatmap_rows
+from lrsplice.plots.overlap import changing_genes
+from lrsplice.plots.overview import sample_components, volcano_plot, volcano_points
+from lrsplice.plots.sashimi import sashimi_of
+from lrsplice.plots.sashimi_drawing import sashimi_plot
+from lrsplice.plots.switch import genome_for_orfs, switch_of, switch_plot
+from lrsplice.plots.values import kind_of, unit_of
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.output import staged_file, writes
+from lrsplice.stats.variables import find_name
+from lrsplice.store.source import Given, Source, noun_of, open_source, result_label
+
+Place = Path | str | None
+MOST_RESULTS = 20
+
+
+class Plot(NamedTuple):
+    figure: Figure
+    table: pd.DataFrame  # the numbers that were drawn
+
+    def __repr__(self) -> str:
+        return contents_repr(self)
+
+
+@writes("plot", "source study", single=True)
+def plot_heatmap(
+    source: Given,
+    out: Place = None,
+    *,
+    top: int = 50,
+    genes: Sequence[str] = (),
+    variable: bool = False,
+    adjusted: bool = False,
+    values: str = "centred",
+    colour: Sequence[str] = (),
+    by_group: bool = False,
+    linkage: str = "weighted",
+    metric: str = "cityblock",
+    study: Place = None,
+    platform: str | None = None,
+    title: str | None = None,
+    table: bool = False,
+) -> Plot:
+    """A result's best changing events, or the most `variable` ones. `values` is raw, centred or z."""
+    if values not in ("raw", "centred", "z"):
+        raise InputError(f"There are no '{values}' values. Choose raw, centred or z.")
+    opened = _open(source, out, study, platform)
+    raw, labels, what = heatmap_rows(opened, top, genes, variable, adjusted)
+    names: Sequence[str | None] = colour or [None]
+    bars = [_column(opened, name, MOST_GROUPS) for name in names] if opened.samples else []
+    shown_bars = [bar for bar in bars if bar is not None]
+    centred = raw.sub(raw.mean(axis=1), axis=0)
+    z = centred.div(centred.std(axis=1).replace(0, 1).fillna(1), axis=0)
+    row_tree, rows = cluster(z, linkage, metric)
+    if by_group and shown_bars:
+        column_tree, columns = None, raw.columns.get_indexer(shown_bars[0].sort_values(kind="stable").index)
+    else:
+        column_tree, columns = cluster((z if values == "z" else centred).T, linkage, metric)
+    shown = {"raw": raw, "centred": centred, "z": z}[values].iloc[rows, columns]
+    unit = {"raw": "{}", "centred": "{}\nminus the row's mean", "z": "{}\nas the row's z-score"}[values].format(
+        unit_of(opened)
+    )
+    figure = heatmap_plot(
+        shown.set_axis([labels[i] for i in rows]),
+        unit,
+        row_tree=row_tree,
+        column_tree=column_tree,
+        bars=shown_bars,
+        centred=values != "raw",
+        title=what + _adjustment(opened, adjusted) if title is None else title,
+    )
+    return _done(figure, shown.reset_index(), out, table)
+
+
+@writes("plot", "source study", single=True)
+def plot_pca(
+    source: Given,
+    out: Place = None,
+    *,
+    colour: str | None = None,
+    shape: str | None = None,
+    adjusted: bool = False,
+    top: int = 2000,
+    components: Sequence[int] = (1, 2),
+    labels: bool = False,
+    label: Sequence[str] = (),
+    study: Place = None,
+    platform: str | None = None,
+    title: str | None = None,
+    table: bool = False,
+) -> Plot:
+    """The samples, by their `top` most variable events. `labels` names all, and `label` the given ones."""
+    opened = _open(source, out, study, platform)
+    found = sample_components(opened, adjusted, top)
+    colours = _column(opened, colour, MOST_GROUPS)
+    shapes = _column(opened, shape, len(MARKERS), numbers=False) if shape else None
+    if len(components) != 2 or not all(0 < i <= len(found.explained) for i in components):
+        raise InputError(f"Choose two of the components 1 to {len(found.explained)}, as in --components 1,2.")
+    named = opened.samples if labels else [find_name(name, opened.samples, "sample") for name in label]
+    if title is None:
+        title = f"The {found.rows:,} most variable {noun_of(kind_of(opened))}s{_adjustment(opened, adjusted)}"
+    pair = components[0], components[1]
+    figure = pca_plot(found, colours, shapes, pair=pair, named=set(named), title=title)
+    return _done(figure, found.scores.reset_index(), out, table)
+
+
+@writes("plot", "result", single=True)
+def plot_volcano(
+    result: Given, out: Place = None, *, top: int = 10, title: str | None = None, table: bool = False
+) -> Plot:
+    """Every tested row of a result, with the `top` best changing genes labelled."""
+    found = volcano_points(_open(result, out))
+    return _done(volcano_plot(*found, title or "", top), found.points, out, table)
+
+
+@writes("plot", "result study genome", single=True)
+def plot_switch(
+    result: Given,
+    gene: str | None = None,
+    out: Place = None,
+    *,
+    max_isoforms: int = 6,
+    genome: Place = None,
+    study: Place = None,
+    platform: str | None = None,
+    title: str | None = None,
+    table: bool = False,
+) -> Plot:
+    """A gene's falling and rising isoforms, and their shares in each sample. The default gene is the best."""
+    opened = _open(result, out, study, platform)
+    with _genome(opened, genome) as sequences:
+        found = switch_of(opened, gene, sequences, max_isoforms)
+    figure = switch_plot(found if title is None else replace(found, title=title))
+    return _done(figure, found.shares.rename_axis("transcript_id").reset_index(), out, table)
+
+
+@writes("plot", "source study genome isoforms", single=True)
+def plot_sashimi(
+    source: Given,
+    target: str | None = None,
+    out: Place = None,
+    *,
+    genome: Place = None,
+    isoforms: Place = None,
+    scans: Place = None,
+    study: Place = None,
+    platform: str | None = None,
+    title: str | None = None,
+    table: bool = False,
+    **options: Any,
+) -> Plot:
+    """Coverage, junctions and isoforms at a gene, isoform, event or region; by default at a result's best event.
+
+    `options` are by, each_sample, min_reads, min_share, max_isoforms and shrink, as in the command.
+    """
+    opened = _open(source, out, study, platform)
+    with _genome(opened, genome) as sequences:
+        catalog, folder = (Path(path) if path else None for path in (isoforms, scans))
+        found = sashimi_of(opened, target, genome=sequences, isoforms=catalog, scans=folder, **options)
+    arcs = found.arcs.assign(contig=found.contig, start=found.arcs["start"] + 1)[["contig", "start", "end", "kind"]]
+    drawn = pd.concat([arcs, pd.DataFrame({track.name: track.values for track in found.tracks})], axis=1)
+    return _done(sashimi_plot(found if title is None else replace(found, title=title)), drawn, out, table)
+
+
+@writes("plot", "results", single=True)
+def plot_overlap(
+    results: Sequence[Given] | Mapping[str, Given],
+    out: Place = None,
+    *,
+    style: str = "auto",
+    tested_in_all: bool = False,
+    title: str | None = None,
+    table: bool = False,
+) -> Plot:
+    """The changing genes of several results, named by their keys or files. `style` is venn, upset or auto."""
+    if not 2 <= len(results) <= (3 if style == "venn" else MOST_RESULTS):
+        raise InputError(f"A Venn diagram takes 2 or 3 results, and an UpSet plot 2 to {MOST_RESULTS}.")
+    sources = [_open(given, out) for given in (results.values() if isinstance(results, Mapping) else results)]
+    names = list(results) if isinstance(results, Mapping) else [result_label(source) for source in sources]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two results are called {repeated[0]}. Name them apart with --names.")
+    sets = changing_genes({name: source.table for name, source in zip(names, sources, strict=True)}, tested_in_all)
+    genes = sorted(set().union(*sets.values()))
+    unit = "bunches" if genes and all(gene.startswith("bunch_") for gene in genes) else "genes"
+    if title is None:
+        title = f"Changing {unit}" + ", of those that all tested" * tested_in_all
+    if style == "venn" or (style == "auto" and len(sets) <= 3):
+        figure = venn_plot(sets, unit, title)
+    else:
+        figure = upset_plot(sets, unit.capitalize(), title)
+    drawn = pd.DataFrame({name: np.array([gene in own for gene in genes], bool) for name, own in sets.items()}, genes)
+    return _done(figure, drawn.reset_index(names="gene", allow_duplicates=True), out, table)
+
+
+def _open(given: Given, out: Place, study: Place = None, platform: str | None = None) -> Source:
+    if out:
+        figure_format(Path(out))
+    return open_source(given, study, platform)
+
+
+def _done(figure: Figure, drawn: pd.DataFrame, out: Place, table: bool) -> Plot:
+    if out:
+        with staged_file(Path(out)) as staged:
+            staged.write_bytes(figure_bytes(figure, figure_format(staged)))
+            if table:
+                write_table(drawn, Path(f"{staged}.tsv"))
+    return Plot(figure, drawn)
+
+
+def _column(source: Source, name: str | None, most: int, numbers: bool = True) -> pd.Series | None:
+    cells = source.column(name, numbers)
+    if cells is not None and cells.dtype != float and cells.nunique() > most:
+        raise InputError(
+            f"'{cells.name}' has {cells.nunique():,} values, and only {most} can be told apart. Choose another."
+        )
+    return cells
+
+
+def _adjustment(source: Source, adjusted: bool) -> str:
+    return f", adjusted for {', '.join(source.info.get('covariates') or ['covariates'])}" if adjusted else ""
+
+
+def _genome(source: Source, given: Place) -> AbstractContextManager[Genome | None]:
+    """The one given, or else the study's if it is still there, as for the switch table."""
+    return genome_for_orfs(given or (source.study.genome if source.has_study else None))

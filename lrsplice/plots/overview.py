@@ -1,0 +1,98 @@
+"""The plots that show a whole study or result: PCA and volcano."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lrsplice.draw.labels import label_points, settle, wrapped
+from lrsplice.draw.style import BLUE, GREY, VERMILION, new_figure, shortened, styled
+from lrsplice.plots.values import value_pieces
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
+from lrsplice.stats.components import MEASURED_SHARE, STEADY_READS, Components, most_variable, principal_components
+from lrsplice.store.source import Source, gene_labels
+
+log = logging.getLogger(__name__)
+
+
+VECTOR_POINTS = 2000  # more are drawn as a picture, which bounds the size of an SVG or PDF
+
+
+class Volcano(NamedTuple):
+    """The first arguments of `volcano_plot`."""
+
+    points: pd.DataFrame
+    xlabel: str
+    ylabel: str
+
+
+def sample_components(source: Source, adjusted: bool = False, top: int = 2000) -> Components:
+    """The PCA of the `top` most variable events. Raises InputError if there are too few samples or events."""
+    if len(source.samples) < 3:
+        raise InputError(f"{source.name} has values for {len(source.samples)} sample(s); a PCA needs three or more.")
+    values = most_variable(value_pieces(source, adjusted, steady=True), top)
+    if len(values) < 2:
+        raise InputError(
+            f"{source.name}: fewer than two events vary and have {STEADY_READS} reads in {MEASURED_SHARE:.0%} of the "
+            "samples, which is too few for a PCA. Leave out the shallowest samples."
+        )
+    if len(sparse := values.columns[values.isna().mean() > 0.5]):
+        log.warning(
+            "These samples lack most of the PCA's events, so their places are uncertain: %s.", examples(sparse, 8)
+        )
+    return principal_components(values)
+
+
+def volcano_points(source: Source) -> Volcano:
+    """A point for each row that has an effect and a p-value, or for dpsi and MAJIQ a probability."""
+    table = source.table
+    effect = table[source.effect]
+    if source.by_probability:
+        evidence, ylabel = table["probability_changing"], "Probability of a change"
+    else:
+        with np.errstate(divide="ignore"):
+            evidence, ylabel = -np.log10(table["p_value"]), "−log₁₀ p"
+    points = table[["event_id", "changing"]].assign(name=gene_labels(table), effect=effect, evidence=evidence)
+    points = points[np.isfinite(points["effect"]) & points["evidence"].notna()]
+    what = {"intron": "log₂ fold change", "isoform": "Change of share"}.get(source.kind, "ΔPSI")
+    contrast = "the pair of groups that differs most" if "contrast" in table else source.contrast
+    xlabel = f"{what} ({contrast})" if contrast else what
+    return Volcano(points.sort_values("evidence", ascending=False, kind="stable"), xlabel, ylabel)
+
+
+@styled
+def volcano_plot(points: pd.DataFrame, xlabel: str, ylabel: str, title: str = "", names: int = 10) -> Figure:
+    """`points` has effect, evidence, changing and name. Up to `names` are labelled: a gene once on each side.
+
+    Infinite evidence, from a p-value of 0, is drawn as a triangle above the rest.
+    """
+    figure = new_figure(5.6, 4.8)
+    axes = figure.add_subplot()
+    beyond = np.isinf(points["evidence"])
+    top = 1.05 * max(points["evidence"][~beyond].to_numpy().max(initial=0), 1)
+    points = points.assign(evidence=points["evidence"].mask(beyond, top))
+    falling = points["changing"] & (points["effect"] < 0)
+    kinds = ("Not called", ~points["changing"], GREY), ("Down", falling, BLUE)
+    for label, own, colour in (*kinds, ("Up", points["changing"] & ~falling, VERMILION)):
+        look: dict = {"color": colour, "linewidths": 0, "rasterized": own.sum() > VECTOR_POINTS}
+        look["alpha"] = 0.45 if colour == GREY else 0.85
+        axes.scatter("effect", "evidence", 12, data=points[own & ~beyond], label=f"{label} ({own.sum():,})", **look)
+        axes.scatter("effect", "evidence", 22, data=points[own & beyond], marker="^", label="_", **look)
+    if beyond.any():
+        axes.scatter([], [], 22, GREY, marker="^", linewidths=0, label="Off the scale")
+    reach = 1.2 * max(points["effect"].abs().to_numpy().max(initial=0), 0.1)
+    axes.set(xlim=(-reach, reach), ylim=(-0.02 * top, 1.08 * top), title=wrapped(title, 4.8, 10))
+    axes.set(xlabel=wrapped(xlabel, 4.8), ylabel=ylabel)
+    figure.legend(loc="outside lower center", ncols=4, fontsize=8, markerscale=1.6, handletextpad=0, columnspacing=1)
+    if points.empty:
+        axes.text(0.5, 0.5, "Nothing was tested", transform=axes.transAxes, ha="center")
+    named = points.assign(falling=falling)[points["changing"]].drop_duplicates(["name", "falling"]).head(names)
+    if len(named):
+        settle(figure)
+        places = ["effect", "evidence"]
+        texts = [shortened(name, 20) for name in named["name"]]
+        label_points(axes, named[places].to_numpy(float), texts, points[places].to_numpy(float))
+    return figure

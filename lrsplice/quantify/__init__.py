@@ -1,0 +1,1 @@
+"""`quantify`: from reads, arrays and abundances to a study."""

@@ -1,0 +1,1 @@
+"""From the probe intensities of junction arrays to the signal of paths."""

@@ -1,0 +1,1 @@
+"""From scans of short reads to the signal of edges, events and isoforms."""

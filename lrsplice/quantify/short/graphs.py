@@ -1,0 +1,185 @@
+"""From scans to the study's graphs and the signal of short reads, one sample in memory at a time."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.graph.assign import assign_junctions
+from lrsplice.graph.build import build_graph
+from lrsplice.graph.events import junction_bunches
+from lrsplice.graph.exons import containing
+from lrsplice.io.genome import Genome
+from lrsplice.model.coverage import STRAND_CODE
+from lrsplice.model.graph import SpliceGraph
+from lrsplice.model.transcript import Junction, Transcript
+from lrsplice.quantify.disk import DiskMatrix
+from lrsplice.quantify.isoform_signal import Abundances
+from lrsplice.quantify.short.catalog import Catalog, Layout, estimate_abundances
+from lrsplice.quantify.short.counting import INTRON, KIND_CODE, Library, Stretches
+from lrsplice.quantify.short.novel import FEWEST_SEEN, BuildGroups, pooled_junctions, seen_junctions, without_edges
+from lrsplice.quantify.short.signal import ShortSignal
+from lrsplice.quantify.short.unlisted import retaining_stand_ins, retention_rates, stand_ins
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.messages import examples
+from lrsplice.runtime.progress import track
+
+log = logging.getLogger(__name__)
+
+EVERYWHERE = [(0, 1 << 32)]
+
+
+@dataclass(frozen=True)
+class ShortReads:
+    """A study's short reads, and the rules by which they add edges."""
+
+    libraries: Sequence[Library]
+    groups: BuildGroups
+    de_novo: bool
+    least_reads: int  # for a sample to vote for a junction, or for a retained intron
+    unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; found along the way
+
+    def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
+        """With the accepted junctions, and every intron that might be retained."""
+        reads: dict[Junction, int] = {}
+        accepted: set[Junction] = set()
+        if self.de_novo:
+            seen = executor.map(partial(seen_junctions, self.least_reads), self.libraries)
+            reads, accepted = pooled_junctions(
+                track(seen, "Choosing junctions", len(self.libraries)), self.groups, self.least_reads, genome
+            )
+        if catalog is None:
+            if not (graphs := [graph for graph, _ in junction_bunches(sorted(accepted))]):
+                raise InputError(
+                    f"No two of the {len(accepted):,} junctions with {self.least_reads} reads in enough samples share "
+                    "a splice site, so there is nothing to quantify. Lower --min-novel-reads, or give --isoforms."
+                )
+            return graphs
+        assigned = assign_junctions(reads, catalog.isoforms)
+        if outside := len(accepted.difference(*assigned.values())):
+            log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
+        for gene, own in assigned.items():
+            pooled = {(j.start, j.end): reads[j] for j in own}
+            if found := stand_ins(catalog.genes[gene], pooled, (FEWEST_SEEN - 1) * len(self.libraries) / 2):
+                self.unlisted[gene] = found
+        introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
+        return [
+            build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ()) if j in accepted], introns=introns)
+            for gene, isoforms in track(catalog.genes.items(), "Building graphs", len(catalog.genes))
+        ]
+
+    def measure(
+        self,
+        graphs: list[SpliceGraph],
+        layout: Layout | None,
+        long_reads: np.ndarray,
+        scratch: Path,
+        executor: Executor,
+    ) -> tuple[list[SpliceGraph], ShortSignal]:
+        """The graphs without the introns that too few samples retain, and the signal on them."""
+        samples, edges = len(self.libraries), sum(len(graph.edges) for graph in graphs)
+        stretches = Stretches.of((graph.contig, _stretches(graph)) for graph in graphs)
+        stored = [DiskMatrix.create(scratch / name, edges, samples) for name in ("reads", "variance")]
+        results = executor.map(partial(_count_edges, stretches, stored, self.least_reads), enumerate(self.libraries))
+        votes, pooled = np.zeros((edges, len(self.groups.needed)), np.int32), np.zeros(edges)
+        for i, (retained, reads) in enumerate(track(results, "Counting reads", samples)):
+            votes[retained, self.groups.member[i].argmax()] += 1
+            pooled += np.nan_to_num(reads) * self.libraries[i].scan.has_coverage
+        held = np.array([bool(holders) for graph in graphs for holders in graph.edge_isoforms], bool)
+        # An intron whose bases are segments is in the graph whatever the reads say.
+        kept = held | (stretches.table[:, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
+        bounds = np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int)
+        own, abundances = np.split(kept, bounds), None
+        if layout:
+            if self.de_novo and pooled.any():
+                self._add_retained(graphs, np.split(pooled, bounds), own)
+            abundances = self._abundances(layout, long_reads, scratch, executor)
+        graphs = [graph if keep.all() else without_edges(graph, keep) for graph, keep in zip(graphs, own, strict=True)]
+        shapes = [library.shape for library in self.libraries]
+        return graphs, ShortSignal(self._described(), shapes, stored[0], stored[1], np.flatnonzero(kept), abundances)
+
+    def warn_if_mixed(self) -> None:
+        tables = [library.scan.name for library in self.libraries if not library.scan.has_coverage]
+        if 0 < len(tables) < len(self.libraries):
+            log.warning(
+                "%s came as junction tables and the other samples as alignments. Only their bunches measure the same "
+                "thing: LSVs, paths and isoforms also use coverage where there is any.",
+                examples(tables),
+            )
+
+    def _add_retained(self, graphs: list[SpliceGraph], reads: list[np.ndarray], kept: list[np.ndarray]) -> None:
+        rates = list(map(retention_rates, graphs, reads))
+        usual = float(np.median([rate for own in rates for rate in own.values()] or 0))
+        for graph, own_reads, own_rates, accepted in zip(graphs, reads, rates, kept, strict=True):
+            if found := retaining_stand_ins(graph, own_reads, own_rates, accepted, usual):
+                self.unlisted.setdefault(graph.gene_id, []).extend(found)
+
+    def _abundances(self, layout: Layout, long_reads: np.ndarray, scratch: Path, executor: Executor) -> Abundances:
+        if self.unlisted:
+            layout = Layout(layout.catalog, layout.stranded, self.unlisted)
+            log.info(
+                "In %s gene(s), short reads show isoforms that the catalog lacks. Their reads are set aside, so the "
+                "shares of the others add up to less than 1.",
+                f"{len(self.unlisted):,}",
+            )
+        features = Stretches.of((locus.contig, locus.features) for locus in layout.loci)
+        stored = DiskMatrix.create(scratch / "features", len(features.table), len(self.libraries))
+        counting = executor.map(partial(_count_features, features, stored), enumerate(self.libraries))
+        for _ in track(counting, "Counting for isoforms", len(self.libraries)):
+            pass
+        return estimate_abundances(layout, self.libraries, stored, long_reads, scratch, executor)
+
+    def _described(self) -> pd.DataFrame:
+        # Sizes must be in one unit, and a junction table does not know its fragments.
+        aligned = all(library.scan.has_coverage for library in self.libraries)
+        rows = {}
+        for library in self.libraries:
+            scan = library.scan
+            rows[scan.name] = {
+                "library_size": round(library.kept * ((scan.fragments or 0) if aligned else scan.junction_reads)),
+                "junction_reads": round(library.kept * scan.junction_reads),
+                "has_coverage": scan.has_coverage,
+                "strandedness": scan.library if scan.has_coverage else None,
+                "paired_share": scan.paired_share,
+                "read_length": scan.read_length,
+                "fragment_length": scan.fragment_length,
+                "kept": library.kept,
+                "scans": [{"fingerprint": file.info.fingerprint, "library": file.library} for file in scan.files],
+            }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _stretches(graph: SpliceGraph) -> np.ndarray:
+    strand = STRAND_CODE[graph.strand]
+    return np.array([(start, end, strand, KIND_CODE[kind]) for start, end, kind in graph.edges], np.int64).reshape(
+        -1, 4
+    )
+
+
+def _bridged(graphs: Sequence[SpliceGraph]) -> np.ndarray:
+    flags = []
+    for graph in graphs:
+        segments = [edge[:2] for edge in graph.edges if edge.kind == "segment"]
+        flags += [edge.kind == "intron" and containing(segments, edge.start) is not None for edge in graph.edges]
+    return np.array(flags, bool)
+
+
+def _count_edges(
+    stretches: Stretches, stored: list[DiskMatrix], least_reads: int, task: tuple[int, Library]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Store one sample's counts. Return the edges that it votes for as retained introns, and its reads."""
+    sample, library = task
+    counts = library.count(stretches)
+    for matrix, values in zip(stored, (counts.reads, counts.variance), strict=True):
+        matrix.write_sample(sample, values)
+    return np.flatnonzero(counts.throughout & (counts.reads >= least_reads)), counts.reads.astype(np.float32)
+
+
+def _count_features(stretches: Stretches, stored: DiskMatrix, task: tuple[int, Library]) -> None:
+    sample, library = task
+    stored.write_sample(sample, library.count(stretches).reads)

@@ -1,0 +1,1 @@
+"""report.html: the sections on studies and results, and the assembly of the page."""

@@ -1,0 +1,1 @@
+"""Our own outputs, opened: discovery folders, validations, studies and results."""

@@ -1,0 +1,132 @@
+"""Consecutive genes with their events: what every platform's signal is asked about."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from lrsplice.graph.tables import event_tables, table_of
+from lrsplice.model.graph import Alternative, Event, SpliceGraph
+
+Matrices = dict[str, np.ndarray]  # named as in study.MATRICES
+
+_TEXT, _COUNT, _POSITION = pa.string(), pa.int32(), pa.int64()
+_PLACE = {"contig": _TEXT, "start": _POSITION, "end": _POSITION, "strand": _TEXT}
+_SIZES = dict.fromkeys(("edges", "isoforms", "events", "alternatives"), _COUNT)
+GENES = pa.schema({"gene_id": _TEXT, "gene_name": _TEXT} | _PLACE | _SIZES)
+EDGES = pa.schema(
+    {"gene_id": _TEXT}
+    | _PLACE
+    | {"kind": _TEXT, "novel": pa.bool_(), "hidden": pa.bool_(), "holders": pa.list_(_COUNT)}
+)
+ISOFORMS = pa.schema(
+    {"transcript_id": _TEXT, "gene_id": _TEXT}
+    | _PLACE
+    | {"length": _POSITION, "exon_starts": pa.list_(_POSITION), "exon_ends": pa.list_(_POSITION)}
+    | {"cds_start": _POSITION, "cds_end": _POSITION, "twins": _TEXT, "identifiable": pa.bool_()}
+)
+
+
+class Signal(Protocol):
+    """One platform's measurements. It is sent to workers, so it keeps what is large in a DiskMatrix."""
+
+    @property
+    def libraries(self) -> pd.DataFrame:
+        """Indexed by sample, in the order of the columns: library_size, and anything else worth keeping."""
+
+    def matrices(self, genes: "Genes") -> Matrices:
+        """Those of study.MATRICES that the platform measures: always the same ones, psi and psi_sd among them."""
+
+
+@dataclass(frozen=True)
+class Genes:
+    """Rows of edges, isoforms, events and alternatives run on from gene to gene."""
+
+    graphs: Sequence[SpliceGraph]
+    events: Sequence[Sequence[Event]]
+    hidden: Sequence[frozenset[int]]
+    edge_rows: np.ndarray  # among all the edges of the study
+    isoform_rows: np.ndarray
+
+    @cached_property
+    def all_events(self) -> list[Event]:
+        return [event for events in self.events for event in events]
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Event i has the alternatives offsets[i]:offsets[i + 1]."""
+        return np.cumsum([0, *(len(event.alternatives) for event in self.all_events)])
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """Per alternative."""
+        return np.repeat(np.array([event.kind for event in self.all_events], str), np.diff(self.offsets))
+
+    @property
+    def alternatives(self) -> list[list[Alternative]]:
+        return [[way for event in events for way in event.alternatives] for events in self.events]
+
+    @property
+    def references(self) -> list[list[Alternative]]:
+        return [[event.reference or Alternative("", (), ()) for event in events] for events in self.events]
+
+    def edges_of(self, ways: Iterable[Iterable[Alternative]]) -> csr_array:
+        """Given `alternatives` or `references`, a matrix of them by edges."""
+        return _incidence(([way.edges for way in own] for own in ways), [len(graph.edges) for graph in self.graphs])
+
+    def isoforms_of(self, ways: Iterable[Iterable[Alternative]]) -> csr_array:
+        return _incidence(([way.isoforms for way in own] for own in ways), [len(g.isoforms) for g in self.graphs])
+
+    def holders(self) -> csr_array:
+        """Edges by isoforms."""
+        return _incidence(
+            (graph.edge_isoforms for graph in self.graphs), [len(graph.isoforms) for graph in self.graphs]
+        )
+
+    def tables(self, twins: Sequence[str], identifiable: Sequence[bool | None]) -> dict[str, pa.Table]:
+        """The study's tables. The arguments are per isoform."""
+        genes, edges, isoforms, flags = [], [], [], zip(twins, identifiable, strict=True)
+        for graph, events, hidden in zip(self.graphs, self.events, self.hidden, strict=True):
+            gene, contig, strand = graph.gene_id, graph.contig, graph.strand
+            spans = [edge[:2] for edge in graph.edges] + [(t.start, t.end) for t in graph.isoforms]
+            name = next((t.gene_name for t in graph.isoforms if t.gene_name), "")
+            sizes = len(graph.edges), len(graph.isoforms), len(events), sum(len(e.alternatives) for e in events)
+            genes.append((gene, name, contig, min(spans)[0] + 1, max(end for _, end in spans), strand, *sizes))
+            for i, ((start, end, kind), holders) in enumerate(zip(graph.edges, graph.edge_isoforms, strict=True)):
+                edges.append((gene, contig, start + 1, end, strand, kind, not holders, i in hidden, holders))
+            for t in graph.isoforms:
+                exons = [start + 1 for start, _ in t.exons], [end for _, end in t.exons]
+                cds = (t.cds[0] + 1, t.cds[1]) if t.cds else (None, None)
+                isoforms.append((t.id, gene, contig, t.start + 1, t.end, strand, t.length, *exons, *cds, *next(flags)))
+        tables = dict(
+            zip(("events", "alternatives"), event_tables(zip(self.graphs, self.events, strict=True)), strict=True)
+        )
+        own: dict[str, tuple[list, pa.Schema]] = {
+            "genes": (genes, GENES),
+            "edges": (edges, EDGES),
+            "isoforms": (isoforms, ISOFORMS),
+        }
+        return tables | {name: table_of(rows, schema) for name, (rows, schema) in own.items()}
+
+
+def _incidence(genes: Iterable[Iterable[Sequence[int]]], widths: Sequence[int]) -> csr_array:
+    columns: list[int] = []
+    bounds, origin = [0], 0
+    for rows, width in zip(genes, widths, strict=True):
+        for row in rows:
+            columns += [origin + i for i in row]
+            bounds.append(len(columns))
+        origin += width
+    return csr_array((np.ones(len(columns)), np.array(columns, int), bounds), shape=(len(bounds) - 1, origin))
+
+
+def event_totals(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each alternative, the sum over its event's measured alternatives."""
+    if not len(values):
+        return values
+    return np.repeat(np.add.reduceat(np.nan_to_num(values), offsets[:-1]), np.diff(offsets), axis=0)

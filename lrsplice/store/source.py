@@ -1,0 +1,201 @@
+"""What a plot is drawn from: a study, a result, or a result with its study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.draw.words import with_minus
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
+from lrsplice.stats.variables import find_name
+from lrsplice.store.results import Result, companion, read_result
+from lrsplice.store.study import Study
+
+Given = Path | str | Study | Result
+FEWEST_NUMBERS = 7  # a column with fewer distinct numbers is drawn as groups
+
+
+@dataclass
+class Source:
+    """Open one with `open_source`."""
+
+    name: str
+    result: Result | None = None
+    path: Path | None = None  # of the result's table
+    given_study: Study | None = None
+    given_platform: str | None = None
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return self.result.info if self.result else {}
+
+    @property
+    def imported(self) -> bool:
+        return "imported_from" in self.info
+
+    @property
+    def table(self) -> pd.DataFrame:
+        if not self.result:
+            raise InputError(f"{self.name} is a study, and this plot needs a result. Give a table of test or import.")
+        return self.result.table
+
+    @property
+    def kind(self) -> str:
+        """What a result's rows are. Of a table that has lost its JSON, only isoforms and introns are recognised."""
+        types = set(self.table["event_type"].head(1))
+        return self.info.get("kind") or next(iter(types & {"isoform", "intron"}), "")
+
+    @property
+    def noun(self) -> str:
+        return noun_of(self.kind)
+
+    @property
+    def effect(self) -> str:
+        """The table's column of effects."""
+        return "log2_fold_change" if self.kind == "intron" and "log2_fold_change" in self.table else "delta_psi"
+
+    @property
+    def by_probability(self) -> bool:
+        """Whether the evidence is the probability of a change, in place of a p-value."""
+        return "probability_changing" in self.table and bool(self.table["p_value"].isna().all())
+
+    @property
+    def contrast(self) -> str:
+        return with_minus(self.info.get("contrast") or "")
+
+    @property
+    def has_study(self) -> bool:
+        return bool(self.given_study or self.info.get("study"))
+
+    @cached_property
+    def study(self) -> Study:
+        if not self.given_study and not Path(self.info.get("study") or "/").joinpath("study.json").exists():
+            where = f"is no longer at {self.info['study']}" if self.has_study else "is not known"
+            raise InputError(f"This plot needs the study of {self.name}, which {where}. Give it with --study.")
+        study = self.given_study or Study(self.info["study"])
+        if self.info and not self.imported:
+            measured = study.libraries(self.info["platform"]).index
+            foreign = [name for name in self.info["samples"] if name not in measured]
+            if foreign := foreign + self.table["gene_id"][~self.table["gene_id"].isin(study.genes.index)].tolist():
+                raise InputError(
+                    f"{self.name} is not of {study.path}, which lacks {examples(foreign)}. Give its study."
+                )
+        return study
+
+    @property
+    def platform(self) -> str:
+        return self.study.platform(self.given_platform or self.info.get("platform"))
+
+    @cached_property
+    def samples(self) -> list[str]:
+        """Those that were compared, or all that the platform measured."""
+        if self.imported or (self.info and not self.given_platform):
+            return list(self.info["samples"])
+        return list(self.study.libraries(self.platform).index)
+
+    @cached_property
+    def sheet(self) -> pd.DataFrame:
+        """The covariates, as text."""
+        if self.imported:
+            return pd.DataFrame(self.info["sheet"], index=self.info["samples"], dtype=object)
+        return self.study.samples
+
+    def column(self, name: str | None = None, numbers: bool = True) -> pd.Series | None:
+        """A column of the sheet, for `samples`: categories, the reference first, or floats if it holds many numbers.
+
+        The default is what was compared, or else the first column that forms a few groups.
+        """
+        sheet, compared = self.sheet.loc[self.samples], self.info.get("compare")
+        if name is None and (compared is None or (self.imported and compared not in sheet)):
+            few = (title for title, cells in sheet.items() if 1 < cells.nunique() <= min(8, len(sheet) - 1))
+            if (name := next(few, None)) is None:
+                return None
+        if name is None and compared not in sheet:  # an interaction
+            cells = pd.Series(self.info["groups"], name=compared).reindex(sheet.index)
+        else:
+            cells = sheet[find_name(name or compared or "", sheet.columns, "column")]
+        values = pd.to_numeric(cells, errors="coerce").astype(float)
+        first = self.info["levels"] if cells.name == compared and self.info["groups"] else []
+        if np.isfinite(values).sum() == cells.count() and not first:
+            kind = self.info.get("types", {}).get(cells.name)
+            if numbers and kind != "categorical" and values.nunique() >= FEWEST_NUMBERS:
+                return values
+            first = cells[values.sort_values().index].dropna().tolist()
+        return cells.astype(pd.CategoricalDtype(list(dict.fromkeys([*first, *cells.dropna()]))))
+
+    def groups(self, name: str | None = None) -> pd.Series:
+        """Each sample's group. Many numbers are cut at their median."""
+        cells = self.column(name)
+        if cells is None:
+            return pd.Series("all samples", self.samples, dtype="category")
+        if cells.dtype != float:
+            return cells
+        cut = min(cells.median(), cells[cells < cells.max()].max())
+        return pd.cut(cells, [-np.inf, cut, np.inf], labels=[f"{cells.name} {sign} {cut:.4g}" for sign in "≤>"])
+
+    def part(self, name: str) -> pd.DataFrame | None:
+        """One of the result's smaller tables, such as `switches`."""
+        if self.result and self.path and getattr(self.result, name) is None:
+            setattr(self.result, name, getattr(read_result(self.path, [name]), name))
+        return getattr(self.result, name, None)
+
+
+def open_source(given: Given, study: Path | str | Study | None = None, platform: str | None = None) -> Source:
+    """`given` is a study or a result, or the path of one. `study` replaces the one that a result remembers."""
+    if isinstance(given, Study) or (not isinstance(given, Result) and Path(given).is_dir()):
+        own = given if isinstance(given, Study) else Study(given)
+        return Source(str(own.path), given_study=own, given_platform=platform)
+    opened = study if study is None or isinstance(study, Study) else Study(study)
+    if isinstance(given, Result):
+        return Source(given.info.get("method", "the result"), given, None, opened, platform)
+    return Source(str(given), read_result(given, ()), Path(given), opened, platform)
+
+
+def noun_of(kind: str) -> str:
+    return kind if kind in ("isoform", "intron") else "event"
+
+
+def judged(table: pd.DataFrame) -> pd.Series:
+    """The rows of a result that could have been called."""
+    return table["changing"] | table.filter(["p_value", "probability_changing"]).notna().any(axis=1)
+
+
+def find_gene(genes: pd.DataFrame, name: str) -> str | None:
+    """The identifier of the one of a study's genes that has this identifier or name."""
+    if name in genes.index:
+        return name
+    found = genes.index[of_genes(genes.reset_index(), [name]).to_numpy()] if name.strip() else []
+    if len(found) > 1:
+        raise InputError(f"Several genes are called {name}. Choose one of {examples(found, 10)}.")
+    return found[0] if len(found) else None
+
+
+def gene_labels(table: pd.DataFrame) -> pd.Series:
+    """Each row's gene name, or else its identifier, or where there are no genes the row's place."""
+    names = table["gene_name"] if "gene_name" in table else table["gene_id"]
+    genes = table["gene_id"].mask(table["gene_id"].str.startswith("bunch_", na=True))
+    return names.astype(object).fillna(genes).fillna(table["contig"] + ":" + table["start"].astype(str))
+
+
+def of_genes(table: pd.DataFrame, genes: list[str]) -> pd.Series:
+    """Which rows are of these genes, given by identifier (with or without its version) or by name, in any case."""
+    wanted = {gene.strip().casefold() for gene in genes}
+    chosen = pd.Series(False, table.index)
+    for column in {"gene_id", "gene_name"} & set(table):
+        names = table[column].astype("string").str.casefold().str.split(",").explode()
+        found = names.isin(wanted) | without_version(names).isin(wanted)
+        chosen |= found.groupby(level=0).any()
+    return chosen
+
+
+def without_version(names: pd.Series) -> pd.Series:
+    """Only Ensembl's: in other names, such as AC0123.1, the number tells genes apart."""
+    return names.astype("string").str.replace(r"(?i)^(ens\w+)\.\d+$", r"\1", regex=True)
+
+
+def result_label(source: Source) -> str:
+    return companion(source.path, "json").stem if source.path else source.name

@@ -1,0 +1,252 @@
+"""The stored study: samples, genes, events and every platform's signals. docs/study.md describes the files.
+
+    study = Study(path)
+    for block in study.batches(kind="bunch"):       # or study.gene("G1"), or study.whole()
+        block.events, block.alternatives, block.offsets, block.matrix("counts")
+
+Tables are 1-based and closed, as users read them; the records of `Block.graphs` are 0-based like all others.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.io.files import or_inside
+from lrsplice.io.parquet import RowReader
+from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
+from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.output import current_path
+
+FORMAT = 1
+TABLES = ("edges", "isoforms", "events", "alternatives")
+
+# Each matrix has a column per sample of its platform, and the rows of one table. NaN is "not measured".
+MATRICES = {
+    "edge_counts": "edges",  # reads after stack removal; a retained intron's are on the scale of a junction's
+    "edge_variance": "edges",  # their variance under the bootstrap over read positions; at least the count
+    "counts": "alternatives",  # reads; summed over the alternative's measured edges
+    "variance": "alternatives",  # their bootstrap variance
+    "signal": "alternatives",  # linear and comparable within an event: reads per junction's worth, TPM or intensity
+    "psi": "alternatives",
+    "psi_sd": "alternatives",
+    "reference_counts": "events",  # NaN for events without a reference path
+    "reference_signal": "events",
+    "residual": "events",  # of the NNLS fit, relative to the reference; the same in every column
+    "probes": "alternatives",  # how many an array has on the path; the same in every column
+    "reference_probes": "events",
+    "isoform_counts": "isoforms",  # estimated reads or fragments
+    "isoform_depth": "isoforms",  # those of its whole gene, with what belongs to isoforms that the catalog lacks
+    "isoform_tpm": "isoforms",
+    "isoform_share": "isoforms",  # of the gene's molecules, unlisted ones included; NaN where it has no reads
+    "isoform_share_sd": "isoforms",  # its sampling error, from depth and from reads that fit several isoforms
+    "isoform_inflation": "isoforms",  # variance of the estimate over that of unambiguous reads; 1 or more
+}
+
+
+class Study:
+    """A study folder, opened for reading. Opening reads only the samples and the list of genes.
+
+    samples: the sheet's covariates as text, NA where missing, indexed by sample in the sheet's order.
+    platforms: those of PLATFORMS that were measured, the default first. They are never pooled: a specimen with
+        long and short reads is one row of `samples`, and one column in the matrices of each platform.
+    genes: gene_name, contig, start, end, strand and the row counts of TABLES, indexed by gene_id. Without a
+        catalog each bunch stands for a gene.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        try:
+            self.info: dict[str, Any] = json.loads(self.file("study.json").read_text())
+            stored_format = self.info["format"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            remedy = f"Give the folder that lrsplice quantify wrote{or_inside(self.path, 'study')}."
+            raise InputError(f"{path} is not a study. {remedy}") from error
+        if stored_format > FORMAT:
+            raise InputError(f"{path} was written by lrsplice {self.info['version']}. Upgrade to read it.")
+        self.platforms = tuple(self.info["platforms"])
+        self._readers: dict[str, RowReader] = {}
+        self.samples = self.reader("samples").table().to_pandas().set_index("sample")
+        self.genes = self.reader("genes").table().to_pandas().set_index("gene_id")
+        self.bounds = {table: np.concatenate([[0], np.cumsum(self.genes[table])]).astype(int) for table in TABLES}
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return Study, (self.path,)
+
+    def file(self, name: str) -> Path:
+        """Where one of the study's files is, such as `isoforms.gtf`."""
+        return current_path(self.path, name)
+
+    @property
+    def genome(self) -> Path | None:
+        """The genome that the study was made with, if it is still there."""
+        path = self.info.get("genome")
+        return Path(path) if path and Path(path).is_file() else None
+
+    def reader(self, name: str) -> RowReader:
+        if name not in self._readers:
+            self._readers[name] = RowReader(self.file(f"tables/{name}.parquet"))
+        return self._readers[name]
+
+    def platform(self, name: str | None = None) -> str:
+        """The platform of that name, or the default: the one with most samples."""
+        if name and name not in self.platforms:
+            raise InputError(f"{self.path} has no {name} signal. Choose from: {', '.join(self.platforms)}.")
+        return name or self.platforms[0]
+
+    def libraries(self, platform: str | None = None) -> pd.DataFrame:
+        """A platform's samples in the order of its columns: library_size and what was inferred about each."""
+        return pd.DataFrame(self.info["platforms"][self.platform(platform)]["libraries"]).set_index("sample")
+
+    def has(self, matrix: str, platform: str | None = None) -> bool:
+        return matrix in self.info["platforms"][self.platform(platform)]["matrices"]
+
+    def gene(self, gene_id: str, kind: str | None = None, platform: str | None = None) -> "Block":
+        if gene_id not in self.genes.index:
+            raise InputError(f"{self.path} has no gene {gene_id}. Use an identifier from its psi.tsv.")
+        row = self.genes.index.get_loc(gene_id)
+        return Block(self, row, row + 1, kind, platform)
+
+    def whole(self, kind: str | None = None, platform: str | None = None) -> "Block":
+        return Block(self, 0, len(self.genes), kind, platform)
+
+    def batches(
+        self, kind: str | None = None, platform: str | None = None, values: int = 2_000_000
+    ) -> Iterator["Block"]:
+        """All genes, in blocks whose largest matrix holds about `values` numbers. Blocks can be sent to workers."""
+        rows = np.cumsum(self.genes[list(TABLES)].max(axis=1).to_numpy()) * len(self.libraries(platform))
+        cuts = [0, *(np.flatnonzero(np.diff(rows // values)) + 1).tolist(), len(self.genes)]
+        return (Block(self, start, stop, kind, platform) for start, stop in zip(cuts, cuts[1:], strict=False))
+
+
+class Block:
+    """Consecutive genes on one platform, read when asked for. `kind` keeps the events of one kind.
+
+    edges: gene_id contig start end strand kind novel hidden holders
+    isoforms: transcript_id gene_id contig start end strand length exon_starts exon_ends cds_start cds_end twins
+        identifiable
+    events: event_id gene_id kind event_type contig start end strand alternatives reference_edges
+    alternatives: gene_id event_id kind alternative contig start end strand isoforms edges holders
+
+    `holders` and `edges` are lists of row numbers within the gene's isoforms and edges. `isoforms` names the
+    holders, and `twins` the isoforms that short reads cannot tell from this one, with commas between.
+    `identifiable` is false for twins, and wherever else different mixtures of isoforms give the same short reads.
+    """
+
+    def __init__(self, study: Study, start: int, stop: int, kind: str | None, platform: str | None) -> None:
+        self.study, self.start, self.stop, self.kind = study, start, stop, kind
+        self.platform = study.platform(platform)
+
+    def on(self, platform: str) -> "Block":
+        """The same rows on another platform."""
+        return Block(self.study, self.start, self.stop, self.kind, platform)
+
+    @property
+    def samples(self) -> list[str]:
+        return list(self.study.libraries(self.platform).index)
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        return self.study.genes.iloc[self.start : self.stop]
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        return self._table("edges")
+
+    @cached_property
+    def isoforms(self) -> pd.DataFrame:
+        return self._table("isoforms")
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self._table("events")
+
+    @cached_property
+    def alternatives(self) -> pd.DataFrame:
+        return self._table("alternatives")
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Event i has the alternatives offsets[i]:offsets[i + 1]."""
+        return np.concatenate([[0], np.cumsum(self.events["alternatives"])]).astype(int)
+
+    def gene_offsets(self, table: str) -> np.ndarray:
+        """Gene i has the rows offsets[i]:offsets[i + 1] of `edges` or `isoforms`."""
+        bounds = self.study.bounds[table][self.start : self.stop + 1]
+        return bounds - bounds[0]
+
+    def matrix(self, name: str) -> np.ndarray:
+        """One of MATRICES, as rows by `samples`. It is all NaN if the platform does not measure it."""
+        table = MATRICES[name]
+        start, stop = self._rows(table)
+        if self.study.has(name, self.platform):
+            values = self.study.reader(f"{self.platform}/{name}").matrix(start, stop)
+        else:
+            values = np.full((stop - start, len(self.samples)), np.nan)
+        if self.kind and table in ("events", "alternatives"):
+            values = values[self._chosen[table]]
+        return values.astype(float)
+
+    def graphs(self) -> list[SpliceGraph]:
+        edges, isoforms = list(self.edges.itertuples()), list(self.isoforms.itertuples())
+        by_edge, by_isoform = self.gene_offsets("edges"), self.gene_offsets("isoforms")
+        graphs = []
+        for i, gene in enumerate(self.genes.itertuples()):
+            own = edges[by_edge[i] : by_edge[i + 1]]
+            graphs.append(
+                SpliceGraph(
+                    gene.Index,
+                    gene.contig,
+                    gene.strand,
+                    tuple(Edge(edge.start - 1, edge.end, edge.kind) for edge in own),
+                    tuple(_transcript(row, gene.gene_name) for row in isoforms[by_isoform[i] : by_isoform[i + 1]]),
+                    tuple(tuple(edge.holders.tolist()) for edge in own),
+                )
+            )
+        return graphs
+
+    def event_records(self) -> list[Event]:
+        """`events` as records, whose indices point into their genes' `graphs`."""
+        ways = [
+            Alternative(row.alternative, tuple(row.edges.tolist()), tuple(row.holders.tolist()))
+            for row in self.alternatives.itertuples()
+        ]
+        records = []
+        for row, first in zip(self.events.itertuples(), self.offsets, strict=False):
+            own = tuple(ways[first : first + row.alternatives])
+            holders = tuple(sorted({i for way in own for i in way.isoforms}))
+            edges = tuple(row.reference_edges.tolist())
+            reference = Alternative("reference", edges, holders) if edges else None
+            records.append(
+                Event(row.event_id, row.gene_id, row.kind, row.event_type, row.start - 1, row.end, own, reference)
+            )
+        return records
+
+    def _rows(self, table: str) -> tuple[int, int]:
+        return int(self.study.bounds[table][self.start]), int(self.study.bounds[table][self.stop])
+
+    @cached_property
+    def _chosen(self) -> dict[str, np.ndarray]:
+        events = self.study.reader("events").table(*self._rows("events"))
+        chosen = events["kind"].to_numpy() == self.kind
+        return {"events": chosen, "alternatives": np.repeat(chosen, events["alternatives"].to_numpy())}
+
+    def _table(self, name: str) -> pd.DataFrame:
+        table = self.study.reader(name).table(*self._rows(name))
+        if self.kind and name in ("events", "alternatives"):
+            table = table.filter(self._chosen[name])
+        return table.to_pandas()
+
+
+def _transcript(row: Any, gene_name: str) -> Transcript:
+    exons = tuple(zip((row.exon_starts - 1).tolist(), row.exon_ends.tolist(), strict=True))
+    cds = None if pd.isna(row.cds_start) else (int(row.cds_start) - 1, int(row.cds_end))
+    return Transcript(row.transcript_id, row.gene_id, row.contig, row.strand, exons, gene_name, cds)

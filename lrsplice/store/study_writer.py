@@ -1,0 +1,106 @@
+"""Writing a study, a block of genes at a time. measure/study.py reads it."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lrsplice.graph.tables import distinct_ids
+from lrsplice.io.parquet import RowWriter
+from lrsplice.io.tables import append_rows, as_text, number_rows
+from lrsplice.model.platforms import PLATFORMS
+from lrsplice.store.blocks import Genes, Matrices, event_totals
+from lrsplice.store.study import FORMAT, MATRICES
+from lrsplice.version import VERSION
+
+# The matrices that are also written as text, and their decimals.
+AS_TEXT = {"psi": 4, "psi_sd": 4, "isoform_counts": 2, "isoform_tpm": 3}
+LABELS = {
+    "alternatives": "gene_id event_id kind alternative contig start end strand isoforms".split(),
+    "isoforms": "transcript_id gene_id twins identifiable".split(),
+}
+FEWEST_READS, FEWEST_LSV_READS = 3, 10  # of an event in a sample, for its PSI to be printed
+
+
+@dataclass(frozen=True)
+class StudyChunk:
+    """Everything that is stored about some consecutive genes. Workers make it."""
+
+    tables: dict[str, pa.Table]
+    matrices: dict[str, Matrices]  # by platform
+    text: dict[tuple[str, str], pa.Array]  # by platform and matrix
+
+    @classmethod
+    def of(
+        cls, genes: Genes, tables: dict[str, pa.Table], matrices: dict[str, Matrices], least: int | None
+    ) -> "StudyChunk":
+        fewest = np.where(genes.kinds == "lsv", FEWEST_LSV_READS, FEWEST_READS)[:, None] if least is None else least
+        text = {}
+        for platform, own in matrices.items():
+            sparse = event_totals(own["counts"], genes.offsets) < fewest if "counts" in own else False
+            for name in AS_TEXT.keys() & own.keys():
+                shown = np.where(sparse, np.nan, own[name]) if MATRICES[name] == "alternatives" else own[name]
+                text[platform, name] = number_rows(shown, AS_TEXT[name])
+        small = {platform: {n: v.astype(np.float32) for n, v in own.items()} for platform, own in matrices.items()}
+        return cls(tables, small, text)
+
+
+class StudyWriter:
+    """Fills an empty folder. `libraries` describes each platform's samples, in the order of its columns."""
+
+    def __init__(self, folder: Path, libraries: Mapping[str, pd.DataFrame]) -> None:
+        order = sorted(libraries, key=lambda name: (-len(libraries[name]), list(PLATFORMS).index(name)))
+        self._folder, self._libraries = folder, {name: libraries[name] for name in order}
+        self._writers: dict[str, RowWriter] = {}
+        self._event_ids = Counter[str]()
+        self.events = Counter[str]()  # by kind
+        (folder / "tables").mkdir()
+
+    def add(self, piece: StudyChunk) -> None:
+        tables = dict(piece.tables)
+        tables["events"], tables["alternatives"] = distinct_ids(
+            tables["events"], tables["alternatives"], self._event_ids
+        )
+        self.events.update(tables["events"]["kind"].to_pylist())
+        for name, table in tables.items():
+            self._writer(name).append(table)
+        for platform, matrices in piece.matrices.items():
+            for name, values in matrices.items():
+                self._writer(f"{platform}/{name}").append(values)
+        for (platform, name), rows in piece.text.items():
+            suffix = "" if platform == next(iter(self._libraries)) else f".{platform}"
+            path, labels = self._folder / f"{name}{suffix}.tsv", LABELS[MATRICES[name]]
+            if not path.exists():
+                titles = as_text(pd.Series([*labels, *self._libraries[platform].index]))
+                path.write_text("\t".join(titles) + "\n", encoding="utf-8")
+            append_rows(path, tables[MATRICES[name]].select(labels), rows)
+
+    def finish(self, covariates: pd.DataFrame, info: Mapping[str, Any]) -> None:
+        samples = covariates.reset_index().astype("string")
+        self._writer("samples").append(
+            pa.Table.from_pandas(samples, pa.schema(dict.fromkeys(samples, pa.string()))).replace_schema_metadata()
+        )
+        for writer in self._writers.values():
+            writer.close()
+        platforms = {
+            platform: {
+                "matrices": [name for name in MATRICES if f"{platform}/{name}" in self._writers],
+                "libraries": json.loads(libraries.rename_axis("sample").reset_index().to_json(orient="records")),
+            }
+            for platform, libraries in self._libraries.items()
+        }
+        files = sorted(path.name for path in self._folder.iterdir() if path.is_file())
+        stored = {"format": FORMAT, "version": VERSION, **info, "events": dict(sorted(self.events.items()))}
+        stored |= {"files": files, "platforms": platforms}
+        (self._folder / "study.json").write_text(json.dumps(stored, indent=2) + "\n")
+
+    def _writer(self, name: str) -> RowWriter:
+        if name not in self._writers:
+            self._writers[name] = RowWriter(self._folder / "tables" / f"{name}.parquet")
+        return self._writers[name]

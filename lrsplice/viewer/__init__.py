@@ -1,0 +1,1 @@
+"""`view`: the server, routes and pages of the viewer."""

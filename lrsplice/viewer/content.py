@@ -1,0 +1,137 @@
+"""The answers to the viewer's requests."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+
+from lrsplice.draw.labels import MOST_GROUPS
+from lrsplice.io.tables import write_table
+from lrsplice.model.platforms import PLATFORMS
+from lrsplice.runtime.errors import InputError
+from lrsplice.store.source import Source, find_gene, result_label
+from lrsplice.viewer import values
+from lrsplice.viewer.folder import EACH_SAMPLE, POOLED, Folder
+from lrsplice.viewer.gene import Record, records, structure, tracks
+from lrsplice.viewer.listings import Listings
+from lrsplice.viewer.measured import PLACE, ViewedGene
+from lrsplice.viewer.search import Query, matching_rows, number
+
+PAGE_ROWS, MOST_SINGLES = 50, 20
+_SHOWN = """page gene_id gene_name event_id event_type contig start end strand complexity novel q_value
+probability_changing changing status isoforms_up isoforms_down""".split()
+
+
+class FolderContent:
+    """Implements lrsplice.view.server.Content."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.listings = folder, Listings(folder)
+        self.title = folder.path.resolve().name
+
+    @property
+    def report(self) -> Path | None:
+        return self.folder.report
+
+    def index(self, query: Query) -> Record:
+        name = query.get("table") or next(iter(self.listings.titles))
+        listing, result = self.listings[name], self.folder.results.get(name)
+        table, found = listing.table, matching_rows(self.folder, listing, query)
+        pages = max(1, -(-len(found) // PAGE_ROWS))
+        page = int(min(max(number(query, "page") or 1, 1), pages))
+        rows = found.iloc[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
+        shown = rows[rows.columns.intersection(_SHOWN)].assign(reads=listing.reads(rows))
+        return {
+            "tables": list(self.listings.titles.items()),
+            "table": name,
+            "rows_are": listing.rows_are,
+            "result": _about(result),
+            "platform": PLATFORMS[listing.platform].words,
+            "basis": self.folder.evidence.basis,
+            "has_isoforms": self.folder.has_isoforms,
+            "has_reads": "mean_reads" in table or bool((table["first"] >= 0).any()),
+            "has_novelty": bool(table["novel"].notna().any()),
+            "types": sorted(table["event_type"].dropna().unique()),
+            "total": len(table),
+            "found": len(found),
+            "page": page,
+            "pages": pages,
+            "rows": records(shown.assign(effect=rows[listing.effect]) if result else shown),
+        }
+
+    def export(self, query: Query) -> str:
+        listing = self.listings[query.get("table", "")]
+        rows = matching_rows(self.folder, listing, query)
+        table = rows.assign(reads_per_sample=listing.reads(rows)).drop(columns=["page", "first", "stop"])
+        if "q_value" not in table:
+            first = ["gene_id", "gene_name", "event_id", "event_type", *PLACE]
+            table = table[[*first, *table.columns.drop(first)]]
+            if listing.rows_are == "gene":
+                table = table.drop(columns=["event_id", "event_type"])
+            elif listing.rows_are == "isoform":
+                table = table.rename(columns={"event_id": "transcript_id", "event_type": "category"})
+        text = io.StringIO()
+        write_table(table, text)
+        return text.getvalue()
+
+    def gene(self, query: Query, samples: list[str]) -> Record:
+        folder = self.folder
+        gene, result, platform, groups = self._open(query)
+        groupings = [[name, name] for name in folder.columns] + [[POOLED, "all samples"]]
+        groupings += [[EACH_SAMPLE, "each sample"]] * (len(gene.samples) <= MOST_GROUPS)
+        by = query.get("by") or groups.name or (EACH_SAMPLE if list(groups) == gene.samples else POOLED)
+        if by not in dict(groupings):  # an interaction that a result tested
+            groupings, by = [["", by], *groupings], ""
+        return structure(folder, gene, result) | {
+            "tracks": tracks(gene, groups, samples[:MOST_SINGLES]),
+            "basis": folder.evidence.basis,
+            "samples": gene.samples,
+            "results": list(folder.results),
+            "result": _about(result),
+            "platforms": [[name, PLATFORMS[name].words] for name in folder.measured.platforms],
+            "platform": platform,
+            "groupings": groupings,
+            "by": by,
+        }
+
+    def values(self, query: Query) -> Record:
+        gene, result, platform, groups = self._open(query)
+        event = query.get("event", "")
+        rows = result.table[result.table["event_id"] == event] if result and event else pd.DataFrame()
+        if not event:
+            found = values.isoform_values(gene, query.get("isoform", ""))
+        elif result and result.imported and len(rows):
+            found = values.imported_values(result, event)
+            if found.samples and not (query.get("by") and groups.index.isin(found.samples).any()):
+                groups = result.groups().dropna()
+        elif result and result.kind == "intron" and len(rows):
+            found = values.intron_values(gene, rows["start"].iloc[0], rows["end"].iloc[0], result, platform)
+        else:
+            found = values.event_values(gene, event, self.folder.measured.fewest_reads)
+        return values.described(found, groups, int(number(query, "alternative") or 0))
+
+    def _open(self, query: Query) -> tuple[ViewedGene, Source | None, str, pd.Series]:
+        folder = self.folder
+        folder.check_unchanged()
+        result = folder.result(query.get("result", next(iter(folder.results), "")))
+        platform = folder.platform(query.get("platform", ""), result)
+        gene = folder.measured.gene(self._gene_id(query.get("id", "")), platform)
+        return gene, result, platform, folder.groups(query.get("by", ""), gene.samples, platform, result)
+
+    def _gene_id(self, name: str) -> str:
+        if (gene_id := find_gene(self.folder.genes, name)) is None:
+            raise InputError(f"No gene is called “{name}”. Search for it in the index.")
+        return gene_id
+
+
+def _about(result: Source | None) -> Record | None:
+    if not result or not result.path:
+        return None
+    return {
+        "name": result_label(result),
+        "method": result.info.get("imported_from") or result.info.get("method"),
+        "kind": "imported" if result.imported else result.kind,
+        "contrast": result.contrast,
+        "fold": result.effect != "delta_psi",
+        "probabilities": result.by_probability,
+    }

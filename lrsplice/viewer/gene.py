@@ -1,0 +1,188 @@
+"""What the gene page draws. Coordinates are 0-based and half-open; edges and isoforms are referred to by number."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lrsplice.graph.exons import exon_nodes
+from lrsplice.model.graph import Edge, SpliceGraph
+from lrsplice.plots.locus import imported_edges
+from lrsplice.plots.switch import with_orfs
+from lrsplice.runtime.errors import InputError
+from lrsplice.store.source import Source, judged
+from lrsplice.viewer.folder import Folder
+from lrsplice.viewer.measured import ViewedGene
+
+Record = dict[str, Any]
+_CALL = "p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down".split()
+
+
+def listed(values: np.ndarray, decimals: int = 4) -> list:
+    """For JSON, which has no NaN."""
+    return np.where(np.isfinite(values), np.round(values, decimals), None).tolist()  # type: ignore[call-overload]
+
+
+def records(table: pd.DataFrame) -> list[Record]:
+    table = table.replace([np.inf, -np.inf], np.nan).astype(object)
+    return table.where(table.notna(), None).to_dict("records")
+
+
+def summarised(values: np.ndarray, columns: list[np.ndarray], average: Callable) -> np.ndarray:
+    """Rows × groups. NaN where a group has no value."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.array([average(values[:, own], axis=1) for own in columns]).reshape(len(columns), len(values)).T
+
+
+def members(groups: pd.Series, samples: list[str]) -> list[np.ndarray]:
+    """Each group's columns among `samples`."""
+    codes = groups.cat.codes.reindex(samples).to_numpy()
+    return [np.flatnonzero(codes == code) for code in range(len(groups.cat.categories))]
+
+
+def tracks(gene: ViewedGene, groups: pd.Series, singles: list[str]) -> list[Record]:
+    """Each group's, and then each single sample's, median reads per edge and mean share per isoform."""
+    singles = [name for name in dict.fromkeys(singles) if name in gene.samples]
+    columns = members(groups, gene.samples) + [np.array([gene.samples.index(name)]) for name in singles]
+    reads = summarised(gene.matrix("edge_counts"), columns, np.nanmedian).T
+    usage = summarised(gene.matrix("isoform_share"), columns, np.nanmean).T
+    names = [*map(str, groups.cat.categories), *singles]
+    return [
+        {
+            "name": name,
+            "size": len(columns[i]),
+            "added": i >= len(groups.cat.categories),
+            "reads": listed(reads[i], 1),
+            "usage": listed(usage[i]),
+        }
+        for i, name in enumerate(names)
+    ]
+
+
+def structure(folder: Folder, gene: ViewedGene, result: Source | None) -> Record:
+    graph, about = gene.graph, folder.genes.loc[gene.graph.gene_id]
+    novel, calls = folder.evidence.novel_edges(graph), _calls(result, graph.gene_id)
+    edges, isoforms = _edges(folder, graph, novel), _isoforms(folder, graph, novel)
+    events = [
+        {
+            "id": event.id,
+            "kind": event.kind,
+            "type": event.type,
+            "start": event.start,
+            "end": event.end,
+            "alternatives": [{"name": w.name, "edges": w.edges, "isoforms": w.isoforms} for w in event.alternatives],
+        }
+        for event in gene.events
+    ]
+    if result and (result.imported or result.kind == "intron"):
+        own = _own_events(result, graph, edges)
+        events = own + [event for event in events if event["id"] not in calls]
+    for record in (*events, *isoforms):
+        record["call"] = calls.get(record["id"])
+    return {
+        "id": graph.gene_id,
+        "name": about["gene_name"] or _imported_name(result, graph.gene_id),
+        "contig": graph.contig,
+        "start": min([int(about["start"]) - 1, *(edge["start"] for edge in edges)]),
+        "end": max([int(about["end"]), *(edge["end"] for edge in edges)]),
+        "strand": graph.strand,
+        "exons": exon_nodes(graph),
+        "edges": edges,
+        "isoforms": isoforms,
+        "events": events,
+    }
+
+
+def _imported_name(result: Source | None, gene_id: str) -> str:
+    if not result or not result.imported or "gene_name" not in result.table:
+        return ""
+    return ", ".join(result.table["gene_name"][result.table["page"] == gene_id].dropna().unique()[:3])
+
+
+def _calls(result: Source | None, gene_id: str) -> dict[str, Record]:
+    if not result:
+        return {}
+    rows = result.table[result.table["page"] == gene_id]
+    table = rows[rows.columns.intersection(_CALL)].assign(effect=rows[result.effect], judged=judged(rows))
+    table["rank"] = rows.index
+    return dict(zip(rows["event_id"], records(table), strict=True))
+
+
+def _edges(folder: Folder, graph: SpliceGraph, novel: np.ndarray) -> list[Record]:
+    """`long` and `short` are reads in all samples, or None if there were no such reads to ask."""
+    evidence, unknown = folder.evidence, np.full(len(graph.edges), np.nan)
+    long, short = evidence.long_reads(graph), _total_reads(folder, graph, "short")
+    if long is None:
+        long = _total_reads(folder, graph, "long")
+    if short is None and (validated := evidence.validated(graph, "reads")) is not None:
+        short = validated.to_numpy(float, na_value=np.nan)
+    table = pd.DataFrame(graph.edges, columns=["start", "end", "kind"]).assign(
+        holders=graph.edge_isoforms,
+        novel=novel,
+        long=unknown if long is None else long,
+        short=unknown if short is None else short,
+        verdict=evidence.validated(graph, "verdict"),
+    )
+    return records(table)
+
+
+def _total_reads(folder: Folder, graph: SpliceGraph, platform: str) -> np.ndarray | None:
+    if not folder.study or platform not in folder.study.platforms:
+        return None
+    counts = folder.study.gene(graph.gene_id, platform=platform).matrix("edge_counts")
+    return np.where(np.isnan(counts).all(axis=1), np.nan, np.nansum(counts, axis=1))
+
+
+def _isoforms(folder: Folder, graph: SpliceGraph, novel_edges: np.ndarray) -> list[Record]:
+    isoforms, names, evidence = list(graph.isoforms), [own.id for own in graph.isoforms], folder.evidence
+    with suppress(InputError):  # the genome lacks this contig
+        isoforms = with_orfs(isoforms, folder.genome)
+    novel = ~evidence.known(names)
+    novel[[i for edge in np.flatnonzero(novel_edges) for i in graph.edge_isoforms[edge]]] = True
+    table = evidence.discovered.reindex(names).assign(id=names, novel=novel)
+    return [row | {"exons": t.exons, "cds": t.cds} for row, t in zip(records(table), isoforms, strict=True)]
+
+
+def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list[Record]:
+    """A result's rows that are no events of the study: introns, or another program's events.
+
+    A junction that the graph lacks is added to `edges`.
+    """
+    rows, ways = result.table[result.table["page"] == graph.gene_id], result.part("alternatives")
+    rows = rows.dropna(subset=["start", "end"])
+    ways = rows.assign(alternative=rows["event_id"]) if ways is None else ways[ways["event_id"].isin(rows["event_id"])]
+    numbers = {(edge["start"], edge["end"], edge["kind"]): i for i, edge in enumerate(edges)}
+    isoforms = {isoform.id: i for i, isoform in enumerate(graph.isoforms)}
+    alternatives: dict[str, list[Record]] = {name: [] for name in rows["event_id"]}
+    for way in records(ways):
+        own = []
+        for place in _places(way):
+            if place not in numbers:
+                numbers[place] = len(edges)
+                edges.append(dict(zip(("start", "end", "kind"), place, strict=True)) | {"holders": [], "foreign": True})
+            own.append(numbers[place])
+        holders = [isoforms[name] for name in (way.get("isoforms") or "").split(",") if name in isoforms]
+        if own and not holders:
+            holders = sorted(set.intersection(*(set(edges[i]["holders"]) for i in own)))
+        alternatives[way["event_id"]].append({"name": way["alternative"], "edges": own, "isoforms": holders})
+    return [
+        {
+            "id": row["event_id"],
+            "kind": "imported" if result.imported else "intron",
+            "type": row["event_type"] or "event",
+            "start": row["start"] - 1,
+            "end": row["end"],
+            "alternatives": alternatives[row["event_id"]],
+        }
+        for row in records(rows)
+    ]
+
+
+def _places(way: Record) -> list[Edge]:
+    """Of an imported alternative, or of a row of dsa, which is one junction."""
+    if "junctions" in way:
+        return imported_edges(way["junctions"], way["start"], way["end"])
+    return [Edge(way["start"] - 1, way["end"], "junction")]

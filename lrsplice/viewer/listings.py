@@ -1,0 +1,146 @@
+"""The tables of the index: each result, and the folder's genes, isoforms and events."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lrsplice.runtime.errors import InputError
+from lrsplice.store.source import Source
+from lrsplice.store.study import Study
+from lrsplice.viewer.folder import Folder
+from lrsplice.viewer.measured import PLACE, Measured
+
+GENES, ISOFORMS, EVENTS = "/genes", "/isoforms", "/events"  # no result has such a name, since it is a file's
+_DERIVED = ["complexity", "novel", "first", "stop"]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`table` has gene_id, gene_name, event_id, event_type, PLACE, complexity and novel, and a result's columns.
+
+    `page` is the gene to open. A row's reads are in the rows first:stop of `matrix`; first is -1 if it has none.
+    """
+
+    table: pd.DataFrame
+    rows_are: str  # gene, isoform, intron or event
+    measured: Measured
+    platform: str
+    effect: str  # a result's column of effects
+
+    def reads(self, rows: pd.DataFrame) -> pd.Series:
+        """Per sample, on average."""
+        # An isoform's `mean_reads` is the depth that its test rests on, which is not the number of its reads.
+        if "mean_reads" in rows and self.rows_are != "isoform":
+            return rows["mean_reads"]
+        placed, matrix = rows[rows["first"] >= 0], "counts" if self.rows_are == "event" else "isoform_counts"
+        reads = self.measured.mean_reads(matrix, self.platform, placed["first"].to_numpy(), placed["stop"].to_numpy())
+        return pd.Series(reads, placed.index).reindex(rows.index)
+
+
+class Listings:
+    """Each is put together when it is first asked for."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self._made = folder, dict[str, Listing]()
+        self.titles = {name: name for name in folder.results}
+        if folder.has_isoforms or not folder.study:
+            self.titles |= {GENES: "Genes", ISOFORMS: "Isoforms"}
+        if folder.study:
+            self.titles[EVENTS] = "All events"
+
+    def __getitem__(self, name: str) -> Listing:
+        self.folder.check_unchanged()
+        name = name or next(iter(self.titles))
+        if name not in self.titles:
+            raise InputError(f"There is no table called {name}.")
+        if name not in self._made:
+            self._made[name] = self._make(name)
+        return self._made[name]
+
+    def _make(self, name: str) -> Listing:
+        folder, result = self.folder, self.folder.results.get(name)
+        if result:
+            rows_are = result.noun
+            table = self._of_result(result, rows_are)
+        else:
+            rows_are = name[1:-1]
+            table = getattr(self, f"_{rows_are}s").assign(page=lambda own: own["gene_id"])
+        names = folder.genes["gene_name"].replace("", None).reindex(table["page"]).set_axis(table.index)
+        table = table.assign(gene_name=table["gene_name"].fillna(names) if "gene_name" in table else names)
+        if not folder.evidence.basis:
+            table["novel"] = pd.Series(pd.NA, table.index, "boolean")
+        return Listing(table, rows_are, folder.measured, folder.platform("", result), result.effect if result else "")
+
+    def _of_result(self, result: Source, rows_are: str) -> pd.DataFrame:
+        table = result.table
+        if rows_are == "intron":
+            edges = self._edges[self._edges["kind"] == "junction"].drop_duplicates(PLACE[:3])
+            known, keys = edges.assign(complexity=np.nan, first=-1, stop=-1), PLACE[:3]
+        else:
+            known, keys = self._isoforms if rows_are == "isoform" else self._events, ["event_id"]
+        joined = table.drop(columns=_DERIVED, errors="ignore").merge(known[[*keys, *_DERIVED]], "left", keys)
+        if result.imported and (ways := result.part("alternatives")) is not None and rows_are == "event":
+            joined["complexity"] = joined["event_id"].map(ways["event_id"].value_counts())
+        types = {"first": int, "stop": int, "novel": "boolean", "complexity": "Int64"}
+        return joined.fillna({"first": -1, "stop": -1}).astype(types)
+
+    @cached_property
+    def _genes(self) -> pd.DataFrame:
+        genes, stop = self.folder.genes, np.cumsum(self.folder.genes["isoforms"].to_numpy(int))
+        holding = self._edges if self.folder.study else self._isoforms
+        table = genes[PLACE].assign(event_id=genes.index, event_type=None, complexity=genes["isoforms"])
+        novel = genes.index.isin(holding["gene_id"][holding["novel"]])
+        return table.assign(novel=novel, first=stop - genes["isoforms"], stop=stop).reset_index()
+
+    @cached_property
+    def _isoforms(self) -> pd.DataFrame:
+        folder, evidence = self.folder, self.folder.evidence
+        table = folder.measured.isoforms[["gene_id", "transcript_id", *PLACE]]
+        names, rows = table["transcript_id"], np.arange(len(table))
+        novel = ~evidence.known(names)
+        if evidence.annotated is not None and folder.study:
+            edge, isoform = _pairs(folder.study, "edges", "holders", "isoforms")
+            novel[isoform[self._edges["novel"].to_numpy()[edge]]] = True
+        elif evidence.annotated is not None and evidence.discovery:
+            introns = ((t.id, (t.contig, a + 1, b)) for t in evidence.discovery.transcripts for a, b in t.introns)
+            novel |= names.isin({name for name, place in introns if place not in evidence.annotated}).to_numpy()
+        return table.rename(columns={"transcript_id": "event_id"}).assign(
+            event_type=evidence.discovered["category"].reindex(names).to_numpy() if evidence.classified else None,
+            complexity=folder.genes["isoforms"].reindex(table["gene_id"]).to_numpy(),
+            novel=novel,
+            first=rows,
+            stop=rows + 1,
+        )
+
+    @cached_property
+    def _events(self) -> pd.DataFrame:
+        study = self.folder.study
+        assert study
+        table = study.reader("events").table().drop_columns("reference_edges").to_pandas()
+        ways = table.pop("alternatives").to_numpy(int)
+        alternative, edge = _pairs(study, "alternatives", "edges", "edges")
+        novel = np.zeros(len(table), bool)
+        novel[np.repeat(np.arange(len(table)), ways)[alternative[self._edges["novel"].to_numpy()[edge]]]] = True
+        return table.assign(complexity=ways, novel=novel, first=ways.cumsum() - ways, stop=ways.cumsum())
+
+    @cached_property
+    def _edges(self) -> pd.DataFrame:
+        study, evidence = self.folder.study, self.folder.evidence
+        assert study
+        table = study.reader("edges").table().select(["gene_id", *PLACE, "kind"]).to_pandas()
+        edge, isoform = _pairs(study, "edges", "holders", "isoforms")
+        held = np.zeros(len(table), bool)
+        held[edge[evidence.known(self.folder.measured.isoforms["transcript_id"])[isoform]]] = True
+        return table.assign(novel=evidence.novel(table, held))
+
+
+def _pairs(study: Study, table: str, column: str, target: str) -> tuple[np.ndarray, np.ndarray]:
+    """Where a column lists rows of `target` within the gene: all pairs of rows, numbered across the study."""
+    lists: pa.Array = study.reader(table).table()[column].combine_chunks()
+    rows = pc.list_parent_indices(lists).to_numpy()
+    origins = np.repeat(study.bounds[target][:-1], study.genes[table])
+    return rows, origins[rows] + lists.flatten().to_numpy()

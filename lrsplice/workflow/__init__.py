@@ -1,1 +1,0 @@
-"""The steps that the commands and the Python API share."""

@@ -1,1 +1,0 @@
-"""Comparisons of splicing between samples: `test`, and the check of its reproducibility."""

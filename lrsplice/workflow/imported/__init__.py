@@ -1,1 +1,0 @@
-"""`import`: from the results of other tools to our result table."""

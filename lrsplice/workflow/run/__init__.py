@@ -1,1 +1,0 @@
-"""`run`: every step that a sample sheet allows."""

@@ -1,1 +1,0 @@
-"""`view`: what the pages of the viewer show. lrsplice/view/server.py serves it."""
