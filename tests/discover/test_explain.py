@@ -60,15 +60,15 @@ def texts_given_to(name, code, seen=()):
 
 
 def test_every_reason_that_discovery_can_give_has_its_words():
-    """If this fails, add the new reason to lrsplice/catalog/explain_reasons.py."""
-    code = nodes("discover/*.py")
+    """If this fails, add the new reason to lrsplice/discover/explain/reasons.py."""
+    code = nodes("discover/*.py") + nodes("discover/junctions/*.py")
     ends = [node.args[-1] for node in code if isinstance(node, ast.Call) and ast.unparse(node.func) == "End"]
     artefacts = texts_given_to("artefact", code) | {end.value for end in ends if isinstance(end, ast.Constant)}
     reasons = {text.format(artefact) for text in texts_given_to("rejection", code) for artefact in artefacts}
     assert {"end_priming", "splicing_noise", "never_spanned", "unusual_motif"} <= reasons  # the search still works
     assert not reasons - {"start_priming", *REASONS["candidate"], *REASONS["intron"]}  # only 3' ends are primed
 
-    statuses = {*discovery_tables.READ_STATUSES, *texts_given_to("excluded", nodes("io/long_alignments.py"))}
+    statuses = {*discovery_tables.READ_STATUSES, *texts_given_to("excluded", nodes("longreads/alignments.py"))}
     assert statuses - {"assigned"} <= set(REASONS["read"])
     flags = [
         key.value

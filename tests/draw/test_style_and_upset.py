@@ -39,7 +39,7 @@ def test_unknown_format_leaves_nothing(tmp_path):
 
 
 def test_pyplot_is_never_loaded():
-    code = "import sys; from lrsplice.view import style, upset; style.figure_bytes(upset.upset_plot({}, ''), 'png')"
+    code = "import sys; from lrsplice.draw import sets, style; style.figure_bytes(sets.upset_plot({}, ''), 'png')"
     assert (
         subprocess.run([sys.executable, "-c", code + "; sys.exit('matplotlib.pyplot' in sys.modules)"]).returncode == 0
     )

@@ -287,7 +287,7 @@ def test_cram_is_decoded_with_the_given_genome_only(tmp_path, refused):
 
 
 def test_preparing_needs_no_heavy_import():
-    code = "import sys, lrsplice.workflow.long_reads; print({'pandas', 'scipy'} & set(sys.modules))"
+    code = "import sys, lrsplice.longreads.samples; print({'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
