@@ -11,6 +11,7 @@ import click
 
 from lrsplice.runtime import options as declared
 from lrsplice.runtime.executor import cluster, default_threads
+from lrsplice.shortreads.options import JUNCTION_FORMAT
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -136,8 +137,4 @@ scans = click.option(
     metavar="DIR",
     help="Where scans of short reads are kept and reused.  [default: scans in the output folder]",
 )
-junction_format = click.option(
-    "--junction-format",
-    type=click.Choice(["star", "bed12", "bed6", "leafcutter", "leafcutter2"]),
-    help="Of junction tables, if their content does not tell.",
-)
+junction_format = option(JUNCTION_FORMAT, "Of junction tables, if their content does not tell.")
