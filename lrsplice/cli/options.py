@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from lrsplice.differential.options import FDR, MIN_DELTA
 from lrsplice.runtime import options as declared
 from lrsplice.runtime.executor import cluster, default_threads
 from lrsplice.shortreads.options import JUNCTION_FORMAT
@@ -119,8 +120,8 @@ def threads(command: Callable[..., None]) -> Callable[..., None]:
 
 
 out_table = click.option("-o", "--out", type=PATH, required=True, metavar="FILE.tsv", help="The result table.")
-fdr = click.option("--fdr", type=POSITIVE_SHARE, default=0.05, help="Call changes below this q.")
-min_delta = click.option("--min-delta", type=SHARE, default=0.05, help="The least change in PSI to call.")
+fdr = option(FDR, "Call changes below this q.")
+min_delta = option(MIN_DELTA, "The least change in PSI to call.")
 index = click.option("--index", type=PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
 moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
 probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")

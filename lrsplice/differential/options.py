@@ -1,0 +1,18 @@
+"""The numbers and choices of `test` and `reproducibility`."""
+
+from typing import Literal, get_args
+
+from lrsplice.runtime.options import Choice, Number
+
+MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het"]
+Statistic = Literal["paired", "logfc", "dif-logfc", "drs"]
+
+METHOD: Choice[MethodName] = Choice("method", "isoform", get_args(MethodName))
+STATISTIC: Choice[Statistic] = Choice("statistic", "paired", get_args(Statistic))
+MIN_READS = Number("min_reads", 10, low=1, whole=True)
+FDR = Number("fdr", 0.05, low=0, high=1, low_open=True)
+MIN_DELTA = Number("min_delta", 0.05, low=0, high=1)
+HET_TESTS = "welch,mann_whitney"  # the default of `tests`
+
+SPLITS = Number("splits", 3, low=1, high=1000, whole=True)
+SEED = Number("seed", 0, low=0, whole=True)
