@@ -9,13 +9,14 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from lrsplice.io.tables import column_key, is_missing, read_table, with_decimal_points
+from lrsplice.io.tables import column_key, is_missing, read_table, table_of_rows, tidy_rows, with_decimal_points
 from lrsplice.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 
 FILE_COLUMNS = ("long_reads", "short_reads", "array", "abundance")
 NAME_COLUMNS = ("sample", "sample_id", "sample_name")
+IN_MEMORY = Path("the sample sheet")  # stands for a DataFrame; its parent is the working folder
 # Tables have a column for each sample after these.
 TAKEN_NAMES = "gene_id event_id kind alternative contig start end strand isoforms transcript_id twins".split()
 
@@ -41,10 +42,12 @@ class Sheet:
         return {path: samples for path, samples in users.items() if len(samples) > 1}
 
 
-def read_sheet(path: Path | str) -> Sheet:
-    """Read and check a sheet. Paths are relative to it, and the rows of one sample are pooled."""
-    path = Path(path)
-    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
+def read_sheet(sheet: Path | str | pd.DataFrame) -> Sheet:
+    """Read and check a sheet. The rows of one sample are pooled.
+
+    Paths are relative to the sheet's file or, in a DataFrame, to the working folder.
+    """
+    path, table = _cells(sheet)
     name_column = next((name for name in NAME_COLUMNS if name in table), None)
     columns = [column for column in FILE_COLUMNS if column in table]
     if not name_column or not columns:
@@ -64,15 +67,15 @@ def read_sheet(path: Path | str) -> Sheet:
     for column in others:
         _check_unread_files(path, table[column])
     covariates = {column: _covariate(path, table, names, column) for column in others}
-    sheet = Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
-    for shared, samples in sheet.shared_files("long_reads").items():
+    checked = Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
+    for shared, samples in checked.shared_files("long_reads").items():
         raise InputError(f"{path}: samples {samples[0]} and {samples[1]} both use {shared}. Give each its own reads.")
-    return sheet
+    return checked
 
 
-def read_covariates(path: Path) -> pd.DataFrame:
+def read_covariates(sheet: Path | str | pd.DataFrame) -> pd.DataFrame:
     """A sheet's `covariates` alone. It need not name files, nor need they exist."""
-    table = read_table(path, NAME_COLUMNS + FILE_COLUMNS)
+    path, table = _cells(sheet)
     names = next((table[name] for name in NAME_COLUMNS if name in table), pd.Series())
     if names.empty:
         raise InputError(f"{path} needs a header with the column 'sample', and a row for each.")
@@ -80,6 +83,17 @@ def read_covariates(path: Path) -> pd.DataFrame:
     others = [column for column in table if column and column not in (names.name, *FILE_COLUMNS)]
     covariates = {column: _covariate(path, table, names, column) for column in others}
     return pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample"))
+
+
+def _cells(sheet: Path | str | pd.DataFrame) -> tuple[Path, pd.DataFrame]:
+    """What messages call the sheet, and its cells as text."""
+    if not isinstance(sheet, pd.DataFrame):
+        return Path(sheet), read_table(Path(sheet), NAME_COLUMNS + FILE_COLUMNS)
+    frame = sheet.reset_index() if any(sheet.index.names) else sheet
+    # A column of whole numbers with a gap is held as floats, and its levels are still 1 and 2.
+    cells = frame.convert_dtypes().astype("string").fillna("").to_numpy().tolist()
+    rows = list(enumerate([list(map(str, frame.columns)), *cells], 1))
+    return IN_MEMORY, table_of_rows(IN_MEMORY, "", tidy_rows(rows), NAME_COLUMNS + FILE_COLUMNS)
 
 
 def _check_names(path: Path, names: pd.Series) -> None:

@@ -52,8 +52,13 @@ def read_table(path: Path, known: Collection[str] = (), *, header: bool = True, 
     `header=False` the columns are numbered, and titles stay. `attrs["separator"]` is what divided the cells.
     With `size`, only the whole lines within that many bytes of text are read.
     """
+    separator, rows = _read_rows(path, {column_key(name) for name in known}, size)
+    return table_of_rows(path, separator, rows, known, header)
+
+
+def table_of_rows(path: Path, separator: str, rows: Rows, known: Collection[str], header: bool = True) -> pd.DataFrame:
+    """`read_table`, from the lines' numbers and cells."""
     names = {column_key(name): name for name in known}
-    separator, rows = _read_rows(path, names, size)
     if not rows:
         raise InputError(f"{path} is empty. Give a table with a header and at least one row.")
     first = _header_row(rows, names)[1] if header else 0
@@ -214,7 +219,7 @@ def _read_rows(path: Path, names: Collection[str], size: int) -> tuple[str, Rows
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
     if start.startswith(b"PK\x03\x04"):
-        return "", _tidy(list(enumerate(read_workbook(path), 1)))
+        return "", tidy_rows(list(enumerate(read_workbook(path), 1)))
     with open_bytes(path) as file:
         raw = file.read(size)
     raw = raw[: raw.rfind(b"\n") + 1] if len(raw) == size else raw
@@ -246,12 +251,12 @@ def _refuse_swallowed_rows(path: Path, rows: Rows, separator: str) -> None:
 def _split(path: Path, text: str, separator: str) -> Rows:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
-        return _tidy([(reader.line_num, cells) for cells in reader])
+        return tidy_rows([(reader.line_num, cells) for cells in reader])
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotation marks.") from error
 
 
-def _tidy(rows: Rows) -> Rows:
+def tidy_rows(rows: Rows) -> Rows:
     for _, cells in rows:
         cells[:] = [re.sub(f"^'{_FORMULA}", "", cell) if cell[:1] == "'" else cell.strip() for cell in cells]
         while cells and not cells[-1]:

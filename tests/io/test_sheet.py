@@ -174,3 +174,16 @@ def test_formulas_stay_text_and_read_back(tmp_path):
     write_table(table, tmp_path / "t")
     assert (tmp_path / "t").read_text() == "'=name\tn\tok\n'=1+1\t-1.5\ttrue\n-\tNA\tfalse\n'@x\t2\ttrue\n"
     assert list(read_table(tmp_path / "t")["=name"]) == list(table["=name"])
+
+
+def test_a_dataframe_is_a_sheet_whose_files_lie_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        (tmp_path / f"{name}.bam").touch()
+    frame = pd.DataFrame({"Sample": ["a", "b"], "Short reads": ["a.bam", tmp_path / "b.bam"], "batch": [1, None]})
+    for given in (frame, frame.set_index("Sample")):
+        sheet = read_sheet(given)
+        assert sheet.files["short_reads"]["a"][0].resolve() == (tmp_path / "a.bam").resolve()
+        assert sheet.covariates["batch"].fillna("gap").to_dict() == {"a": "1", "b": "gap"}
+    with pytest.raises(InputError, match="the sample sheet, line 3: c.bam does not exist"):
+        read_sheet(frame.assign(**{"Short reads": ["a.bam", "c.bam"]}))
