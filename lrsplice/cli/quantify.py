@@ -6,11 +6,11 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 from lrsplice.model.platforms import PLATFORMS
+from lrsplice.quantify import options as own
 
 if TYPE_CHECKING:
     from lrsplice.store.study import Study
 
-POSITIVE = options.Number(0, min_open=True)
 KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
 
 
@@ -27,43 +27,30 @@ KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "c
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome, for long reads and CRAM.")
 @click.option("--long-counts", type=options.PATH, metavar="DIR", help="Take long-read counts from this discovery.")
 @click.option("--de-novo/--no-de-novo", default=True, help="Add the junctions, exons and introns of short reads.")
-@click.option(
-    "--min-novel-reads", type=options.Count(min=1), default=5, help="Reads for a sample to show such an edge."
-)
+@options.option(own.MIN_NOVEL_READS, "Reads for a sample to show such an edge.")
 @click.option("--build-groups", metavar="COLUMN", help="Accept an edge that any one group of this column shows.")
-@click.option(
-    "--min-samples",
-    type=POSITIVE,
+@options.option(
+    own.MIN_SAMPLES,
+    "Samples that must show it: a number, or a share if below 1.",
     metavar="N",
     show_default="half of a build group, or else a tenth of all",
-    help="Samples that must show it: a number, or a share if below 1.",
 )
-@click.option(
-    "--simplify",
-    type=options.Number(0, 1, max_open=True),
-    default=0,
-    metavar="PSI",
-    help="Hide junctions and introns that are used less than this, such as 0.01.",
-)
-@click.option("--min-anchor", type=options.Count(1, 30), default=8, help="Bases on each side of a junction.")
+@options.option(own.SIMPLIFY, "Hide junctions and introns that are used less than this, such as 0.01.", metavar="PSI")
+@options.option(own.MIN_ANCHOR, "Bases on each side of a junction.")
 @click.option("--remove-stacks/--keep-stacks", default=True, help="Drop piles of duplicate junction reads.")
 @options.trust_ends
-@click.option(
-    "--min-reads",
-    type=options.Count(min=1),
-    show_default="10 for LSVs, else 3",
-    help="With fewer reads at an event, a sample is NA in psi.tsv.",
+@options.option(
+    own.MIN_READS, "With fewer reads at an event, a sample is NA in psi.tsv.", show_default="10 for LSVs, else 3"
 )
-@click.option("--subsample", type=POSITIVE, metavar="N", help="Thin short reads to this share, or to N per sample.")
-@click.option("--seed", type=options.Count(min=0), default=0, help="For --subsample.")
+@options.option(own.SUBSAMPLE, "Thin short reads to this share, or to N per sample.", metavar="N")
+@options.option(own.SEED, "For --subsample.")
 @options.probes
 @click.option("--match-probes", is_flag=True, help="Place probes by their sequences, whatever positions they have.")
-@click.option(
-    "--expression-filter",
-    type=options.Number(0, 1, max_open=True),
+@options.option(
+    own.EXPRESSION_FILTER,
+    "On arrays, ask every path to exceed this quantile of the references. 0 keeps all.",
     metavar="Q",
     show_default="above the arrays' background",
-    help="On arrays, ask every path to exceed this quantile of the references. 0 keeps all.",
 )
 @options.scans
 @options.junction_format
@@ -83,8 +70,8 @@ def say_summary(study: "Study") -> None:
     platforms = ", ".join(f"{len(study.libraries(name))} with {PLATFORMS[name].words}" for name in study.platforms)
     say(f"Samples: {len(study.samples)} ({platforms}).")
     if isoforms := study.genes["isoforms"].sum():
-        novel, tangled = study.info["novel_edges"], study.info["unidentifiable_isoforms"]
-        unresolved = "" if study.platforms == ("array",) else f", of which short reads cannot resolve {tangled:,}"
+        novel, unclear = study.info["novel_edges"], study.info["unidentifiable_isoforms"]
+        unresolved = "" if study.platforms == ("array",) else f", of which short reads cannot resolve {unclear:,}"
         say(f"Genes: {len(study.genes):,}. Isoforms: {isoforms:,}{unresolved}.")
         if "short" in study.platforms:
             say(f"In no isoform: {novel.get('junction', 0):,} junctions, {novel.get('intron', 0):,} retained introns.")

@@ -64,11 +64,11 @@ class ProjectedSignal:
         with np.errstate(invalid="ignore"):
             spread = np.nan_to_num(reads**2 / found.counts) * found.inflation
 
-        def projected(holders: csr_array) -> tuple[np.ndarray, np.ndarray]:
-            counts = np.where(np.diff(holders.indptr)[:, None], holders @ reads, np.nan)
-            return counts, np.maximum(counts, holders @ spread)
+        def projected(isoforms: csr_array) -> tuple[np.ndarray, np.ndarray]:
+            counts = np.where(np.diff(isoforms.indptr)[:, None], isoforms @ reads, np.nan)
+            return counts, np.maximum(counts, isoforms @ spread)
 
-        edge_counts, edge_variance = projected(genes.holders())
+        edge_counts, edge_variance = projected(genes.edge_isoforms())
         counts, variance = projected(genes.isoforms_of(genes.alternatives))
         reference = projected(genes.isoforms_of(genes.references))[0]
         psi, psi_sd = event_psi(genes.kinds, genes.offsets, counts, variance, np.ones(counts.shape))

@@ -48,9 +48,9 @@ def posterior(reads: np.ndarray, variance: np.ndarray, offsets: np.ndarray) -> t
     The SD is that of the mixture of posteriors over bootstrap replicates, of which `variance` is the spread.
     Only the spread beyond Poisson is added, since the posterior already holds that much.
     """
-    total, ways = event_totals(reads, offsets), event_totals(1.0 * ~np.isnan(reads), offsets)
+    total, measured = event_totals(reads, offsets), event_totals(1.0 * ~np.isnan(reads), offsets)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.where((total > 0) & (ways > 1), (reads + 1 / ways) / (total + 1), np.nan)
+        mean = np.where((total > 0) & (measured > 1), (reads + 1 / measured) / (total + 1), np.nan)
     excess = _propagated(mean, np.maximum(variance - reads, 0), offsets) / (total + 1) ** 2
     return mean, _bounded_sd(mean, mean * (1 - mean) / (total + 2) + excess)
 

@@ -3,12 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import KINDS, find_events
@@ -16,9 +18,9 @@ from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import Sheet, read_sheet
 from lrsplice.io.tables import column_key
-from lrsplice.model.coverage import OVERHANG
-from lrsplice.model.graph import Event, SpliceGraph
+from lrsplice.model.graph import SpliceGraph
 from lrsplice.model.scan import SampleScan
+from lrsplice.quantify import options
 from lrsplice.quantify.arrays.platform import ArrayReport, Arrays
 from lrsplice.quantify.counts import abundance_signal, catalog_counts, count_long_reads, long_signal
 from lrsplice.quantify.short.catalog import Catalog, Layout
@@ -30,36 +32,24 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.shortreads.scans import prepare_scans
+from lrsplice.store import catalog_file
 from lrsplice.store.blocks import Genes, Signal
 from lrsplice.store.discovery import DiscoveryFolder
-from lrsplice.store.study import Study
+from lrsplice.store.study import Study, runs
 from lrsplice.store.study_writer import StudyChunk, StudyWriter
 
 log = logging.getLogger(__name__)
 
 BLOCK_EDGES, BLOCK_VALUES = 20_000, 500_000
-
-
-@dataclass(frozen=True)
-class QuantifySettings:
-    """The options of `quantify` that change its results. docs/quantify.md explains them."""
-
-    de_novo: bool = True
-    build_groups: str | None = None
-    min_samples: float | None = None
-    min_novel_reads: int = 5
-    min_anchor: int = OVERHANG
-    remove_stacks: bool = True
-    simplify: float = 0.0
-    trust_ends: bool = False
-    min_reads: int | None = None
-    subsample: float | None = None
-    seed: int = 0
-    match_probes: bool = False
-    expression_filter: float | None = None
+RECORDED_OPTIONS = (  # those that change the results, which study.json repeats
+    "de_novo build_groups min_samples min_novel_reads min_anchor remove_stacks simplify trust_ends min_reads "
+    "subsample seed match_probes expression_filter"
+).split()
 
 
 @dataclass(frozen=True)
@@ -67,53 +57,66 @@ class _Block:
     graphs: Sequence[SpliceGraph]
     edge_rows: np.ndarray
     isoform_rows: np.ndarray
-    twins: Sequence[str]
+    indistinguishable: Sequence[str]
     identifiable: Sequence[bool]
 
 
+@checked(*options.NUMBERS, JUNCTION_FORMAT)
 @writes("quantify", "sheet isoforms genome probes long_counts", "study.json psi.tsv isoforms.gtf isoform_counts.tsv")
 @rare_collection()
 def quantify(
-    sheet: Path | str,
+    sheet: Path | str | pd.DataFrame,
     out: Path | str,
     *,
-    isoforms: Path | str | None = None,
+    isoforms: PathLike | str | None = None,
     genome: Path | str | None = None,
     probes: Sequence[Path | str] = (),
-    long_counts: Path | str | None = None,
+    long_counts: PathLike | str | None = None,
     scans: Path | str | None = None,
-    junction_format: str | None = None,
+    junction_format: JunctionFormat | None = None,
+    de_novo: bool = True,
+    build_groups: str | None = None,
+    min_samples: float | None = None,
+    min_novel_reads: int = options.MIN_NOVEL_READS.default,
+    min_anchor: int = options.MIN_ANCHOR.default,
+    remove_stacks: bool = True,
+    simplify: float = options.SIMPLIFY.default,
+    trust_ends: bool = False,
+    min_reads: int | None = None,
+    subsample: float | None = None,
+    seed: int = options.SEED.default,
+    match_probes: bool = False,
+    expression_filter: float | None = None,
     threads: int = 1,
-    **options: Any,
 ) -> Study:
     """Measure the samples of a sheet on a catalog's isoforms and events, store the study in `out` and open it.
 
-    Without `isoforms`, short reads give bunches alone. `genome` is needed for long reads and CRAM, and `probes` for
-    arrays. `long_counts` is a folder of `discover` whose counts stand for the sheet's long reads. `scans` is where
-    scans are kept, by default `out`/scans. `options` are the fields of `QuantifySettings`.
-    The study's blocks give its tables
-    as DataFrames.
+    `isoforms` is a GTF file or a discovery; without it, short reads give bunches alone. `genome` is needed for long
+    reads and CRAM, and `probes` for arrays. `long_counts` is a discovery whose counts stand for the sheet's long
+    reads. `scans` is where scans are kept, by default `out`/scans. The other options are those of the command.
     """
-    samples, out, settings, executor = read_sheet(sheet), Path(out), QuantifySettings(**options), Executor(threads)
-    _check_needs(samples, settings, bool(isoforms), bool(genome), bool(long_counts), bool(probes))
-    catalog = Catalog(Path(isoforms), read_transcripts(isoforms)) if isoforms else None
-    files, groups = samples.files, _build_groups(samples, settings)
+    recorded = {name: value for name, value in locals().items() if name in RECORDED_OPTIONS}
+    samples, out, executor = read_sheet(sheet), Path(out), Executor(threads)
+    _check_needs(samples, recorded, bool(isoforms), bool(genome), bool(long_counts), bool(probes))
+    catalog = Catalog(gtf := catalog_file(isoforms), read_transcripts(gtf)) if isoforms else None
+    files, groups = samples.files, _build_groups(samples, build_groups, min_samples)
     signals: dict[str, Signal] = {}
     note_inputs({path for column in files.values() for paths in column.values() for path in paths})
     with staged_folder(out) as draft, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch) if genome else None
         short = arrays = report = None
         if catalog and files["array"]:
-            arrays = Arrays(_in_order(samples, "array"), probes, catalog, opened, settings.match_probes, scratch)
+            arrays = Arrays(_in_order(samples, "array"), probes, catalog, opened, match_probes, scratch)
         if files["short_reads"]:
             scanned = _scans(samples, Path(scans or out / "scans"), catalog, opened, junction_format, executor)
-            short = ShortReads(_libraries(scanned, settings), groups, settings.de_novo, settings.min_novel_reads)
+            kept = _kept_shares(scanned, subsample or 1)
+            libraries = [Library(s, min_anchor, remove_stacks, k, seed) for s, k in zip(scanned, kept, strict=True)]
+            short = ShortReads(libraries, groups, de_novo, min_novel_reads)
             short.warn_if_mixed()
         layout, prior = None, np.zeros(0)
         if catalog:
-            layout = Layout(
-                catalog, not short or all(x.scan.library in ("forward", "reverse") for x in short.libraries)
-            )
+            stranded = not short or all(own.scan.library in ("forward", "reverse") for own in short.libraries)
+            layout = Layout(catalog, stranded)
             if files["abundance"]:
                 signals["abundance"] = abundance_signal(_in_order(samples, "abundance"), layout, scratch, executor)
             if genome and files["long_reads"] and not long_counts:
@@ -129,27 +132,23 @@ def quantify(
         else:
             graphs = [build_graph(gene) for gene in (catalog.genes.values() if catalog else ())]
         if arrays:
-            signals["array"] = arrays.measure(
-                graphs, settings.expression_filter, settings.trust_ends, scratch, executor
-            )
+            signals["array"] = arrays.measure(graphs, expression_filter, trust_ends, scratch, executor)
             report = ArrayReport(draft, arrays.info["threshold"])
         coverage = not short or any(library.scan.has_coverage for library in short.libraries)
-        flags = layout.flags(coverage) if layout else ([], [])
+        indistinguishable, identifiable = layout.resolution(coverage) if layout else ([], [])
         writer = StudyWriter(draft, {name: signal.libraries for name, signal in signals.items()})
-        blocks = list(_blocks(graphs, *flags, sum(len(signal.libraries) for signal in signals.values())))
-        for piece in track(
-            executor.map(partial(_piece, signals, groups, settings), blocks), "Finding PSI", len(blocks)
-        ):
-            writer.add(piece)
+        columns = sum(len(signal.libraries) for signal in signals.values())
+        blocks = list(_blocks(graphs, indistinguishable, identifiable, columns))
+        chunks = executor.map(partial(_chunk, signals, groups, simplify, trust_ends, min_reads), blocks)
+        for chunk in track(chunks, "Finding PSI", len(blocks)):
+            writer.add(chunk)
             if report:
-                report.add(piece)
-        novel = Counter(
-            e.kind for g in graphs for e, holders in zip(g.edges, g.edge_isoforms, strict=True) if not holders
-        )
+                report.add(chunk)
+        novel = Counter(edge.kind for g in graphs for i, edge in enumerate(g.edges) if not g.edge_isoforms[i])
         info = {
-            "options": asdict(settings),
+            "options": recorded,
             "novel_edges": dict(sorted(novel.items())),
-            "unidentifiable_isoforms": flags[1].count(False),
+            "unidentifiable_isoforms": identifiable.count(False),
         }
         if arrays and report:
             info["array"] = arrays.info | {"events": dict(report.statuses)}
@@ -158,25 +157,25 @@ def quantify(
 
 
 def _check_needs(
-    sheet: Sheet, settings: QuantifySettings, catalog: bool, genome: bool, counted: bool, probes: bool
+    sheet: Sheet, given: Mapping[str, Any], catalog: bool, genome: bool, counted: bool, probes: bool
 ) -> None:
     files = sheet.files
     if files["array"] and not probes:
         raise InputError(f"The arrays of {sheet.path} need --probes, with their positions or sequences.")
-    if not files["array"] and (probes or settings.match_probes):
+    if not files["array"] and (probes or given["match_probes"]):
         raise InputError(f"{sheet.path} names no arrays for the probes. Add the column 'array', or leave them out.")
     wanting = {
         f"The long reads of {sheet.path} need": files["long_reads"],
         f"The abundances of {sheet.path} need": files["abundance"],
         f"The arrays of {sheet.path} need": files["array"],
         "--long-counts needs": counted,
-        "--no-de-novo needs": not settings.de_novo,
+        "--no-de-novo needs": not given["de_novo"],
     }
-    for subject in (subject for subject, given in wanting.items() if given and not catalog):
+    if not catalog and (subject := next(filter(wanting.get, wanting), None)):
         raise InputError(f"{subject} a catalog. Give --isoforms, such as the isoforms.gtf of lrsplice discover.")
     if files["long_reads"] and not (genome or counted):
         raise InputError(f"The long reads of {sheet.path} need --genome, or --long-counts if discover counted them.")
-    if not files["short_reads"] and (settings.subsample or settings.simplify):
+    if not files["short_reads"] and (given["subsample"] or given["simplify"]):
         raise InputError(f"--subsample and --simplify act on short reads, and {sheet.path} has none. Leave them out.")
 
 
@@ -184,20 +183,20 @@ def _in_order(sheet: Sheet, column: str) -> dict[str, tuple[Path, ...]]:
     return {name: sheet.files[column][name] for name in sheet.samples if name in sheet.files[column]}
 
 
-def _build_groups(sheet: Sheet, settings: QuantifySettings) -> BuildGroups:
+def _build_groups(sheet: Sheet, build_groups: str | None, min_samples: float | None) -> BuildGroups:
     samples, labels = list(_in_order(sheet, "short_reads")), None
-    if settings.build_groups:
+    if build_groups:
         columns = {column_key(column): column for column in sheet.covariates}
-        if (column := columns.get(column_key(settings.build_groups))) is None:
+        if (column := columns.get(column_key(build_groups))) is None:
             raise InputError(
-                f"{sheet.path} has no column '{settings.build_groups}' for --build-groups. "
+                f"{sheet.path} has no column '{build_groups}' for --build-groups. "
                 f"Its covariates are: {', '.join(columns.values()) or 'none'}."
             )
         cells = sheet.covariates.loc[samples, column]
         if unknown := list(cells.index[cells.isna()]):
             raise InputError(f"{sheet.path}: '{column}' is empty for {examples(unknown)}. Give each a build group.")
         labels = list(cells)
-    return BuildGroups.of(labels, len(samples), settings.min_samples)
+    return BuildGroups.of(labels, len(samples), min_samples)
 
 
 def _scans(
@@ -209,57 +208,58 @@ def _scans(
     )
 
 
-def _libraries(scans: Sequence[SampleScan], settings: QuantifySettings) -> list[Library]:
-    wanted = settings.subsample or 1
-    shares = [min(wanted, 1)] * len(scans)
-    if wanted > 1:
-        if tables := [scan.name for scan in scans if not scan.fragments]:
-            raise InputError(
-                f"The junction tables of {examples(tables)} do not tell their depth. Subsample by a share."
-            )
-        shares = [min(wanted / (scan.fragments or 1), 1) for scan in scans]
-        if shallow := [scan.name for scan in scans if (scan.fragments or 0) < wanted]:
-            log.warning("Kept all reads of %s: there are fewer than %s.", examples(shallow), f"{wanted:,.0f}")
-    return [
-        Library(scan, settings.min_anchor, settings.remove_stacks, share, settings.seed)
-        for scan, share in zip(scans, shares, strict=True)
-    ]
+def _kept_shares(scans: Sequence[SampleScan], wanted: float) -> list[float]:
+    """The share of each sample's reads that --subsample keeps. `wanted` is a share or, above 1, a number of reads."""
+    if wanted <= 1:
+        return [wanted] * len(scans)
+    if tables := [scan.name for scan in scans if not scan.fragments]:
+        raise InputError(f"The junction tables of {examples(tables)} do not tell their depth. Subsample by a share.")
+    if shallow := [scan.name for scan in scans if (scan.fragments or 0) < wanted]:
+        log.warning("Kept all reads of %s: there are fewer than %s.", examples(shallow), f"{wanted:,.0f}")
+    return [min(wanted / (scan.fragments or 1), 1) for scan in scans]
 
 
 def _add_long_reads(
-    signals: dict[str, Signal], counted: Path | str | None, samples: list[str], catalog: Catalog, scratch: Path
+    signals: dict[str, Signal],
+    counted: PathLike | str | None,
+    samples: list[str],
+    catalog: Catalog,
+    scratch: Path,
 ) -> np.ndarray:
     """Add their signal, and return each isoform's long reads over all samples."""
     if not counted:
         return np.zeros(len(catalog.isoforms))
-    folder = DiscoveryFolder(counted)
+    folder = DiscoveryFolder(Path(counted))
     if samples:
         signals["long"] = long_signal(folder, samples, catalog, scratch)
     return catalog_counts(folder, catalog).sum(axis=1).to_numpy()
 
 
-def _blocks(graphs: list[SpliceGraph], twins: list[str], identifiable: list[bool], samples: int) -> Iterator[_Block]:
-    edges, isoforms = (np.cumsum([0, *(len(getattr(graph, n)) for graph in graphs)]) for n in ("edges", "isoforms"))
-    size = max(1, min(BLOCK_EDGES, BLOCK_VALUES // samples))
-    cuts = [0, *(np.flatnonzero(np.diff(edges[:-1] // size)) + 1).tolist(), len(graphs)]
-    for a, b in zip(cuts, cuts[1:], strict=False):
+def _blocks(graphs: list[SpliceGraph], alike: list[str], identifiable: list[bool], samples: int) -> Iterator[_Block]:
+    edges = np.cumsum([0, *(len(graph.edges) for graph in graphs)])
+    isoforms = np.cumsum([0, *(len(graph.isoforms) for graph in graphs)])
+    for a, b in runs(edges, min(BLOCK_EDGES, BLOCK_VALUES // samples)):
         own = slice(isoforms[a], isoforms[b])
-        yield _Block(
-            graphs[a:b], np.arange(edges[a], edges[b]), np.arange(own.start, own.stop), twins[own], identifiable[own]
-        )
+        yield _Block(graphs[a:b], np.arange(edges[a], edges[b]), np.r_[own], alike[own], identifiable[own])
 
 
-def _piece(signals: Mapping[str, Signal], groups: BuildGroups, settings: QuantifySettings, block: _Block) -> StudyChunk:
+def _chunk(
+    signals: Mapping[str, Signal],
+    groups: BuildGroups,
+    simplify: float,
+    trust_ends: bool,
+    min_reads: int | None,
+    block: _Block,
+) -> StudyChunk:
     graphs, hidden = block.graphs, [frozenset[int]()] * len(block.graphs)
-    if settings.simplify and isinstance(short := signals["short"], ShortSignal):
+    if simplify and isinstance(short := signals["short"], ShortSignal):
         reads = np.split(short.edge_reads(block.edge_rows), np.cumsum([len(g.edges) for g in graphs[:-1]], dtype=int))
-        hidden = [weak_edges(graph, own, groups, settings.simplify) for graph, own in zip(graphs, reads, strict=True)]
+        hidden = [weak_edges(graph, own, groups, simplify) for graph, own in zip(graphs, reads, strict=True)]
     kinds = ("path",) if set(signals) == {"array"} else KINDS  # arrays measure no others
-    events = [_events(graph, kinds, own, settings.trust_ends) for graph, own in zip(graphs, hidden, strict=True)]
+    events = [
+        find_events(graph, kinds if graph.isoforms else ("bunch",), own, trust_ends)
+        for graph, own in zip(graphs, hidden, strict=True)
+    ]
     genes = Genes(graphs, events, hidden, block.edge_rows, block.isoform_rows)
     matrices = {name: signal.matrices(genes) for name, signal in signals.items()}
-    return StudyChunk.of(genes, genes.tables(block.twins, block.identifiable), matrices, settings.min_reads)
-
-
-def _events(graph: SpliceGraph, kinds: Sequence[str], hidden: frozenset[int], trust_ends: bool) -> list[Event]:
-    return find_events(graph, kinds if graph.isoforms else ("bunch",), hidden, trust_ends)
+    return StudyChunk.of(genes, genes.tables(block.indistinguishable, block.identifiable), matrices, min_reads)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from lrsplice.io.files import open_bytes
 from lrsplice.io.integers import LIMIT
+from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def read_junction_table(path: Path, format: str | None = None) -> JunctionRows:
     contig, start, end = table.cells[0].astype(str).to_numpy(), table.integers(1), table.integers(2)
     if format == "star":
         counts = table.integers(6), table.integers(7)
-        rows = JunctionRows(format, contig, start - 1, end, table.strands(3, _STAR_STRANDS), *counts)
+        rows = JunctionRows(format, contig, zero_based(start), end, table.strands(3, _STAR_STRANDS), *counts)
     else:
         if format == "bed12":
             start, end = table.between_anchors(start, end)

@@ -11,6 +11,7 @@ import numpy as np
 
 from lrsplice.io.files import open_text
 from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.shortreads.junction_tables import JunctionRows
@@ -65,7 +66,8 @@ def read_leafcutter(path: Path, wanted: Sequence[str], format: str | None = None
         cluster, _, label = match[4].partition(":")
         format = format or ("leafcutter2" if label else "leafcutter")
         strand = {"_+": 1, "_-": -1}.get(cluster[-2:], 0)
-        intron = match[1], int(match[2]), int(match[3]) - (format == "leafcutter"), strand
+        # LeafCutter 1 ends an intron with the 1-based position of the next exon's first base.
+        intron = match[1], int(match[2]), zero_based(int(match[3])) if format == "leafcutter" else int(match[3]), strand
         if intron in introns or not intron[1] < intron[2] < LIMIT:
             raise InputError(f"{path}, line {number}: the intron is empty, or is listed twice. Correct the row.")
         introns[intron] = None

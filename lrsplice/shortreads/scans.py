@@ -51,10 +51,10 @@ def prepare_scans(
     scans = _scan([part for wanted in parts.values() for part in wanted], cache, executor, genome)
     checked = dict(zip(scans, check_scans(list(scans.values()), transcripts, catalog, genome, executor), strict=True))
     prepared = [SampleScan(name, _distinct(checked[part] for part in wanted)) for name, wanted in parts.items()]
-    twins = defaultdict(list)
+    by_reads = defaultdict(list)
     for sample in prepared:
-        twins[sample.fingerprint].append(sample.name)
-    for names in twins.values():
+        by_reads[sample.fingerprint].append(sample.name)
+    for names in by_reads.values():
         if len(names) > 1:
             log.warning("The samples %s have the same short reads, so they are no replicates.", examples(names))
     return prepared

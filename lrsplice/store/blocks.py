@@ -11,6 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from lrsplice.graph.tables import event_tables, table_of
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.graph import Alternative, Event, SpliceGraph
 
 Matrices = dict[str, np.ndarray]  # named as in study.MATRICES
@@ -69,49 +70,49 @@ class Genes:
 
     @property
     def alternatives(self) -> list[list[Alternative]]:
-        return [[way for event in events for way in event.alternatives] for events in self.events]
+        return [[path for event in events for path in event.alternatives] for events in self.events]
 
     @property
     def references(self) -> list[list[Alternative]]:
         return [[event.reference or Alternative("", (), ()) for event in events] for events in self.events]
 
-    def edges_of(self, ways: Iterable[Iterable[Alternative]]) -> csr_array:
+    def edges_of(self, paths: Iterable[Iterable[Alternative]]) -> csr_array:
         """Given `alternatives` or `references`, a matrix of them by edges."""
-        return _incidence(([way.edges for way in own] for own in ways), [len(graph.edges) for graph in self.graphs])
+        return _incidence(([path.edges for path in own] for own in paths), [len(graph.edges) for graph in self.graphs])
 
-    def isoforms_of(self, ways: Iterable[Iterable[Alternative]]) -> csr_array:
-        return _incidence(([way.isoforms for way in own] for own in ways), [len(g.isoforms) for g in self.graphs])
+    def isoforms_of(self, paths: Iterable[Iterable[Alternative]]) -> csr_array:
+        return _incidence(([path.isoforms for path in own] for own in paths), [len(g.isoforms) for g in self.graphs])
 
-    def holders(self) -> csr_array:
+    def edge_isoforms(self) -> csr_array:
         """Edges by isoforms."""
         return _incidence(
             (graph.edge_isoforms for graph in self.graphs), [len(graph.isoforms) for graph in self.graphs]
         )
 
-    def tables(self, twins: Sequence[str], identifiable: Sequence[bool | None]) -> dict[str, pa.Table]:
+    def tables(self, indistinguishable: Sequence[str], identifiable: Sequence[bool | None]) -> dict[str, pa.Table]:
         """The study's tables. The arguments are per isoform."""
-        genes, edges, isoforms, flags = [], [], [], zip(twins, identifiable, strict=True)
+        genes, edges, isoforms, flags = [], [], [], zip(indistinguishable, identifiable, strict=True)
         for graph, events, hidden in zip(self.graphs, self.events, self.hidden, strict=True):
             gene, contig, strand = graph.gene_id, graph.contig, graph.strand
             spans = [edge[:2] for edge in graph.edges] + [(t.start, t.end) for t in graph.isoforms]
             name = next((t.gene_name for t in graph.isoforms if t.gene_name), "")
             sizes = len(graph.edges), len(graph.isoforms), len(events), sum(len(e.alternatives) for e in events)
-            genes.append((gene, name, contig, min(spans)[0] + 1, max(end for _, end in spans), strand, *sizes))
-            for i, ((start, end, kind), holders) in enumerate(zip(graph.edges, graph.edge_isoforms, strict=True)):
-                edges.append((gene, contig, start + 1, end, strand, kind, not holders, i in hidden, holders))
+            genes.append((gene, name, contig, one_based(min(spans)[0]), max(end for _, end in spans), strand, *sizes))
+            for i, ((start, end, kind), members) in enumerate(zip(graph.edges, graph.edge_isoforms, strict=True)):
+                edges.append((gene, contig, one_based(start), end, strand, kind, not members, i in hidden, members))
             for t in graph.isoforms:
-                exons = [start + 1 for start, _ in t.exons], [end for _, end in t.exons]
-                cds = (t.cds[0] + 1, t.cds[1]) if t.cds else (None, None)
-                isoforms.append((t.id, gene, contig, t.start + 1, t.end, strand, t.length, *exons, *cds, *next(flags)))
-        tables = dict(
-            zip(("events", "alternatives"), event_tables(zip(self.graphs, self.events, strict=True)), strict=True)
-        )
-        own: dict[str, tuple[list, pa.Schema]] = {
-            "genes": (genes, GENES),
-            "edges": (edges, EDGES),
-            "isoforms": (isoforms, ISOFORMS),
+                exons = [one_based(start) for start, _ in t.exons], [end for _, end in t.exons]
+                cds = (one_based(t.cds[0]), t.cds[1]) if t.cds else (None, None)
+                place = contig, one_based(t.start), t.end, strand
+                isoforms.append((t.id, gene, *place, t.length, *exons, *cds, *next(flags)))
+        events_table, alternatives_table = event_tables(zip(self.graphs, self.events, strict=True))
+        return {
+            "events": events_table,
+            "alternatives": alternatives_table,
+            "genes": table_of(genes, GENES),
+            "edges": table_of(edges, EDGES),
+            "isoforms": table_of(isoforms, ISOFORMS),
         }
-        return tables | {name: table_of(rows, schema) for name, (rows, schema) in own.items()}
 
 
 def _incidence(genes: Iterable[Iterable[Sequence[int]]], widths: Sequence[int]) -> csr_array:

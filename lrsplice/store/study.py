@@ -10,6 +10,7 @@ Tables are 1-based and closed, as users read them; the records of `Block.graphs`
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ import pandas as pd
 
 from lrsplice.io.files import or_inside
 from lrsplice.io.parquet import RowReader
+from lrsplice.model.coordinates import zero_based
 from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import counted
 from lrsplice.runtime.output import current_path
 
 FORMAT = 1
@@ -75,6 +78,11 @@ class Study:
         self.genes = self.reader("genes").table().to_pandas().set_index("gene_id")
         self.bounds = {table: np.concatenate([[0], np.cumsum(self.genes[table])]).astype(int) for table in TABLES}
 
+    def __repr__(self) -> str:
+        sizes = ", ".join(counted(int(self.bounds[f"{row}s"][-1]), row) for row in ("isoform", "event"))
+        samples = f"{counted(len(self.samples), 'sample')} ({', '.join(self.platforms)})"
+        return f"<Study {self.path}: {samples}, {counted(len(self.genes), 'gene')}, {sizes}>"
+
     def __fspath__(self) -> str:
         return str(self.path)
 
@@ -123,8 +131,7 @@ class Study:
     ) -> Iterator["Block"]:
         """All genes, in blocks whose largest matrix holds about `values` numbers. Blocks can be sent to workers."""
         rows = np.cumsum(self.genes[list(TABLES)].max(axis=1).to_numpy()) * len(self.libraries(platform))
-        cuts = [0, *(np.flatnonzero(np.diff(rows // values)) + 1).tolist(), len(self.genes)]
-        return (Block(self, start, stop, kind, platform) for start, stop in zip(cuts, cuts[1:], strict=False))
+        return (Block(self, start, stop, kind, platform) for start, stop in runs(np.append(rows, 0), values))
 
 
 class Block:
@@ -206,7 +213,7 @@ class Block:
                     gene.Index,
                     gene.contig,
                     gene.strand,
-                    tuple(Edge(edge.start - 1, edge.end, edge.kind) for edge in own),
+                    tuple(Edge(zero_based(edge.start), edge.end, edge.kind) for edge in own),
                     tuple(_transcript(row, gene.gene_name) for row in isoforms[by_isoform[i] : by_isoform[i + 1]]),
                     tuple(tuple(edge.holders.tolist()) for edge in own),
                 )
@@ -215,19 +222,17 @@ class Block:
 
     def event_records(self) -> list[Event]:
         """`events` as records, whose indices point into their genes' `graphs`."""
-        ways = [
+        alternatives = [
             Alternative(row.alternative, tuple(row.edges.tolist()), tuple(row.holders.tolist()))
             for row in self.alternatives.itertuples()
         ]
         records = []
         for row, first in zip(self.events.itertuples(), self.offsets, strict=False):
-            own = tuple(ways[first : first + row.alternatives])
-            holders = tuple(sorted({i for way in own for i in way.isoforms}))
-            edges = tuple(row.reference_edges.tolist())
-            reference = Alternative("reference", edges, holders) if edges else None
-            records.append(
-                Event(row.event_id, row.gene_id, row.kind, row.event_type, row.start - 1, row.end, own, reference)
-            )
+            own = tuple(alternatives[first : first + row.alternatives])
+            isoforms = tuple(sorted({i for alternative in own for i in alternative.isoforms}))
+            edges, span = tuple(row.reference_edges.tolist()), (zero_based(row.start), row.end)
+            reference = Alternative("reference", edges, isoforms) if edges else None
+            records.append(Event(row.event_id, row.gene_id, row.kind, row.event_type, *span, own, reference))
         return records
 
     def _rows(self, table: str) -> tuple[int, int]:
@@ -246,7 +251,13 @@ class Block:
         return table.to_pandas()
 
 
+def runs(offsets: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
+    """Cut items, of which the i-th begins at row offsets[i], into consecutive runs of about `size` rows."""
+    cuts = np.flatnonzero(np.diff(offsets[:-1] // max(1, size))) + 1
+    return pairwise([0, *cuts.tolist(), len(offsets) - 1])
+
+
 def _transcript(row: Any, gene_name: str) -> Transcript:
-    exons = tuple(zip((row.exon_starts - 1).tolist(), row.exon_ends.tolist(), strict=True))
-    cds = None if pd.isna(row.cds_start) else (int(row.cds_start) - 1, int(row.cds_end))
+    exons = tuple(zip(zero_based(row.exon_starts).tolist(), row.exon_ends.tolist(), strict=True))
+    cds = None if pd.isna(row.cds_start) else (zero_based(int(row.cds_start)), int(row.cds_end))
     return Transcript(row.transcript_id, row.gene_id, row.contig, row.strand, exons, gene_name, cds)

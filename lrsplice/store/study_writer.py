@@ -1,4 +1,4 @@
-"""Writing a study, a block of genes at a time. measure/study.py reads it."""
+"""Writing a study, a block of genes at a time. store/study.py reads it."""
 
 import json
 from collections import Counter
@@ -62,18 +62,18 @@ class StudyWriter:
         self.events = Counter[str]()  # by kind
         (folder / "tables").mkdir()
 
-    def add(self, piece: StudyChunk) -> None:
-        tables = dict(piece.tables)
+    def add(self, chunk: StudyChunk) -> None:
+        tables = dict(chunk.tables)
         tables["events"], tables["alternatives"] = distinct_ids(
             tables["events"], tables["alternatives"], self._event_ids
         )
         self.events.update(tables["events"]["kind"].to_pylist())
         for name, table in tables.items():
             self._writer(name).append(table)
-        for platform, matrices in piece.matrices.items():
+        for platform, matrices in chunk.matrices.items():
             for name, values in matrices.items():
                 self._writer(f"{platform}/{name}").append(values)
-        for (platform, name), rows in piece.text.items():
+        for (platform, name), rows in chunk.text.items():
             suffix = "" if platform == next(iter(self._libraries)) else f".{platform}"
             path, labels = self._folder / f"{name}{suffix}.tsv", LABELS[MATRICES[name]]
             if not path.exists():

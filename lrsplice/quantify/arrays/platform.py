@@ -132,13 +132,13 @@ class ArrayReport:
         write_table(pd.DataFrame(columns=_NAMES + _OWN), self._path)
 
     def add(self, piece: StudyChunk) -> None:
-        events, ways = distinct_ids(piece.tables["events"], piece.tables["alternatives"], self._event_ids)
+        events, alternatives = distinct_ids(piece.tables["events"], piece.tables["alternatives"], self._event_ids)
         matrices, offsets = piece.matrices["array"], np.cumsum([0, *events["alternatives"].to_pylist()]).tolist()
-        paths = self._paths(ways["edges"].to_pylist(), matrices["probes"], matrices["signal"])
+        paths = self._paths(alternatives["edges"].to_pylist(), matrices["probes"], matrices["signal"])
         references = self._paths(
             events["reference_edges"].to_pylist(), matrices["reference_probes"], matrices["reference_signal"]
         )
-        names, residual = ways["alternative"].to_pylist(), matrices["residual"][:, 0]
+        names, residual = alternatives["alternative"].to_pylist(), matrices["residual"][:, 0]
         chosen, rows = np.flatnonzero(events["kind"].to_numpy() == "path"), []
         for event in chosen.tolist():
             own = slice(offsets[event], offsets[event + 1])

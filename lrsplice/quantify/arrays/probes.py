@@ -17,6 +17,7 @@ from lrsplice.io.files import first_bytes, open_text
 from lrsplice.io.integers import LIMIT
 from lrsplice.io.large_tables import quick_numbers, table_pieces
 from lrsplice.io.tables import MISSING
+from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 
@@ -120,7 +121,7 @@ def _table_blocks(path: Path, piece: pd.DataFrame, has: dict[str, str]) -> pd.Da
         strand = signs.isin(["+", "1", "+1"]).to_numpy(np.int8) - signs.isin(["-", "-1", "\u2212"]).to_numpy(np.int8)
         unknown = signs.str.lower().isin(NOWHERE | {".", "*", "0"}).to_numpy()
         _refuse(path, piece, has["strand"], (strand == 0) & ~unknown, "+, - or .")
-    return _blocks(record[row], piece[has["contig"]].array.take(row), strand[row], start - 1, end)
+    return _blocks(record[row], piece[has["contig"]].array.take(row), strand[row], zero_based(start), end)
 
 
 def _blocks(record: object, contig: object, strand: object, start: object, end: object) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from lrsplice.quantify.short.loci import IsoformGroup, confusable, loci
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
+from lrsplice.store.study import runs
 
 LARGEST_GENE = 3000  # isoforms
 BATCH_FEATURES, BATCH_VALUES = 10_000, 2_000_000
@@ -71,20 +72,17 @@ class Layout:
         return np.concatenate([locus.isoforms for locus in self.loci]).argsort()[self.listed]
 
     def batches(self, samples: int) -> list[Batch]:
-        features, isoforms = (
-            np.cumsum([0, *(len(getattr(x, n)) for x in self.loci)]) for n in ("features", "isoforms")
-        )
-        size = max(1, min(BATCH_FEATURES, BATCH_VALUES // samples))
-        cuts = [0, *(np.flatnonzero(np.diff(features[:-1] // size)) + 1).tolist(), len(self.loci)]
+        features = np.cumsum([0, *(len(locus.features) for locus in self.loci)])
+        isoforms = np.cumsum([0, *(len(locus.isoforms) for locus in self.loci)])
         return [
             Batch(self.loci[a:b], np.arange(features[a], features[b]), np.arange(isoforms[a], isoforms[b]))
-            for a, b in zip(cuts, cuts[1:], strict=False)
+            for a, b in runs(features, min(BATCH_FEATURES, BATCH_VALUES // samples))
         ]
 
-    def flags(self, coverage: bool) -> tuple[list[str], list[bool]]:
-        """Per isoform, its twins and whether it is identifiable: from junctions, and with `coverage` from bins too."""
+    def resolution(self, coverage: bool) -> tuple[list[str], list[bool]]:
+        """Per isoform, those that short reads cannot tell from it, and whether they determine its amount."""
         names = list(self.catalog.ids)
-        twins, identifiable = [""] * len(names), [True] * len(names)
+        indistinguishable, identifiable = [""] * len(names), [True] * len(names)
         for locus in self.loci:
             first, known = confusable(locus, coverage | (locus.features[:, 3] == JUNCTION))
             alike = defaultdict(list)
@@ -93,8 +91,8 @@ class Layout:
                 identifiable[row] = flag
             for rows in alike.values():
                 for row in rows:
-                    twins[row] = ",".join(names[other] for other in rows if other != row)
-        return twins, identifiable
+                    indistinguishable[row] = ",".join(names[other] for other in rows if other != row)
+        return indistinguishable, identifiable
 
 
 def estimate_abundances(

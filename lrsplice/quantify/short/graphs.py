@@ -90,9 +90,9 @@ class ShortReads:
         for i, (retained, reads) in enumerate(track(results, "Counting reads", samples)):
             votes[retained, self.groups.member[i].argmax()] += 1
             pooled += np.nan_to_num(reads) * self.libraries[i].scan.has_coverage
-        held = np.array([bool(holders) for graph in graphs for holders in graph.edge_isoforms], bool)
+        in_catalog = np.array([bool(isoforms) for graph in graphs for isoforms in graph.edge_isoforms], bool)
         # An intron whose bases are segments is in the graph whatever the reads say.
-        kept = held | (stretches.table[:, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
+        kept = in_catalog | (stretches.table[:, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
         bounds = np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int)
         own, abundances = np.split(kept, bounds), None
         if layout:
@@ -156,9 +156,8 @@ class ShortReads:
 
 def _stretches(graph: SpliceGraph) -> np.ndarray:
     strand = STRAND_CODE[graph.strand]
-    return np.array([(start, end, strand, KIND_CODE[kind]) for start, end, kind in graph.edges], np.int64).reshape(
-        -1, 4
-    )
+    rows = [(start, end, strand, KIND_CODE[kind]) for start, end, kind in graph.edges]
+    return np.array(rows, np.int64).reshape(-1, 4)
 
 
 def _bridged(graphs: Sequence[SpliceGraph]) -> np.ndarray:

@@ -73,7 +73,7 @@ class LocusFit:
         """Pooled fragments per isoform; then per feature its bias, and how well it fits, from 0 to 1."""
         noise = np.take(spread, self.locus.trust) ** 2
         fragments = np.full((1, len(self.prior)), (self.observed.sum() + 1) / (self.design.sum() + 1e-9))
-        # Junctions and inner exons have the first word, or a wrong end could argue its isoform away for good.
+        # Terminal exons count little at first: a misplaced TSS or poly(A) site could drive its isoform to zero.
         belief, expected = np.where(self.locus.trust == OUTER_BIN, FIRST_BELIEF, 1), self.observed
         for _ in range(ROUNDS):
             weight = belief / (1 + noise * expected)

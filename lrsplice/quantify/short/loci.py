@@ -66,7 +66,7 @@ class IsoformGroup:
         also = common / hull[:, None] * np.minimum(shape.window(length) / hull, 1)
         np.fill_diagonal(also, 1)
         shared = holds @ holds.T
-        within = shared == np.diagonal(shared)  # [f, g]: every holder of g holds f
+        within = shared == np.diagonal(shared)  # [f, g]: every isoform that has g has f
         return 1 / (also * np.where(within, 1, np.where(within.T, 0, 0.5))).sum(axis=1)
 
 
@@ -130,6 +130,6 @@ def confusable(locus: IsoformGroup, usable: np.ndarray) -> tuple[np.ndarray, np.
     """
     holds = locus.holds[usable]
     first: dict[bytes, int] = {}
-    twin = np.array([first.setdefault(column.tobytes(), i) for i, column in enumerate(holds.T)])
+    first_alike = np.array([first.setdefault(column.tobytes(), i) for i, column in enumerate(holds.T)])
     values, vectors = np.linalg.eigh(holds.T.astype(float) @ holds)
-    return twin, (vectors[:, values < 1e-7] ** 2).sum(axis=1) < 1e-7
+    return first_alike, (vectors[:, values < 1e-7] ** 2).sum(axis=1) < 1e-7

@@ -38,17 +38,17 @@ class ShortSignal:
     def matrices(self, genes: Genes) -> Matrices:
         reads, variance = self.edge_reads(genes.edge_rows), self.variance.read(self.place[genes.edge_rows])
         edges = _Edges(genes, self.shapes, reads, variance)
-        ways, reference = (edges.along(genes.edges_of(paths)) for paths in (genes.alternatives, genes.references))
-        weights, residual = path_affinities(genes.kinds, genes.offsets, ways.signal, reference.signal, reads=True)
-        signal, spread = weights * ways.signal, weights**2 * ways.signal_variance
-        psi, psi_sd = event_psi(genes.kinds, genes.offsets, signal, spread, weights * ways.quantum)
+        paths, reference = (edges.along(genes.edges_of(own)) for own in (genes.alternatives, genes.references))
+        weights, residual = path_affinities(genes.kinds, genes.offsets, paths.signal, reference.signal, reads=True)
+        signal, spread = weights * paths.signal, weights**2 * paths.signal_variance
+        psi, psi_sd = event_psi(genes.kinds, genes.offsets, signal, spread, weights * paths.quantum)
         isoforms = self.abundances.matrices(self.abundances.read(genes)) if self.abundances else {}
         return isoforms | {
             "edge_counts": reads,
             "edge_variance": variance,
-            "counts": ways.counts,
-            "variance": ways.variance,
-            "signal": ways.signal,
+            "counts": paths.counts,
+            "variance": paths.variance,
+            "signal": paths.signal,
             "psi": psi,
             "psi_sd": psi_sd,
             "reference_counts": reference.counts,
