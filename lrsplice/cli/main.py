@@ -91,6 +91,6 @@ def main(ctx: click.Context, debug: bool) -> None:
     """Find RNA isoforms in long reads, and test splicing on them in short-read and array cohorts."""
     from lrsplice.cli.console import messages_and_progress
 
-    # Parallelism is ours; threads inside BLAS would only fight the workers.
+    # The library never uses BLAS's threads, and starting them would slow every command down.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     ctx.with_resource(messages_and_progress())

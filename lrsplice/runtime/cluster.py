@@ -8,7 +8,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import chdir, contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
@@ -86,8 +85,12 @@ class ClusterWorkers:
     def count(self) -> int:
         return self._cluster.workers
 
-    def submit(self, task: bytes) -> "_Pending":
-        return _Pending(self._cluster, self._send(_perform_in, os.getcwd(), VERSION, self._function, task))
+    def submit(self, task: bytes) -> Future:
+        return self._send(_perform_in, os.getcwd(), VERSION, self._function, task)
+
+    def result(self, future: Future) -> bytes:
+        with self._cluster.explained():
+            return future.result()
 
     def stop(self) -> None:
         for future in list(self._futures):
@@ -98,16 +101,6 @@ class ClusterWorkers:
             future = self._cluster.client.submit(function, *arguments, key=f"lrsplice-{uuid.uuid4().hex}")
         self._futures.add(future)
         return future
-
-
-@dataclass(frozen=True)
-class _Pending:
-    cluster: Cluster
-    future: Future
-
-    def result(self) -> bytes:
-        with self.cluster.explained():
-            return self.future.result()
 
 
 def _perform_in(folder: str, version: str, function: bytes, task: bytes) -> bytes:

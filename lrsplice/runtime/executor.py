@@ -2,20 +2,22 @@
 
 import os
 import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from threading import get_ident
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lrsplice.runtime.errors import LrspliceError
 
 if TYPE_CHECKING:
     from lrsplice.runtime.cluster import Cluster
-    from lrsplice.runtime.tasks import Pending, Workers
+    from lrsplice.runtime.tasks import Workers
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,6 +30,19 @@ _at_work: dict["Workers", tuple[int, int]] = {}  # with the process and thread t
 
 def default_threads() -> int:
     return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def one_blas_thread() -> Any:
+    """A context in which NumPy and SciPy use one thread. More would fight our workers, and change sums' rounding."""
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_imported_modules: int) -> Any:
+    """Finding the loaded libraries takes milliseconds, so it is repeated only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -87,14 +102,14 @@ class Executor:
 
         workers = _start(pickle.dumps(function), count)
         _at_work[workers] = os.getpid(), get_ident()
-        pending: deque[Pending] = deque()
+        pending: deque[Any] = deque()
         try:
             for task in tasks:
                 pending.append(workers.submit(pickle.dumps(task)))
                 if len(pending) > TASKS_AHEAD * workers.count:
-                    yield outcome(pending.popleft().result())
+                    yield outcome(workers.result(pending.popleft()))
             while pending:
-                yield outcome(pending.popleft().result())
+                yield outcome(workers.result(pending.popleft()))
         finally:
             if _at_work.pop(workers)[0] == os.getpid():  # a forked copy of this generator owns no workers
                 workers.stop()

@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.claim import COMMITTED, WORK, Claim, held
-from lrsplice.runtime.executor import no_workers_left, on_cluster
+from lrsplice.runtime.executor import no_workers_left, on_cluster, one_blas_thread
 from lrsplice.runtime.locks import temporary_folder
 from lrsplice.runtime.record import place, plain
 
@@ -35,6 +35,9 @@ def writes(
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         signature = inspect.signature(function)
+        takes_any = any(own.kind == own.VAR_KEYWORD for own in signature.parameters.values())
+        if not takes_any and (absent := {out, *inputs.split()} - signature.parameters.keys()):
+            raise TypeError(f"{function.__name__} has no parameter {min(absent)}.")
 
         def claim(*args: Any, **kwargs: Any) -> Claim | None:
             bound = signature.bind(*args, **kwargs)
@@ -52,7 +55,7 @@ def writes(
         @wraps(function)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
             wanted = claim(*args, **kwargs)
-            with wanted.hold() if wanted else no_workers_left():
+            with wanted.hold() if wanted else no_workers_left(), one_blas_thread():
                 return function(*args, **kwargs)
 
         guarded.claim = claim  # type: ignore[attr-defined]

@@ -1,69 +1,49 @@
-"""Workers on this machine.
-
-The standard process pool cannot stop a running task, and hangs if a worker is killed while it answers.
-"""
+"""Workers on this machine, in a pebble pool: unlike the standard one, it can stop a task that is running."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from queue import SimpleQueue
+
+import pebble
 
 from lrsplice.runtime.errors import LrspliceError
 from lrsplice.runtime.tasks import perform
 
+# Forking saves each worker its imports, but is safe only on Linux. No task relies on what a fork inherits.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+KILLED = "A worker was killed, probably for lack of memory. Run the command again, with fewer --threads."
+pebble.CONSTS.sleep_unit = 0.02  # stopping a pool takes one such sleep
+
+_function = b""  # in a worker: the pickled function, which is sent once and not with every task
+
 
 class Processes:
-    """Forked, so they share what this process has loaded. A thread for each keeps it fed."""
-
     def __init__(self, function: bytes, count: int) -> None:
-        self.count, self._idle, self._processes = count, SimpleQueue[Connection](), list[BaseProcess]()
-        self._feeders = ThreadPoolExecutor(count)
-        try:
-            with _interrupt_put_off():
-                for _ in range(count):
-                    self._fork(function)
-        except BaseException:
-            self.stop()
-            raise
+        self.count = count
+        context = multiprocessing.get_context(START_METHOD)
+        self._pool = pebble.ProcessPool(count, initializer=_prepare, initargs=[function], context=context)
 
     def submit(self, task: bytes) -> Future[bytes]:
-        return self._feeders.submit(self._ask, task)
+        with _interrupt_put_off():  # the first task starts the workers
+            if not self._pool.active:
+                raise LrspliceError(KILLED)
+        return self._pool.schedule(_perform, [task])
+
+    def result(self, future: Future[bytes]) -> bytes:
+        try:
+            return future.result()
+        except (pebble.ProcessExpired, BrokenProcessPool) as error:
+            raise LrspliceError(KILLED) from error
 
     def stop(self) -> None:
-        for process in self._processes:
-            process.kill()
-        self._feeders.shutdown(cancel_futures=True)
-        while self._processes:
-            self._processes.pop().join()
-        while not self._idle.empty():
-            self._idle.get().close()
-
-    def _fork(self, function: bytes) -> None:
-        context = multiprocessing.get_context("fork")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(function, theirs), daemon=True)
-        process.start()
-        theirs.close()
-        self._processes.append(process)
-        self._idle.put(ours)
-
-    def _ask(self, task: bytes) -> bytes:
-        worker = self._idle.get()
-        try:
-            worker.send_bytes(task)
-            return worker.recv_bytes()
-        except (EOFError, OSError) as error:
-            raise LrspliceError(
-                "A worker was killed, probably for lack of memory. Run the command again, with fewer --threads."
-            ) from error
-        finally:
-            self._idle.put(worker)
+        self._pool.stop()
+        self._pool.join()
 
 
 @contextmanager
@@ -82,15 +62,15 @@ def _interrupt_put_off() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _serve(function: bytes, parent: Connection) -> None:
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, even inside compiled code
+def _prepare(function: bytes) -> None:
+    global _function
+    _function = function
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # stop at once, even inside compiled code
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    try:
-        while True:
-            parent.send_bytes(perform(function, parent.recv_bytes()))
-    except (EOFError, OSError):
-        os._exit(1)
+
+
+def _perform(task: bytes) -> bytes:
+    return perform(_function, task)
 
 
 def _end_with_parent() -> None:

@@ -90,6 +90,8 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in (value if isinstance(value, list | tuple) else sorted(value))]
     if isinstance(value, Path):
         return str(value)
+    if hasattr(value, "to_csv"):  # a DataFrame, such as a sample sheet
+        return f"a table, CRC {zlib.crc32(value.to_csv().encode()):08x}"
     return value if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
 
 

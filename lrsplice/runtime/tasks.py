@@ -5,11 +5,8 @@ import traceback
 from contextvars import Context
 from typing import Any, Protocol
 
+from lrsplice.runtime.executor import one_blas_thread
 from lrsplice.runtime.messages import repeat, withheld
-
-
-class Pending(Protocol):
-    def result(self) -> bytes: ...
 
 
 class Workers(Protocol):
@@ -18,7 +15,9 @@ class Workers(Protocol):
     @property
     def count(self) -> int: ...
 
-    def submit(self, task: bytes) -> Pending: ...
+    def submit(self, task: bytes) -> Any: ...
+
+    def result(self, future: Any) -> bytes: ...
 
     def stop(self) -> None: ...
 
@@ -27,8 +26,10 @@ def perform(function: bytes, task: bytes) -> bytes:
     result, failure = None, None
     with withheld() as messages:
         try:
-            # In an empty context, the task draws no progress bars and holds none of its parent's folders.
-            result = Context().run(lambda: pickle.loads(function)(pickle.loads(task)))
+            work = pickle.loads(function)  # which imports its libraries
+            with one_blas_thread():
+                # In an empty context, the task draws no progress bars and holds none of its parent's folders.
+                result = Context().run(work, pickle.loads(task))
         except Exception as error:
             error.add_note(f"In a worker:\n{traceback.format_exc()}")
             failure = error

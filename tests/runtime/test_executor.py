@@ -7,8 +7,10 @@ import subprocess
 import sys
 import time
 
+import numpy
 import pytest
 from processes import alive, wait_for
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from lrsplice.runtime.errors import InputError, LrspliceError
 from lrsplice.runtime.executor import Executor, no_workers_left
@@ -36,7 +38,7 @@ def mixed(task):
 
 def test_results_and_warnings_come_in_task_order(caplog):
     tasks, workers = zip(*Executor(3).map(mixed, range(20)), strict=True)
-    assert tasks == tuple(range(20)) and len(set(workers) - {os.getpid()}) == 3
+    assert tasks == tuple(range(20)) and os.getpid() not in workers and len(set(workers)) > 1
     assert caplog.messages == [f"task {task}" for task in range(20)]
     assert not any(map(alive, workers))
 
@@ -66,3 +68,12 @@ def test_no_worker_outlives_its_parent(tmp_path, sign):
         parent.send_signal(sign)
         parent.wait(20)
     wait_for(lambda: not any(alive(int(path.name)) for path in tmp_path.iterdir()), 20)
+
+
+def blas_threads(_task):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_workers_use_one_blas_thread():
+    with threadpool_limits(2):
+        assert list(Executor(2).map(blas_threads, numpy.arange(2))) == [{1}, {1}]

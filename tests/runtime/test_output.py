@@ -5,6 +5,7 @@ import logging
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from processes import forked, wait_for
 
@@ -138,3 +139,14 @@ def test_two_runs_cannot_share_a_folder_and_a_dead_one_blocks_nothing(source, ou
     sweep(out)
     copy(source, out)
     assert listing(out) == {"a.txt": "one", "sub": False, "sub/b.txt": "one"}
+
+
+def test_a_misspelt_input_fails_at_import():
+    with pytest.raises(TypeError, match="no parameter sorce"):
+        writes("copy", "sorce")(lambda source, out: None)
+
+
+def test_a_table_in_memory_is_recorded_by_its_content(out):
+    keep = writes("keep", "sheet")(lambda sheet, out: None)
+    first, again, other = (claim_of(keep, pd.DataFrame({"sample": [name]}), out).options for name in "aab")
+    assert first == again != other
