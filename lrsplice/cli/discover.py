@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
 
 
 @click.command(
@@ -28,14 +29,9 @@ from lrsplice.cli.console import say
     metavar="FILE...",
     help="Short reads (BAM, CRAM or junction files) that place splice sites and judge weak isoforms.",
 )
-@click.option(
-    "--min-confidence",
-    type=options.POSITIVE_SHARE,
-    default=0.5,
-    help="Report isoforms at least this likely to be real. Lower finds more; higher errs less.",
-)
+@options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real. Lower finds more; higher errs less.")
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
-@click.option("--solver", type=click.Choice(["auto", "cpsat", "cbc"]), default="auto", help="What solves MErCI rounds.")
+@options.option(SOLVER, "What solves MErCI rounds.")
 @options.index
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")

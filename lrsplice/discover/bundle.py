@@ -13,12 +13,13 @@ from lrsplice.discover.junctions.evidence import Site
 from lrsplice.discover.junctions.polish import Splicing, polish
 from lrsplice.discover.junctions.sites import SiteFinder
 from lrsplice.discover.locus import Ends, Locus, oriented
-from lrsplice.discover.merci.problem import Solver
 from lrsplice.discover.monoexon import find_monoexons, piles
+from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
 from lrsplice.discover.partition import partition, read_strands, shape_strands
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.select import Selector
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
 
 STRANDS = {1: "+", -1: "-"}
@@ -26,8 +27,8 @@ STRANDS = {1: "+", -1: "-"}
 
 @dataclass(frozen=True)
 class DiscoverySettings:
-    solver: Solver = "auto"
-    min_confidence: float = 0.5
+    solver: Solver = SOLVER.default
+    min_confidence: float = MIN_CONFIDENCE.default
 
 
 @dataclass(eq=False)
@@ -146,7 +147,7 @@ class Discovery:
         structure = oriented(candidate.chain, strand) or ((exons[0][0], exons[0][1]), (0, 0))
         name = structure_id("LRT", self.reads.contig, STRANDS[strand], structure)
         if candidate.alternative_end:
-            name += f"_{exons[-1][1] if strand > 0 else exons[0][0] + 1}"
+            name += f"_{exons[-1][1] if strand > 0 else one_based(exons[0][0])}"
         return Isoform(candidate, strand, exons, name)
 
     def _name_genes(self) -> None:

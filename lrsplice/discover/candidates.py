@@ -5,8 +5,9 @@ from functools import cached_property
 
 from lrsplice.discover.ends import End
 from lrsplice.discover.locus import Locus, bits
-from lrsplice.discover.merci.problem import Row, Solver
+from lrsplice.discover.merci.problem import Row
 from lrsplice.discover.merci.rounds import cluster_rows
+from lrsplice.discover.options import Solver
 from lrsplice.discover.variants import Contrast
 from lrsplice.model.transcript import Chain, Interval, exons_of
 

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,9 +19,9 @@ from lrsplice.discover.count.known import CatalogCount
 from lrsplice.discover.estimate import Tally, fit_profile
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
-from lrsplice.discover.merci.problem import Solver
+from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
 from lrsplice.discover.output.catalog import write_known
-from lrsplice.discover.output.tables import HEADERS, TableWriter, Totals
+from lrsplice.discover.output.tables import FILES, TableWriter, Totals
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
@@ -33,9 +35,11 @@ from lrsplice.model.long_reads import Alignment, LongSample, Region
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
-from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
+from lrsplice.store.discovery import TABLES, DiscoveryFolder
 from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -56,7 +60,8 @@ class _Job:
     known_only: bool
 
 
-@writes("discover", "reads genome annotation short", " ".join([*HEADERS, "summary.json"]))
+@checked(SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
+@writes("discover", "reads genome annotation short", " ".join([*FILES, "summary.json"]))
 def discover(
     reads: Inputs,
     genome: Path | str,
@@ -66,12 +71,12 @@ def discover(
     known_only: bool = False,
     short: Sequence[Path | str] = (),
     scans: Path | str | None = None,
-    junction_format: str | None = None,
+    junction_format: JunctionFormat | None = JUNCTION_FORMAT.default,
     tag_reads: bool = False,
     report: bool = True,
     threads: int = 1,
-    solver: Solver = "auto",
-    min_confidence: float = DiscoverySettings.min_confidence,
+    solver: Solver = SOLVER.default,
+    min_confidence: float = MIN_CONFIDENCE.default,
     index: Path | str | None = None,
     failed: bool = False,
     unclassified: bool = False,
@@ -130,7 +135,7 @@ def discover(
 
 
 def _short_reads(
-    files: Sequence[Path], genome: Genome, scans: Path, format: str | None, scratch: Path, executor: Executor
+    files: Sequence[Path], genome: Genome, scans: Path, format: JunctionFormat | None, scratch: Path, executor: Executor
 ) -> tuple[dict[str, Path], list[str]]:
     if not files:
         return {}, []
@@ -141,17 +146,15 @@ def _short_reads(
 
 
 def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor) -> Profile:
-    chosen = batches[:: -(-len(batches) // PILOT_BATCHES) or 1]
+    chosen = batches[:: max(1, math.ceil(len(batches) / PILOT_BATCHES))]
     tallies = executor.map(partial(_run_pilot, job, PILOT_READS // max(len(chosen), 1)), chosen)
     profile = fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
-    best, worst = (
-        job.samples[pick(profile.start_hazard)].name for pick in (lambda x: x.argmin(), lambda x: x.argmax())
-    )
-    if profile.start_hazard.max() > DEGRADATION_RATIO * profile.start_hazard.min():
+    hazard = profile.start_hazard
+    if hazard.max() > DEGRADATION_RATIO * hazard.min():
         log.warning(
             "Reads of %s break off %.1f times as often as those of %s. If that follows your conditions, "
             "use each sample's mean_reach from summary.json as a covariate.",
-            *(worst, profile.start_hazard.max() / profile.start_hazard.min(), best),
+            *(job.samples[hazard.argmax()].name, hazard.max() / hazard.min(), job.samples[hazard.argmin()].name),
         )
     return profile
 
@@ -199,16 +202,15 @@ def _write_known(job: _Job, number: int, known: list[Transcript], totals: Totals
 def _open_parts(job: _Job, number: int) -> Iterator[dict[str, IO[str]]]:
     with ExitStack() as stack:
         streams: dict[str, IO[str]] = {}
-        for name, header in HEADERS.items():
+        for name in FILES:
             streams[name] = stack.enter_context(xopen(job.parts / f"{number}.{name}", "wt", threads=0))
-            if header and number == 0:
-                samples = [sample.name for sample in job.samples if name == "counts.tsv"]
-                streams[name].write("\t".join(header + samples) + "\n")
+            if number == 0 and name in TABLES:
+                streams[name].write(TABLES[name].header([sample.name for sample in job.samples]))
         yield streams
 
 
 def _join_parts(job: _Job, count: int, folder: Path) -> None:
-    for name in HEADERS:
+    for name in FILES:
         with open(folder / name, "wb") as whole:
             for number in range(count):
                 with open(job.parts / f"{number}.{name}", "rb") as part:
@@ -226,9 +228,9 @@ def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
         }
         for i, sample in enumerate(job.samples)
     }
-    reads: dict[str, int] = {}
-    for (_, status), n in sorted(totals.reads.items(), key=lambda item: item[0][1]):
-        reads[status] = reads.get(status, 0) + n
+    reads: Counter[str] = Counter()
+    for (_, status), n in totals.reads.items():
+        reads[status] += n
     found = totals.found
     return {
         "version": VERSION,
@@ -237,7 +239,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
         **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
         "categories": dict(sorted(totals.categories.items())),
         "total_reads": sum(reads.values()),
-        "reads": reads,
+        "reads": dict(sorted(reads.items())),
         "chimeric_reads": found["chimeric_reads"],
         "merci": {"rounds": found["rounds"], "proved_optimal": found["optimal_rounds"]},
         "rejected_candidates": dict(sorted(totals.rejected.items())),

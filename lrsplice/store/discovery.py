@@ -1,11 +1,12 @@
-"""The one reader of the folder that `discover` writes."""
+"""The folder that `discover` writes: the schema of each table, and its reader."""
 
 from __future__ import annotations
 
 import csv
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,8 +15,10 @@ from xopen import xopen
 
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.files import damaged, or_inside
+from lrsplice.model.coordinates import parse_span, zero_based
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,9 +29,72 @@ FATES = {
     "unresolved_junction": "have a junction that could not be placed",
     "unspliced": "unspliced, and fit no reported isoform",
 }
-_TEXT = """transcript_id gene_id gene_name reference_gene reference_transcript contig strand introns flags compared_with
-difference motif""".split()
-_PLACE = "contig", "start", "end"
+MISSING = "NA"
+TEXT, WHOLE = "s", "d"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's file and its columns, in order, each with its format. To add a column, add it here."""
+
+    file: str
+    columns: dict[str, str]
+    required: tuple[str, ...] = ()  # the reader refuses a file without these
+    per_sample: str = ""  # if given, each sample has a further column of this format
+
+    def header(self, samples: Sequence[str]) -> str:
+        return "\t".join([*self.columns, *(samples if self.per_sample else ())]) + "\n"
+
+    def line(self, cells: Mapping[str, Any], by_sample: Iterable[float] = ()) -> str:
+        """One row. A cell that is absent, None or empty is written as NA."""
+        if not cells.keys() <= self.columns.keys():
+            raise KeyError(f"{self.file} has no column {min(cells.keys() - self.columns.keys())}.")
+        texts = [
+            MISSING if (cell := cells.get(name)) is None else format(cell, form) or MISSING
+            for name, form in self.columns.items()
+        ]
+        return "\t".join(texts + [format(value, self.per_sample) for value in by_sample]) + "\n"
+
+    def lines(self, **columns: Sequence[str]) -> str:
+        """Many rows at once, from columns that are text already. An absent column is written as NA."""
+        missing = [MISSING] * len(next(iter(columns.values())))
+        rows = zip(*[columns.get(name, missing) for name in self.columns], strict=True)
+        return "\n".join([*map("\t".join, rows), ""])
+
+
+_PLACE = {"contig": TEXT, "start": WHOLE, "end": WHOLE}
+_EVIDENCE = (
+    {"confidence": ".3f", "full_chain_reads": WHOLE}
+    | {"start_reads": "", "start_passing": "", "start_expected": ".3g", "start_confidence": ".3f"}
+    | {"end_reads": "", "end_passing": "", "end_expected": ".3g", "end_confidence": ".3f"}
+    | {"junction_confidence": ".3f", "compared_with": TEXT, "difference": TEXT}
+    | {"own_reads": "", "parent_reads": "", "expected_reads": ".3g", "variant_confidence": ".3f"}
+)
+ISOFORMS = Table(
+    "isoforms.tsv",
+    {"transcript_id": TEXT, "gene_id": TEXT, **_PLACE, "strand": TEXT}
+    | {"exons": WHOLE, "length": WHOLE, "reads": ".2f", "unique_reads": WHOLE, "flags": TEXT}
+    | {"gene_name": TEXT, "category": TEXT, "reference_gene": TEXT, "reference_transcript": TEXT}
+    | {"protein_length": WHOLE, "nmd": ""}
+    | _EVIDENCE,
+    required=("transcript_id", "gene_id", *_PLACE, "strand", "reads"),
+)
+COUNTS = Table("counts.tsv", {"transcript_id": TEXT}, required=("transcript_id",), per_sample=".2f")
+ASSIGNMENTS = Table(
+    "assignments.tsv.gz", {"read": TEXT, "sample": TEXT, "transcript_id": TEXT, "probability": ".2f", "status": TEXT}
+)
+REJECTED = Table(
+    "rejected.tsv.gz",
+    {"transcript_id": TEXT, **_PLACE, "strand": TEXT, "introns": TEXT, "reason": TEXT} | _EVIDENCE,
+    required=("transcript_id", *_PLACE, "strand", "introns", "reason"),
+)
+INTRONS = Table(
+    "introns.tsv.gz",
+    {**_PLACE, "motif": TEXT, "aligned_reads": "", "clean_reads": "", "preferring": "", "opposing": ""}
+    | {"confidence": ".3f", "verdict": TEXT},
+    required=(*_PLACE, "aligned_reads", "verdict"),
+)
+TABLES = {table.file: table for table in (ISOFORMS, COUNTS, ASSIGNMENTS, REJECTED, INTRONS)}
 
 
 class ReadAssignment(NamedTuple):
@@ -67,22 +133,30 @@ class DiscoveryFolder:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def __repr__(self) -> str:
+        sizes = {
+            "isoform": self.summary["isoforms"],
+            "gene": self.summary["genes"],
+            "sample": len(self.summary["samples"]),
+        }
+        return f"DiscoveryFolder({str(self.path)!r}: {', '.join(counted(n, noun) for noun, n in sizes.items())})"
+
     @cached_property
     def isoforms(self) -> pd.DataFrame:
-        return self._table("isoforms.tsv", "transcript_id", "gene_id", *_PLACE, "strand", "reads")
+        return self._table(ISOFORMS)
 
     @cached_property
     def rejected(self) -> pd.DataFrame:
-        return self._table("rejected.tsv.gz", "transcript_id", *_PLACE, "strand", "introns", "reason")
+        return self._table(REJECTED)
 
     @cached_property
     def introns(self) -> pd.DataFrame:
-        return self._table("introns.tsv.gz", *_PLACE, "aligned_reads", "verdict")
+        return self._table(INTRONS)
 
     @cached_property
     def counts(self) -> pd.DataFrame:
         """Reads, isoforms by samples."""
-        return self._table("counts.tsv", "transcript_id").set_index("transcript_id")
+        return self._table(COUNTS).set_index("transcript_id")
 
     @cached_property
     def transcripts(self) -> list[Transcript]:
@@ -98,13 +172,12 @@ class DiscoveryFolder:
         """The rejected candidates, in the order of `rejected`."""
         table, transcripts = self.rejected[["transcript_id", *_PLACE, "strand", "introns"]].fillna(""), []
         for name, contig, start, end, strand, introns in table.itertuples(index=False):
-            spans = (intron.split("-") for intron in introns.split(",") if intron)
-            chain = tuple((int(first) - 1, int(last)) for first, last in spans)
-            transcripts.append(Transcript(name, "", contig, strand, exons_of(start - 1, chain, end)))
+            chain = tuple(parse_span(intron) for intron in introns.split(",") if intron)
+            transcripts.append(Transcript(name, "", contig, strand, exons_of(zero_based(start), chain, end)))
         return transcripts
 
     def assignments(self) -> Iterator[ReadAssignment]:
-        return read_assignments(self._file("assignments.tsv.gz"))
+        return read_assignments(self._file(ASSIGNMENTS.file))
 
     def _file(self, name: str) -> Path:
         if not (self.path / name).is_file():
@@ -112,16 +185,15 @@ class DiscoveryFolder:
             raise InputError(f"{self.path} holds no {name}. {remedy}")
         return self.path / name
 
-    def _table(self, name: str, *needed: str) -> pd.DataFrame:
+    def _table(self, schema: Table) -> pd.DataFrame:
         import pandas as pd  # slow to import, and `discover --no-report` reads no table
 
-        path = self._file(name)
+        path = self._file(schema.file)
+        text = {name: str for name, form in schema.columns.items() if form == TEXT}
         try:
-            table = pd.read_table(
-                path, dtype=dict.fromkeys(_TEXT, str), na_values="NA", keep_default_na=False, quoting=csv.QUOTE_NONE
-            )
+            table = pd.read_table(path, dtype=text, na_values=MISSING, keep_default_na=False, quoting=csv.QUOTE_NONE)
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise damaged(path, error) from error
-        if missing := [column for column in needed if column not in table]:
+        if missing := [column for column in schema.required if column not in table]:
             raise InputError(f"{path} has no column {missing[0]}. If it was edited, run discover again.")
         return table

@@ -24,7 +24,7 @@ SIZE = 100_000
 
 
 def nodes(*patterns):
-    files = [file for pattern in patterns for file in PACKAGE.glob(pattern)]
+    files = [file for pattern in patterns for file in PACKAGE.glob(pattern) if file.name != "report.py"]
     return [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from lrsplice.discover.explain.reasons import reason
@@ -19,6 +18,8 @@ from lrsplice.discover.explain.sentences import (
     span,
 )
 from lrsplice.discover.junctions.sites import SHIFT
+from lrsplice.model.coordinates import one_based, zero_based
+from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.long_reads import Region
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
@@ -50,43 +51,30 @@ class Finding:
     explanation: list[str] = field(default_factory=list)
 
 
-class _Overlaps:
-    """Finds the rows of a table that overlap a region."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        self.rows, self.contigs = list(table.itertuples(index=False)), {}
-        for contig, own in table.sort_values("start", kind="stable").groupby("contig"):
-            ends = own.end.to_numpy()
-            self.contigs[contig] = own.index.to_numpy(), own.start.to_numpy(), ends, np.maximum.accumulate(ends)
-
-    def at(self, contig: str, start: int, end: int) -> list[int]:
-        if contig not in self.contigs:
-            return []
-        index, starts, ends, reach = self.contigs[contig]
-        window = slice(reach.searchsorted(start, "right"), starts.searchsorted(end, "right"))
-        return index[window][ends[window] > start].tolist()
-
-
 Candidate = tuple[Transcript, Row]
+
+
+def _interval(row: Row) -> Interval:
+    return zero_based(row.start), row.end
+
+
+def _index(transcripts: list[Transcript], table: pd.DataFrame) -> IntervalIndex[Candidate]:
+    candidates = sorted(zip(transcripts, table.itertuples(index=False), strict=True), key=lambda pair: pair[0].start)
+    return IntervalIndex((t.contig, t.start, t.end, (t, row)) for t, row in candidates)
 
 
 class Explainer:
     def __init__(self, folder: DiscoveryFolder) -> None:
         self.folder, self.threshold = folder, folder.summary["options"]["min_confidence"]
-        self._kept, self._rejected = _Overlaps(folder.isoforms), _Overlaps(folder.rejected)
+        self.kept_at = _index(folder.transcripts, folder.isoforms).overlapping
+        self.rejected_at = _index(folder.rejected_transcripts, folder.rejected).overlapping
         # Only a given catalog is counted without evidence on it.
         self._given = bool(len(folder.isoforms)) and bool(folder.isoforms.confidence.isna().all())
 
     @cached_property
-    def _introns(self) -> _Overlaps:
-        return _Overlaps(self.folder.introns)
-
-    def kept_at(self, contig: str, start: int, end: int) -> list[Candidate]:
-        return [(self.folder.transcripts[i], self._kept.rows[i]) for i in self._kept.at(contig, start, end)]
-
-    def rejected_at(self, contig: str, start: int, end: int) -> list[Candidate]:
-        found = self._rejected.at(contig, start, end)
-        return [(self.folder.rejected_transcripts[i], self._rejected.rows[i]) for i in found]
+    def _introns(self) -> IntervalIndex[Row]:
+        rows = self.folder.introns.sort_values("start", kind="stable").itertuples(index=False)
+        return IntervalIndex((row.contig, *_interval(row), row) for row in rows)
 
     def candidate(self, transcript: Transcript, row: Row) -> Finding:
         """A reported isoform or a rejected candidate."""
@@ -120,7 +108,7 @@ class Explainer:
             finding = self.candidate(match, row)
             if ends := differences(transcript, match):
                 finding.explanation.insert(1, f"Beside {match.id}, your isoform {' and '.join(ends)}.")
-            return replace(finding, id=transcript.id, start=transcript.start + 1, end=transcript.end)
+            return replace(finding, id=transcript.id, start=one_based(transcript.start), end=transcript.end)
         why, details = self._absence(transcript, [t for t, _ in near], [t for t, _ in alike])
         step, words = reason("absent", why)
         finding = _placed(transcript, verdict=ABSENT, step=step, reason=why)
@@ -140,7 +128,7 @@ class Explainer:
             if row.verdict != TRUSTED:
                 finding.verdict, finding.reason = REJECTED, row.verdict
                 finding.step = reason("intron", row.verdict).step
-                finding.explanation += self._neighbour(row.contig, (row.start - 1, row.end), strand)
+                finding.explanation += self._neighbour(row.contig, _interval(row), strand)
             yield finding
 
     def _absence(
@@ -153,7 +141,7 @@ class Explainer:
             return "opposite_strand", [f"{alike[0].id} has the same introns on the {alike[0].strand} strand."]
         if not chain:
             return "no_unspliced_pile", ["Unspliced reads that fit a spliced isoform are counted for that one."]
-        seen = {(row.start - 1, row.end): row for row in self._introns_within(contig, transcript.start, transcript.end)}
+        seen = {_interval(row): row for row in self._introns_within(contig, transcript.start, transcript.end)}
         if not seen:
             return "no_spliced_reads", []
         numbered = list(enumerate(chain[:: -1 if strand == "-" else 1], 1))
@@ -184,7 +172,7 @@ class Explainer:
     def _weakest_introns(self, transcript: Transcript) -> list[str]:
         """An annotation makes candidates even of chains whose introns no read shows."""
         rows = self._introns_within(transcript.contig, transcript.start, transcript.end)
-        seen = {(row.start - 1, row.end): row for row in rows}
+        seen = {_interval(row): row for row in rows}
         if unseen := [span(intron) for intron in transcript.introns if intron not in seen]:
             return [f"No read is aligned across {counted(len(unseen), 'intron')} of it: {examples(unseen)}."]
         weakest = sorted(transcript.introns, key=lambda intron: seen[intron].confidence)[:1]
@@ -194,7 +182,7 @@ class Explainer:
 
     def _introns_within(self, contig: str, start: int, end: int) -> list[Row]:
         """Those that reads show, with a site in the region."""
-        rows = (self._introns.rows[i] for i in self._introns.at(contig, start, end))
+        rows = self._introns.overlapping(contig, start, end)
         return [row for row in rows if (start < row.start or row.end <= end) and intron_reads(row)]
 
     def _intron_verdict(self, row: Row, strand: str) -> str:
@@ -206,12 +194,12 @@ class Explainer:
         close = [
             row
             for row in self._introns_within(contig, intron[0] - SHIFT, intron[0] + SHIFT + 1)
-            if row.verdict == TRUSTED and max(abs(row.start - 1 - intron[0]), abs(row.end - intron[1])) <= SHIFT
+            if row.verdict == TRUSTED and max(abs(zero_based(row.start) - intron[0]), abs(row.end - intron[1])) <= SHIFT
         ]
         if not close:
             return []
         best = max(close, key=intron_reads)
-        other, reads = (best.start - 1, best.end), counted(intron_reads(best), "read")
+        other, reads = _interval(best), counted(intron_reads(best), "read")
         strand = MOTIF_STRAND.get(best.motif.encode(), ".") if strand == "." else strand
         return [f"The trusted intron {span(other)} ({reads}) has its {moved_sites(other, intron, strand)}."]
 
@@ -255,7 +243,7 @@ def _unseen(intron: Interval, crowded: bool) -> str:
 
 
 def _placed(t: Transcript, **more: Row) -> Finding:
-    return Finding("isoform", t.id, t.contig, t.start + 1, t.end, t.strand, **more)
+    return Finding("isoform", t.id, t.contig, one_based(t.start), t.end, t.strand, **more)
 
 
 def _same(a: Transcript, b: Transcript) -> bool:

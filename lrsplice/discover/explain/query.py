@@ -14,6 +14,8 @@ from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.places import parse_place
 from lrsplice.io.tables import write_table
+from lrsplice.model.coordinates import zero_based
+from lrsplice.model.gene_names import name_key
 from lrsplice.model.long_reads import Region
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
@@ -68,7 +70,7 @@ def _named(folder: DiscoveryFolder, query: str) -> list[Finding]:
     explainer = Explainer(folder)
     for table, at in ((folder.isoforms, explainer.kept_at), (folder.rejected, explainer.rejected_at)):
         if rows := list(_having(table, query, "transcript_id", "reference_transcript").itertuples()):
-            places = {(row.contig, row.start - 1, row.end, row.transcript_id) for row in rows}
+            places = {(row.contig, zero_based(row.start), row.end, row.transcript_id) for row in rows}
             return [
                 explainer.candidate(t, row) for *place, name in sorted(places) for t, row in at(*place) if t.id == name
             ]
@@ -76,7 +78,7 @@ def _named(folder: DiscoveryFolder, query: str) -> list[Finding]:
         return [
             finding
             for (contig, strand), rows in gene.groupby(["contig", "strand"])
-            for finding in explainer.region(Region(contig, rows.start.min() - 1, rows.end.max()), strand)
+            for finding in explainer.region(Region(contig, zero_based(rows.start.min()), rows.end.max()), strand)
         ]
     if region := _region(folder, query):
         return list(explainer.region(region))
@@ -89,9 +91,9 @@ def _named(folder: DiscoveryFolder, query: str) -> list[Finding]:
 
 
 def _having(table: pd.DataFrame, name: str, *columns: str) -> pd.DataFrame:
-    """The rows that have this name, in any letter case, in the first of the columns that has it at all."""
+    """The rows that have this name, in any of its spellings, in the first of the columns that has it at all."""
     for column in table.columns.intersection(columns):
-        if len(rows := table[table[column].astype("string").str.casefold().isin([name.casefold()])]):
+        if len(rows := table[table[column].map(name_key, na_action="ignore") == name_key(name)]):
             return rows
     return table[:0]
 
@@ -106,7 +108,7 @@ def _region(folder: DiscoveryFolder, query: str) -> Region | None:
     if end < start:
         raise InputError(f"The region {query} ends before it starts. Give the smaller position first.")
     try:
-        return Region(match_contigs([contig], known, query)[contig], max(0, start - 1), min(end, WHOLE_CONTIG))
+        return Region(match_contigs([contig], known, query)[contig], max(0, zero_based(start)), min(end, WHOLE_CONTIG))
     except InputError as error:
         raise InputError(
             f"{folder.path} has no spliced read and no candidate on '{contig}', only on {examples(known) or 'none'}. "

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from lrsplice.discover.explain.reasons import reason
+from lrsplice.model.coordinates import span_text
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
 from lrsplice.model.transcript import Chain, Interval, Transcript, exons_of, merge_intervals
 from lrsplice.runtime.messages import counted
 
 Row = Any  # a named tuple of a table's columns
 FAR_MORE = 5
-
 NOTABLE_END = 10  # nt
 
 
@@ -79,7 +79,7 @@ def _about(reads: float) -> str:
 
 
 def span(interval: Interval) -> str:
-    return f"{interval[0] + 1}-{interval[1]}"
+    return span_text(*interval)
 
 
 def shift(bases: int, strand: str) -> str:

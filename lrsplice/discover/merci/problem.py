@@ -1,9 +1,7 @@
 """The MErCI problem (Minimum Error Clustering into Isoforms). Sets of segments are bit masks."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
-
-Solver = Literal["auto", "cpsat", "cbc"]
+from typing import NamedTuple
 
 RECYCLING_COST = 3
 

@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from lrsplice.discover.merci._search import Search
-from lrsplice.discover.merci.problem import RECYCLING_COST, Choice, Cluster, Row, Solver
+from lrsplice.discover.merci.problem import RECYCLING_COST, Choice, Cluster, Row
 from lrsplice.discover.merci.programme import build_programme, solve_with_cbc, solve_with_cpsat
+from lrsplice.discover.options import Solver
 
 MAX_ROUNDS = 1000  # that any one row takes part in
 MAX_ROUNDS_OVERDRAWN = 200  # the same, once the locus has spent its overdraft too

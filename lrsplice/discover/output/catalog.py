@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -10,21 +10,9 @@ from lrsplice.graph.classify import ANTISENSE, FULL, FUSION, INTERGENIC, INTRONI
 from lrsplice.graph.orf import predict_orf, start_codon
 from lrsplice.io.annotation import write_bed12, write_fasta, write_gtf
 from lrsplice.io.genome import Genome
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Transcript
-
-PLACE = "contig start end strand".split()
-EVIDENCE = """confidence full_chain_reads start_reads start_passing start_expected start_confidence end_reads
-end_passing end_expected end_confidence junction_confidence compared_with difference own_reads parent_reads
-expected_reads variant_confidence""".split()
-DESCRIPTION = """exons length reads unique_reads flags gene_name category reference_gene reference_transcript
-protein_length nmd""".split()
-CATALOG_HEADERS = {
-    "isoforms.gtf": [],
-    "isoforms.bed": [],
-    "isoforms.fa": [],
-    "isoforms.tsv": ["transcript_id", "gene_id", *PLACE, *DESCRIPTION, *EVIDENCE],
-    "counts.tsv": ["transcript_id"],
-}
+from lrsplice.store.discovery import COUNTS, ISOFORMS
 
 
 class Entry(NamedTuple):
@@ -33,28 +21,34 @@ class Entry(NamedTuple):
     counts: list[float]
     unique_reads: int
     match: Classification  # its category is empty without an annotation
-    flags: str = "NA"
-    evidence: str = "\t".join(["NA"] * len(EVIDENCE))
+    cells: dict[str, Any] = {}  # further columns of isoforms.tsv
     attributes: dict[str, str] = {}
 
 
 def write_entries(streams: dict[str, IO[str]], entries: Sequence[Entry]) -> None:
     names, transcripts, attributes = _gene_names(entries), [], {}
-    for transcript, sequence, counts, unique_reads, match, flags, evidence, more in entries:
+    for transcript, sequence, counts, unique_reads, match, cells, more in entries:
         orf = predict_orf(transcript, sequence, match.start_codons)
         name = transcript.gene_name or names.get(transcript.gene_id, "")
         transcripts.append(replace(transcript, gene_name=name, cds=transcript.cds or (orf.cds if orf else None)))
         reads = f"{sum(counts):.2f}"
         reference = {"category": match.category, "ref_gene_id": match.gene_id, "ref_transcript_id": match.transcript_id}
         attributes[transcript.id] = {"reads": reads, **more, **{key: text for key, text in reference.items() if text}}
-        cells = (
-            *(transcript.id, transcript.gene_id, *place(transcript), len(transcript.exons), transcript.length),
-            *(reads, unique_reads, flags, *(text or "NA" for text in (name, *reference.values()))),
-            *((orf.protein_length, str(orf.nmd).lower()) if orf else ("NA", "NA")),
-            evidence,
-        )
-        streams["isoforms.tsv"].write("\t".join(map(str, cells)) + "\n")
-        streams["counts.tsv"].write("\t".join([transcript.id, *[f"{count:.2f}" for count in counts]]) + "\n")
+        row = {
+            **place(transcript),
+            "gene_id": transcript.gene_id,
+            "exons": len(transcript.exons),
+            "length": transcript.length,
+            "reads": sum(counts),
+            "unique_reads": unique_reads,
+            "gene_name": name,
+            "category": match.category,
+            "reference_gene": match.gene_id,
+            "reference_transcript": match.transcript_id,
+            **({"protein_length": orf.protein_length, "nmd": str(orf.nmd).lower()} if orf else {}),
+        }
+        streams[ISOFORMS.file].write(ISOFORMS.line(row | cells))
+        streams[COUNTS.file].write(COUNTS.line({"transcript_id": transcript.id}, counts))
     write_gtf(streams["isoforms.gtf"], transcripts, attributes)
     write_bed12(streams["isoforms.bed"], transcripts)
     write_fasta(streams["isoforms.fa"], ((entry.transcript.id, entry.sequence) for entry in entries))
@@ -75,8 +69,9 @@ def write_known(
         write_entries(streams, [Entry(t, genome.spliced(t), counts, int(unique_reads), match)])
 
 
-def place(transcript: Transcript) -> tuple[str, int, int, str]:
-    return transcript.contig, transcript.start + 1, transcript.end, transcript.strand
+def place(t: Transcript) -> dict[str, Any]:
+    """The columns that name a transcript and say where it lies."""
+    return {"transcript_id": t.id, "contig": t.contig, "start": one_based(t.start), "end": t.end, "strand": t.strand}
 
 
 def _gene_names(entries: Sequence[Entry]) -> dict[str, str]:

@@ -3,25 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from lrsplice.discover.bundle import Discovery, Isoform
 from lrsplice.discover.count.known import CatalogCount
-from lrsplice.discover.ends import End
-from lrsplice.discover.output.catalog import CATALOG_HEADERS, EVIDENCE, PLACE, Entry, place, write_entries
+from lrsplice.discover.output.catalog import Entry, place, write_entries
 from lrsplice.graph.classify import Classification, Classifier
 from lrsplice.io.genome import Genome
+from lrsplice.model.coordinates import one_based, span_text
 from lrsplice.model.sequence import reverse_complement
-from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.model.transcript import Transcript
+from lrsplice.store.discovery import ASSIGNMENTS, INTRONS, MISSING, REJECTED, TABLES
 
-HEADERS = CATALOG_HEADERS | {
-    "assignments.tsv.gz": "read sample transcript_id probability status".split(),
-    "rejected.tsv.gz": ["transcript_id", *PLACE, "introns", "reason", *EVIDENCE],
-    "introns.tsv.gz": "contig start end motif aligned_reads clean_reads preferring opposing confidence verdict".split(),
-}
+FILES = "isoforms.gtf", "isoforms.bed", "isoforms.fa", *TABLES
 READ_STATUSES = "assigned", "unspliced", "unresolved_junction", "no_isoform"
+ASSIGNED, UNSPLICED, UNRESOLVED, NO_ISOFORM = range(len(READ_STATUSES))
+# Looked up by percent, since formatting each read's number is slow. The last is for reads without an isoform.
+_PROBABILITIES = [*(format(percent / 100, ASSIGNMENTS.columns["probability"]) for percent in range(101)), MISSING]
 FLAGGED_SHARE = 0.5
 
 
@@ -79,7 +79,8 @@ class TableWriter:
     def add_uncounted(self, reads: Iterable[tuple[str, int, str]]) -> None:
         """Reads that discovery never saw: name, sample and reason."""
         for name, sample, reason in reads:
-            self.streams["assignments.tsv.gz"].write(f"{name}\t{self.samples[sample]}\tNA\tNA\t{reason}\n")
+            row = {"read": name, "sample": self.samples[sample], "status": reason}
+            self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.line(row))
             self.totals.reads[sample, reason] += 1
 
     def _isoforms(self, discovery: Discovery) -> None:
@@ -93,8 +94,7 @@ class TableWriter:
                     isoform.counts.tolist(),
                     isoform.unique_reads,
                     classifier.classify(transcript) if self.classify else Classification(""),
-                    _flags(isoform),
-                    _evidence(isoform, names),
+                    {"flags": _flags(isoform), **_evidence(isoform, names)},
                     {"confidence": f"{isoform.candidate.confidence:.3f}", **self.attributes},
                 )
             )
@@ -110,52 +110,46 @@ class TableWriter:
 
     def _reads(self, discovery: Discovery) -> None:
         reads, splicing = discovery.reads, discovery.splicing
-        unassigned = np.array([2 if shape.loose else 3 if shape.chain else 1 for shape in splicing.shapes])
-        status = np.where(discovery.isoform >= 0, 0, unassigned[splicing.shape])
+        unassigned = np.array(
+            [UNRESOLVED if s.loose else NO_ISOFORM if s.chain else UNSPLICED for s in splicing.shapes]
+        )
+        status = np.where(discovery.isoform >= 0, ASSIGNED, why_not[splicing.shape])
         for code, n in enumerate(np.bincount(reads.sample * len(READ_STATUSES) + status).tolist()):
             if n:
                 self.totals.reads[code // len(READ_STATUSES), READ_STATUSES[code % len(READ_STATUSES)]] += n
-        ids, done = [isoform.id for isoform in discovery.kept], 0
+        percent = np.where(status == ASSIGNED, np.rint(100 * discovery.probability.astype(float)), -1).astype(np.int8)
+        coded = {
+            "sample": (self.samples, reads.sample),
+            "transcript_id": ([*(isoform.id for isoform in discovery.kept), MISSING], discovery.isoform),
+            "probability": (_PROBABILITIES, percent),
+            "status": (READ_STATUSES, status),
+        }
+        done = 0
         for batch in reads.names:
             names = batch.split("\n")
-            columns = (
-                c[done : done + len(names)].tolist()
-                for c in (reads.sample, discovery.isoform, discovery.probability, status)
-            )
-            rows = [
-                f"{name}\t{self.samples[sample]}\t{ids[isoform]}\t{chance:.2f}\tassigned\n"
-                if isoform >= 0
-                else f"{name}\t{self.samples[sample]}\tNA\tNA\t{READ_STATUSES[why]}\n"
-                for name, sample, isoform, chance, why in zip(names, *columns, strict=True)
-            ]
-            self.streams["assignments.tsv.gz"].write("".join(rows))
-            done += len(names)
+            rows = slice(done, done := done + len(names))
+            columns = {name: [texts[i] for i in codes[rows].tolist()] for name, (texts, codes) in coded.items()}
+            self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.lines(read=names, **columns))
 
     def _decisions(self, discovery: Discovery) -> None:
         contig, names = discovery.reads.contig, _names(discovery)
         for isoform in sorted(discovery.rejected, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript, reason = isoform.transcript(contig), isoform.candidate.rejection
-            introns = _introns(transcript.introns)
-            self._row("rejected.tsv.gz", isoform.id, *place(transcript), introns, reason, _evidence(isoform, names))
+            introns = ",".join([span_text(*intron) for intron in transcript.introns])
+            row = {**place(transcript), "introns": introns, "reason": reason, **_evidence(isoform, names)}
+            self.streams[REJECTED.file].write(REJECTED.line(row))
             self.totals.rejected[reason] += 1
-        rows = [
-            f"{contig}\t{start + 1}\t{end}\t{s.motif.decode()}\t{s.aligned}\t{s.clean}\t{s.preferring}\t{s.opposing}\t"
-            f"{s.confidence:.3f}\t{s.rejection or 'trusted'}\n"
-            for (start, end), s in sorted(discovery.sites.items())
-            if s.aligned or s.preferring
-        ]
-        self.streams["introns.tsv.gz"].write("".join(rows))
-
-    def _row(self, table: str, *cells: object) -> None:
-        self.streams[table].write("\t".join(map(str, cells)) + "\n")
+        for (start, end), site in sorted(discovery.sites.items()):
+            if site.aligned or site.preferring:
+                row = {"contig": contig, "start": one_based(start), "end": end, "motif": site.motif.decode()}
+                row |= {"aligned_reads": site.aligned, "clean_reads": site.clean}
+                row |= {"preferring": site.preferring, "opposing": site.opposing}
+                row |= {"confidence": site.confidence, "verdict": site.rejection or "trusted"}
+                self.streams[INTRONS.file].write(INTRONS.line(row))
 
 
 def _names(discovery: Discovery) -> dict[object, str]:
     return {isoform.candidate: isoform.id for isoform in discovery.kept}
-
-
-def _introns(introns: Iterable[Interval]) -> str:
-    return ",".join([f"{start + 1}-{end}" for start, end in introns]) or "NA"
 
 
 def _flags(isoform: Isoform) -> str:
@@ -168,20 +162,17 @@ def _flags(isoform: Isoform) -> str:
         "multimapped": isoform.multimapped_reads > FLAGGED_SHARE * isoform.counts.sum(),
         "split_reads": isoform.split_reads > FLAGGED_SHARE * isoform.counts.sum(),
     }
-    return ",".join([flag for flag, raised in flags.items() if raised]) or "NA"
+    return ",".join([flag for flag, raised in flags.items() if raised])
 
 
-def _evidence(isoform: Isoform, names: dict[object, str]) -> str:
-    def end(end: End) -> str:
-        return f"{end.reads}\t{end.passing}\t{end.expected:.3g}\t{end.confidence:.3f}"
-
-    candidate, against = isoform.candidate, "\t".join(["NA"] * 6)
+def _evidence(isoform: Isoform, names: dict[object, str]) -> dict[str, Any]:
+    candidate = isoform.candidate
+    cells: dict[str, Any] = {"confidence": candidate.confidence, "full_chain_reads": candidate.full_reads}
+    cells["junction_confidence"] = candidate.junction_confidence
+    for side, end in (("start", candidate.start), ("end", candidate.end)):
+        cells |= {f"{side}_{name}": getattr(end, name) for name in ("reads", "passing", "expected", "confidence")}
     if found := candidate.contrast:
-        against = (
-            f"{names[candidate.parent]}\t{','.join(found.kinds)}\t{found.reads}\t{found.parent_reads}\t"
-            f"{found.expected:.3g}\t{found.confidence:.3f}"
-        )
-    return (
-        f"{candidate.confidence:.3f}\t{candidate.full_reads}\t{end(candidate.start)}\t{end(candidate.end)}\t"
-        f"{candidate.junction_confidence:.3f}\t{against}"
-    )
+        cells |= {"compared_with": names[candidate.parent], "difference": ",".join(found.kinds)}
+        cells |= {"own_reads": found.reads, "parent_reads": found.parent_reads}
+        cells |= {"expected_reads": found.expected, "variant_confidence": found.confidence}
+    return cells
