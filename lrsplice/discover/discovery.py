@@ -149,12 +149,12 @@ def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor
     chosen = batches[:: max(1, math.ceil(len(batches) / PILOT_BATCHES))]
     tallies = executor.map(partial(_run_pilot, job, PILOT_READS // max(len(chosen), 1)), chosen)
     profile = fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
-    hazard = profile.start_hazard
+    hazard, names = profile.start_hazard, [sample.name for sample in job.samples]
     if hazard.max() > DEGRADATION_RATIO * hazard.min():
         log.warning(
             "Reads of %s break off %.1f times as often as those of %s. If that follows your conditions, "
             "use each sample's mean_reach from summary.json as a covariate.",
-            *(job.samples[hazard.argmax()].name, hazard.max() / hazard.min(), job.samples[hazard.argmin()].name),
+            *(names[int(hazard.argmax())], hazard.max() / hazard.min(), names[int(hazard.argmin())]),
         )
     return profile
 

@@ -113,7 +113,7 @@ class TableWriter:
         unassigned = np.array(
             [UNRESOLVED if s.loose else NO_ISOFORM if s.chain else UNSPLICED for s in splicing.shapes]
         )
-        status = np.where(discovery.isoform >= 0, ASSIGNED, why_not[splicing.shape])
+        status = np.where(discovery.isoform >= 0, ASSIGNED, unassigned[splicing.shape])
         for code, n in enumerate(np.bincount(reads.sample * len(READ_STATUSES) + status).tolist()):
             if n:
                 self.totals.reads[code // len(READ_STATUSES), READ_STATUSES[code % len(READ_STATUSES)]] += n
