@@ -3,6 +3,7 @@
 import click
 
 from lrsplice.cli import options
+from lrsplice.differential.options import HET_TESTS, METHOD, MIN_READS, STATISTIC
 
 # Those that shape the model, whatever the method.
 question_options = options.stack(
@@ -21,34 +22,21 @@ design_options = options.stack(
     click.option(
         "--compare", required=True, metavar="COLUMN", help="Groups or numbers to test; A:B for an interaction."
     ),
-    click.option(
-        "--method",
-        type=click.Choice(["isoform", "dsr", "dsa", "paths", "dpsi", "het"], case_sensitive=False),
-        default="isoform",
-        help="The test.",
-    ),
+    options.option(METHOD, "The test."),
     question_options,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the largest]"),
     click.option("--events", metavar="KIND", help="bunch or lsv for dsr, dpsi and het; path or classic for paths."),
-    click.option(
-        "--min-reads",
-        type=options.Count(min=1),
-        default=10,
-        help="Reads that an alternative needs in all; that an event needs per group (dpsi) or per sample (het).",
+    options.option(
+        MIN_READS, "Reads that an alternative needs in all; that an event needs per group (dpsi) or per sample (het)."
     ),
     options.fdr,
     options.min_delta,
-    click.option(
-        "--statistic",
-        type=click.Choice(["paired", "logfc", "dif-logfc", "drs"], case_sensitive=False),
-        default="paired",
-        help="For paths. Only the default is calibrated.",
-    ),
+    options.option(STATISTIC, "For paths. Only the default is calibrated."),
     click.option("--zero-inflated", is_flag=True, help="For dsa: allow for extra zeros."),
     click.option(
         "--tests",
         metavar="A,B",
-        default="welch,mann_whitney",
+        default=HET_TESTS,
         help="For het: those of welch, mann_whitney, tnom and infoscore that a call must pass.",
     ),
 )

@@ -6,12 +6,13 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 from lrsplice.cli.design_options import design_options
+from lrsplice.differential.options import SEED, SPLITS
 
 
 @click.command(epilog=options.examples("reproducibility study --compare condition --method dsr -o check.tsv"))
 @design_options
-@click.option("--splits", type=options.Count(1, 1000), default=3, help="Random halvings to try.")
-@click.option("--seed", type=options.Count(min=0), default=0, help="Chooses the halvings.")
+@options.option(SPLITS, "Random halvings to try.")
+@options.option(SEED, "Chooses the halvings.")
 @click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="A row per halving.")
 @options.threads
 def command(study: Path, compare: str, out: Path, **settings: Any) -> None:

@@ -14,12 +14,14 @@ class Attribution(NamedTuple):
     note: str | None
 
 
-def attribute(holders: Sequence[Sequence[str]], deltas: Sequence[float], changes: Mapping[str, float]) -> Attribution:
-    """Rank the holders of an event's rising and falling alternatives by their own estimated changes."""
+def attribute(
+    containing: Sequence[Sequence[str]], deltas: Sequence[float], changes: Mapping[str, float]
+) -> Attribution:
+    """Rank the isoforms containing an event's rising and falling alternatives by their own estimated changes."""
     lists, notes = [], []
     for sign, word in (1, "rising"), (-1, "falling"):
         most = max([sign * delta for delta in deltas if sign * delta > 0], default=np.inf)
-        moved = [(sign * delta, names) for delta, names in zip(deltas, holders, strict=True)]
+        moved = [(sign * delta, names) for delta, names in zip(deltas, containing, strict=True)]
         moved = [(size, names) for size, names in moved if size >= RIVAL_SHARE * most]
         lists.append(ranked([name for _, names in moved for name in names], changes, sign))
         if any(size == most and not names for size, names in moved):
@@ -43,11 +45,11 @@ def ranked(names: Iterable[str], changes: Mapping[str, float], sign: int) -> str
     return ",".join([name for name in ordered if sign * changes[name] > 0] or ordered) or None
 
 
-def changes_from_events(holders: Sequence[Sequence[str]], deltas: np.ndarray, names: Sequence[str]) -> np.ndarray:
+def changes_from_events(containing: Sequence[Sequence[str]], deltas: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Where isoforms are not measured, as on arrays: the mean change of the alternatives that each one holds."""
     number = {name: i for i, name in enumerate(names)}
-    isoforms = np.array([number[name] for own in holders for name in own], int)
-    held = np.repeat(deltas, [len(own) for own in holders], axis=0)
+    isoforms = np.array([number[name] for own in containing for name in own], int)
+    held = np.repeat(deltas, [len(own) for own in containing], axis=0)
     sums, counts = np.zeros((2, len(names), deltas.shape[1]))
     np.add.at(sums, isoforms, np.nan_to_num(held))
     np.add.at(counts, isoforms, np.isfinite(held))

@@ -51,10 +51,10 @@ def annotated_product(transcript: Transcript) -> Product:
 def differing_events(events: Iterable[Event], falling: int, rising: int) -> list[Event]:
     """Those in which the two isoforms, given by their numbers in the gene, take different alternatives."""
 
-    def ways(event: Event, isoform: int) -> set[str]:
-        return {way.name for way in event.alternatives if isoform in way.isoforms}
+    def taken(event: Event, isoform: int) -> set[str]:
+        return {own.name for own in event.alternatives if isoform in own.isoforms}
 
-    return [event for event in events if (a := ways(event, falling)) and (b := ways(event, rising)) and a != b]
+    return [event for event in events if (a := taken(event, falling)) and (b := taken(event, rising)) and a != b]
 
 
 def plainest(events: Iterable[Event]) -> list[Event]:

@@ -1,13 +1,14 @@
 """What every method is given, and what it gives back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from lrsplice.differential import options
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 from lrsplice.stats.design import Design
@@ -19,18 +20,50 @@ Arrays = TypeVar("Arrays", bound=tuple)
 
 
 @dataclass(frozen=True)
+class Method:
+    """All that the rest of the package needs to know about a method of `test`."""
+
+    name: str
+    description: str  # completes "the samples were compared by ..."
+    run: Callable[["Job"], "Findings"]
+    kinds: tuple[str, ...]  # what its rows can be; the first that the study has is the default
+    array_kinds: tuple[str, ...] = ()  # the same on arrays
+    matrix: str = "counts"  # what it reads of a study of reads
+    needs_catalog: bool = False
+    options: tuple[str, ...] = ("fdr", "min_delta")  # those that it heeds, of the options that not all methods do
+    adjusts: bool = True  # for covariates
+    switches: bool = True  # whether it gives a switch table
+    effect: str = "delta_psi"  # the column of effect sizes
+    level: str = "psi"  # the prefix of the columns of group means
+    warn: Callable[["Job"], None] | None = None  # logs doubts about a job, before it runs
+
+    def reads(self, platform: str, catalog: bool) -> bool:
+        """Whether it can test this platform, with or without a catalog of isoforms."""
+        return bool(self.array_kinds) if platform == "array" else catalog or not self.needs_catalog
+
+    def calls(
+        self, settings: "ComparisonSettings", findings: "Findings", size: np.ndarray, q: np.ndarray
+    ) -> np.ndarray:
+        """Which events change: those that pass the method's own rule, if any, and each threshold that it heeds."""
+        changing = np.ones(len(q), bool) if findings.decided is None else findings.decided
+        if "min_delta" in self.options:
+            changing = changing & (np.abs(size) >= settings.min_delta)
+        return changing & (q < settings.fdr) if "fdr" in self.options else changing
+
+
+@dataclass(frozen=True)
 class ComparisonSettings:
     """The options of `test` that are not part of the design."""
 
-    method: str = "isoform"
+    method: Method
     events: str | None = None
     platform: str | None = None
-    min_reads: int = 10
-    fdr: float = 0.05
-    min_delta: float = 0.05
-    statistic: str = "paired"
+    min_reads: int = options.MIN_READS.default
+    fdr: float = options.FDR.default
+    min_delta: float = options.MIN_DELTA.default
+    statistic: str = options.STATISTIC.default
     zero_inflated: bool = False
-    tests: Sequence[str] = ("welch", "mann_whitney")
+    tests: Sequence[str] = tuple(options.HET_TESTS.split(","))
 
 
 @dataclass(frozen=True)
@@ -62,7 +95,7 @@ class Job:
     def gather(self, function: Callable[..., Arrays], stage: str, **shared: Any) -> Arrays:
         """Call `function(job, block, **shared)` on each block of genes, and join the arrays that it returns."""
         blocks = list(self.study.batches(self.kind, self.platform, BLOCK_VALUES))
-        light = Job(self.study, self.design, self.settings, self.kind, self.platform, self.executor)  # no cached tables
+        light = replace(self)  # without the cached tables, which workers do not need
         executor = self.executor if len(blocks) > 1 else Executor()
         parts = list(track(executor.map(partial(function, light, **shared), blocks), stage, len(blocks)))
         record: Any = getattr(type(parts[0]), "_make", tuple)
@@ -85,7 +118,7 @@ class Findings:
     details: dict[str, np.ndarray] = field(default_factory=dict)
     # Which alternative and effect should lead its event: the highest. By default, the largest change.
     priority: np.ndarray | None = None
-    decided: np.ndarray | None = None  # per event, if the method's own rule replaces the threshold on ΔPSI
+    decided: np.ndarray | None = None  # per event, whether it passes the method's own rule
     gene_p: np.ndarray | None = None  # per event: a test of its gene as a whole
     adjusted: np.ndarray | None = None
     info: dict[str, Any] = field(default_factory=dict)

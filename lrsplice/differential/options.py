@@ -1,10 +1,13 @@
 """The numbers and choices of `test` and `reproducibility`."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 from lrsplice.runtime.options import Choice, Number
 
 MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het"]
+EventKind = Literal["bunch", "lsv", "path", "classic"]
+Names = str | Sequence[str] | None  # a list, or text with commas between
 Statistic = Literal["paired", "logfc", "dif-logfc", "drs"]
 
 METHOD: Choice[MethodName] = Choice("method", "isoform", get_args(MethodName))
@@ -13,6 +16,7 @@ MIN_READS = Number("min_reads", 10, low=1, whole=True)
 FDR = Number("fdr", 0.05, low=0, high=1, low_open=True)
 MIN_DELTA = Number("min_delta", 0.05, low=0, high=1)
 HET_TESTS = "welch,mann_whitney"  # the default of `tests`
+OF_TESTS = METHOD, STATISTIC, MIN_READS, FDR, MIN_DELTA
 
 SPLITS = Number("splits", 3, low=1, high=1000, whole=True)
 SEED = Number("seed", 0, low=0, whole=True)

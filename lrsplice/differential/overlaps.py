@@ -24,13 +24,13 @@ def set_aside_borrowed_changes(job: Job, findings: Findings) -> None:
         return
     event = event_numbers(offsets)
     genes = study.genes.index.get_indexer(findings.events["gene_id"])[event]
-    ways = _incidence(findings.alternatives["edges"], study.bounds["edges"][genes], len(edges))
-    ways = ways * (READ_LENGTH + (edges["end"] - edges["start"]) * (edges["kind"] == "segment")).to_numpy()
-    ways = csr_array(ways / np.maximum(ways.sum(axis=1), 1)[:, None])
+    coverage = _incidence(findings.alternatives["edges"], study.bounds["edges"][genes], len(edges))
+    coverage = coverage * (READ_LENGTH + (edges["end"] - edges["start"]) * (edges["kind"] == "segment")).to_numpy()
+    coverage = csr_array(coverage / np.maximum(coverage.sum(axis=1), 1)[:, None])
     (tpm,) = job.gather(isoform_levels, "Sorting out overlapping genes")
     first_isoform = study.bounds["isoforms"][:-1].repeat(study.genes["edges"])
     flow = _incidence(edges["holders"], first_isoform, len(tpm)) @ np.nan_to_num(tpm)
-    own, foreign = ways @ flow, ways @ (overlaps @ flow)
+    own, foreign = coverage @ flow, coverage @ (overlaps @ flow)
     if job.kind == "intron":
         observed, borrowed = ((levels @ job.design.effects.T) for levels in (own + foreign, foreign))
     else:
@@ -44,7 +44,7 @@ def set_aside_borrowed_changes(job: Job, findings: Findings) -> None:
     if not len(lost):
         return
     members = csr_array((np.ones(len(event)), np.arange(len(event)), offsets))[lost]
-    sources = csr_array(members @ ways @ overlaps * flow.max(axis=1)).argmax(axis=1)
+    sources = csr_array(members @ coverage @ overlaps * flow.max(axis=1)).argmax(axis=1)
     findings.status[lost] = [f"overlaps {gene}" for gene in edges["gene_id"].to_numpy()[sources]]
     findings.p[lost] = np.nan
     for calls in findings.decided, findings.columns.get("non_changing"):

@@ -1,61 +1,48 @@
 """The methods of `test`, what each needs of a study and a design, and the job that follows."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from lrsplice.differential.job import ComparisonSettings, Findings, Job
-from lrsplice.differential.methods.counts import run_dsa, run_dsr, run_isoform
-from lrsplice.differential.methods.majiq import run_dpsi, run_het
-from lrsplice.differential.methods.paths import run_paths
+from lrsplice.differential.job import ComparisonSettings, Findings, Job, Method
+from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, paths
+from lrsplice.differential.options import METHOD
 from lrsplice.differential.overlaps import set_aside_borrowed_changes
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.stats.design import Design, build_design
 from lrsplice.stats.het import TESTS
-from lrsplice.stats.paths import STATISTICS
 from lrsplice.stats.variables import Question
 from lrsplice.store.study import Study
 
-
-class Method(NamedTuple):
-    run: Callable[[Job], Findings]
-    kinds: tuple[str, ...]  # what its rows can be; the first that the study has is the default
-    options: tuple[str, ...]  # the Settings that only some methods heed
-    adjusts: bool = True
+METHODS = {method.name: method for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET)}
+METHOD_OPTIONS = sorted({name for method in METHODS.values() for name in method.options})
+_LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
 
 
-METHODS = {
-    "isoform": Method(run_isoform, ("isoform",), ("fdr", "min_delta")),
-    "dsr": Method(run_dsr, ("bunch", "lsv"), ("fdr", "min_delta")),
-    "dsa": Method(run_dsa, ("intron",), ("fdr", "zero_inflated")),
-    "paths": Method(run_paths, ("path", "classic"), ("fdr", "min_delta", "statistic")),
-    "dpsi": Method(run_dpsi, ("lsv", "bunch"), (), adjusts=False),
-    "het": Method(run_het, ("lsv", "bunch"), ("fdr", "tests"), adjusts=False),
-}
-
-
-def split_options(compare: str, options: dict[str, Any]) -> tuple[Question, ComparisonSettings]:
-    """Keyword arguments as the two records, checked. A list may be given as text with commas."""
-    lists = ("covariates", "groups", "categorical", "numeric", "exclude", "tests")
-    options = {name: listed(value) if name in lists else value for name, value in options.items() if value is not None}
-    question = Question(compare, **{f.name: options.pop(f.name) for f in fields(Question) if f.name in options})
-    settings = ComparisonSettings(**options)
-    choices = [("method", settings.method, METHODS), ("statistic", settings.statistic, STATISTICS)]
-    for what, name, known in choices + [("test", name, TESTS) for name in settings.tests or [""]]:
-        if name not in known:
-            raise InputError(f"There is no {what} '{name}'. Choose from: {', '.join(known)}.")
-    for name in {name for method in METHODS.values() for name in method.options} - {*METHODS[settings.method].options}:
-        if getattr(settings, name) != getattr(ComparisonSettings, name):
-            users = ", ".join(other for other, method in METHODS.items() if name in method.options)
-            raise InputError(f"{settings.method} does not use --{name.replace('_', '-')}, which is for {users}.")
+def split_options(compare: str, options: Mapping[str, Any]) -> tuple[Question, ComparisonSettings]:
+    """The keywords of `test` that are among `options`, as two records. A list may be given as text with commas."""
+    given = {name: listed(value) if name in _LISTS else value for name, value in options.items() if value is not None}
+    method = METHODS[METHOD.check(given.get("method", METHOD.default))]
+    given |= {"compare": compare, "method": method}
+    question = Question(**{own.name: given[own.name] for own in fields(Question) if own.name in given})
+    settings = ComparisonSettings(
+        **{own.name: given[own.name] for own in fields(ComparisonSettings) if own.name in given}
+    )
+    for name in settings.tests or [""]:
+        if name not in TESTS:
+            raise InputError(f"There is no test '{name}'. Choose from: {', '.join(TESTS)}.")
+    for name in METHOD_OPTIONS:
+        if name not in method.options and getattr(settings, name) != getattr(ComparisonSettings, name):
+            users = ", ".join(other.name for other in METHODS.values() if name in other.options)
+            raise InputError(f"{method.name} does not use --{name.replace('_', '-')}, which is for {users}.")
     return question, settings
 
 
 def plan(study: Study, question: Question, settings: ComparisonSettings, executor: Executor) -> Job:
     """Check that the method can answer the question on this study."""
-    name, platform = settings.method, study.platform(settings.platform)
-    usable = {other: kinds for other in METHODS if (kinds := _kinds(study, platform, other))}
+    name, platform = settings.method.name, study.platform(settings.platform)
+    usable = {other: kinds for other in METHODS if (kinds := _kinds(study, platform, METHODS[other]))}
     if name not in usable:
         lack = f"{platform} signal" if study.genes["isoforms"].any() else "junctions without a catalog of isoforms"
         remedy = f"Use --method {' or '.join(usable)}." if usable else "Check the inputs of lrsplice quantify."
@@ -78,20 +65,17 @@ def check_design(name: str, design: Design) -> None:
 
 
 def find(job: Job) -> Findings:
-    findings = METHODS[job.settings.method].run(job)
+    findings = job.settings.method.run(job)
     set_aside_borrowed_changes(job, findings)
     return findings
 
 
-def _kinds(study: Study, platform: str, method: str) -> list[str]:
-    if method == "isoform":
-        return ["isoform"] if study.has("isoform_depth", platform) and study.genes["isoforms"].any() else []
-    if method == "dsa":
-        return ["intron"] if study.has("edge_counts", platform) and study.genes["edges"].any() else []
-    if not study.has("counts", platform) and (method, platform) != ("paths", "array"):
-        return []
+def _kinds(study: Study, platform: str, method: Method) -> list[str]:
+    """The kinds of row that the method can test in this study."""
     stored = study.reader("events").table()["kind"].unique().to_pylist()
-    return [kind for kind in METHODS[method].kinds if kind in stored and (platform != "array" or kind == "path")]
+    stored += [kind for kind, table in (("isoform", "isoforms"), ("intron", "edges")) if study.genes[table].any()]
+    readable = method.array_kinds if platform == "array" else method.kinds if study.has(method.matrix, platform) else ()
+    return [kind for kind in readable if kind in stored]
 
 
 def listed(value: Any) -> tuple[str, ...]:

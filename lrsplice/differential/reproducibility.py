@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lrsplice.differential import options
 from lrsplice.differential.job import Job
+from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
 from lrsplice.differential.planning import find, plan, split_options
 from lrsplice.differential.tables import PLACE, best_first, event_table
 from lrsplice.differential.testing import announce
 from lrsplice.io.tables import column_key, write_table
+from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats import status
 from lrsplice.stats.design import build_design
@@ -23,29 +27,47 @@ from lrsplice.store.study import Study
 MIN_GROUP, ATTEMPTS = 4, 50
 
 
+@checked(*options.OF_TESTS, options.SPLITS, options.SEED)
 @writes("reproducibility", "study", single=True)
 def reproducibility(
     study: Path | str,
     compare: str,
     out: Path | str | None = None,
     *,
-    splits: int = 3,
-    seed: int = 0,
+    method: MethodName = options.METHOD.default,
+    covariates: Names = None,
+    pairs: str | None = None,
+    formula: str | None = None,
+    reference: str | None = None,
+    groups: Names = None,
+    contrast: str | None = None,
+    categorical: Names = None,
+    numeric: Names = None,
+    exclude: Names = None,
+    platform: PlatformName | None = None,
+    events: EventKind | None = None,
+    min_reads: int = options.MIN_READS.default,
+    fdr: float = options.FDR.default,
+    min_delta: float = options.MIN_DELTA.default,
+    statistic: Statistic = options.STATISTIC.default,
+    zero_inflated: bool = False,
+    tests: Names = options.HET_TESTS,
+    splits: int = options.SPLITS.default,
+    seed: int = options.SEED.default,
     threads: int = 1,
-    **options: Any,
 ) -> pd.DataFrame:
-    """Halve two groups at random, and return a row per split. `options` are those of `test`.
+    """Halve two groups at random, and return a row per split. The other keywords are those of `test`.
 
     reproducibility_ratio: the share of one half's calls that are among as many top events of the other half.
     intra_to_inter_ratio: calls between the halves of one group, over calls between groups of the same size.
     """
-    question, settings = split_options(compare, options)
+    question, settings = split_options(compare, locals())
     job = plan(Study(study), question, settings, Executor(threads))
     design = job.design
     if len(design.levels) != 2 or design.numeric or question.pairs:
         raise InputError("The check needs two groups of unpaired samples. Choose them with --groups.")
-    groups = [np.array(design.samples, object)[design.groups == level] for level in (0, 1)]
-    if (least := min(map(len, groups))) < MIN_GROUP:
+    members = [np.array(design.samples, object)[design.groups == level] for level in (0, 1)]
+    if (least := min(map(len, members))) < MIN_GROUP:
         raise InputError(f"Halving a group takes {MIN_GROUP} samples, but one has {least}. The check cannot be made.")
     announce(job)
     question = replace(question, compare=design.compare, reference=None, groups=(), contrast=None, exclude=())
@@ -55,7 +77,7 @@ def reproducibility(
     question = replace(question, categorical=types["categorical"], numeric=types["numeric"])
     random, rows = np.random.default_rng(seed), []
     for split in range(1, splits + 1):
-        one, other, *within = (_ranking(half) for half in _halves(job, question, groups, least // 2, random))
+        one, other, *within = (_ranking(half) for half in _halves(job, question, members, least // 2, random))
         between, inside = len(one.calls) + len(other.calls), sum(len(half.calls) for half in within)
         repeated = one.repeated_in(other) + other.repeated_in(one)
         rows.append(

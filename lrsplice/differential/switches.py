@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from intervaltree import IntervalTree
 
 from lrsplice.differential.consequences import (
     Product,
@@ -27,6 +26,7 @@ from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
 from lrsplice.io.reference import read_on_genome
 from lrsplice.model.graph import Event, SpliceGraph
+from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Transcript
 from lrsplice.store.study import Block, Study
 
@@ -44,13 +44,13 @@ class Proteins:
     """What is known of the isoforms' proteins: annotated ORFs, and those that a genome and a domain file add."""
 
     def __init__(self, study: Study, genome: Genome | None, domains: Path | None) -> None:
-        self.genome, self.domains = genome, defaultdict[str, IntervalTree](IntervalTree)
+        self.genome = genome
+        self.domains: IntervalIndex[Transcript] | None = None
         self._on_genome = {t.id: t for t in read_on_genome(study.file("isoforms.gtf"), genome)} if genome else {}
         if domains:
             records = read_domains(domains)
             names = match_contigs([own.contig for own in records], study.genes["contig"].unique(), domains, study.path)
-            for own in records:
-                self.domains[names.get(own.contig, "")].addi(own.start, own.end, own)
+            self.domains = IntervalIndex((names.get(own.contig, ""), own.start, own.end, own) for own in records)
 
     def product(self, isoform: Transcript, graph: SpliceGraph) -> Product | None:
         if isoform.cds:
@@ -62,7 +62,8 @@ class Proteins:
 
     def domains_of(self, graph: SpliceGraph) -> list[Transcript]:
         span = min(own.start for own in graph.isoforms), max(own.end for own in graph.isoforms)
-        return sorted((hit.data for hit in self.domains[graph.contig].overlap(*span)), key=lambda d: (d.start, d.id))
+        found = self.domains.overlapping(graph.contig, *span) if self.domains else []
+        return sorted(found, key=lambda domain: (domain.start, domain.id))
 
 
 def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins: Proteins) -> pd.DataFrame:

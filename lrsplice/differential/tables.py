@@ -18,25 +18,24 @@ PLACE = ["contig", "start", "end", "strand"]
 
 def event_table(job: Job, findings: Findings) -> pd.DataFrame:
     """The events in the study's order, with their calls but no isoforms yet."""
-    design, settings, events = job.design, job.settings, findings.events
+    design, method, events = job.design, job.settings.method, findings.events
     row, effect = findings.leaders()
     size = findings.effects[row, effect]
     q, gene_q = q_values(findings.p, pd.factorize(events["gene_id"])[0], findings.gene_p)
-    changing = findings.decided if findings.decided is not None else np.abs(size) >= settings.min_delta
     table = events[["gene_id", "event_id", "event_type", *PLACE]].assign(
-        delta_psi=np.nan if settings.method == "dsa" else size,
+        delta_psi=np.nan,
         p_value=findings.p,
         q_value=q,
-        changing=(changing | (settings.method == "dsa")) & ((q < settings.fdr) | (settings.method == "dpsi")),
+        changing=method.calls(job.settings, findings, size, q),
         isoforms_up=None,
         isoforms_down=None,
         status=findings.status,
     )
     own = {"gene_name": job.study.genes["gene_name"].replace("", None).reindex(events["gene_id"]).to_numpy()}
-    if settings.method != "dpsi":
+    if "fdr" in method.options:
         own["gene_q_value"] = gene_q
-    if settings.method == "dsa":
-        own["log2_fold_change"] = size
+    table = table.assign(**own, **{method.effect: size})
+    own = {}
     if len(design.effects) > 1:
         own["contrast"] = np.where(np.isnan(size), None, np.array(design.effect_names, object)[effect])
     if findings.alternatives is not events:
@@ -55,12 +54,12 @@ def best_first(table: pd.DataFrame) -> pd.DataFrame:
 def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
     """The tables but for the switches, and each isoform's change in each effect."""
     table, effect = event_table(job, findings), findings.leaders()[1]
-    holders: list[list[str]] = [
+    containing: list[list[str]] = [
         names.split(",") if names else [] for names in findings.alternatives["isoforms"].tolist()
     ]
-    changes = _isoform_changes(job, findings, holders)
+    changes = _isoform_changes(job, findings, containing)
     if len(changes):
-        named = pd.DataFrame(_attributions(job, findings, holders, effect, changes))
+        named = pd.DataFrame(_attributions(job, findings, containing, effect, changes))
         table = table.assign(isoforms_up=named["up"], isoforms_down=named["down"], note=named["note"])
     result = Result(best_first(table), {}, _alternative_table(job, findings, effect), _pair_table(job, findings))
     if findings.adjusted is not None:
@@ -72,18 +71,14 @@ def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
 
 
 def _level_columns(job: Job, means: np.ndarray) -> dict[str, np.ndarray]:
-    levels, prefix = job.design.levels, "mean" if job.settings.method == "dsa" else "psi"
+    levels, prefix = job.design.levels, job.settings.method.level
     return {f"{prefix}_{levels[i]}": means[:, i] for i in ((0, -1) if job.design.numeric else range(len(levels)))}
-
-
-def _effect_column(job: Job) -> str:
-    return "log2_fold_change" if job.settings.method == "dsa" else "delta_psi"
 
 
 def _alternative_table(job: Job, findings: Findings, effect: np.ndarray) -> pd.DataFrame:
     at = np.arange(len(findings.effects)), effect[event_numbers(findings.offsets)]
     names = findings.alternatives[["gene_id", "event_id", "alternative", *PLACE, "isoforms"]]
-    own = {_effect_column(job): findings.effects[at]} | _level_columns(job, findings.means)
+    own = {job.settings.method.effect: findings.effects[at]} | _level_columns(job, findings.means)
     own |= {name: values[at] for name, values in findings.details.items()}
     return pd.concat([names.replace({"isoforms": {"": None}}), pd.DataFrame(own)], axis=1)
 
@@ -97,12 +92,12 @@ def _pair_table(job: Job, findings: Findings) -> pd.DataFrame | None:
     own = {"contrast": np.tile(design.effect_names, len(rows))}
     if design.pairs:
         own["first"], own["second"] = np.tile(np.array(design.levels)[design.pairs], (len(rows), 1)).T
-    own[_effect_column(job)] = findings.effects[rows].ravel()
+    own[job.settings.method.effect] = findings.effects[rows].ravel()
     own |= {name: values[rows].ravel() for name, values in findings.details.items()}
     return table.reset_index(drop=True).assign(**own)
 
 
-def _isoform_changes(job: Job, findings: Findings, holders: list[list[str]]) -> pd.DataFrame:
+def _isoform_changes(job: Job, findings: Findings, containing: list[list[str]]) -> pd.DataFrame:
     names = job.whole.isoforms["transcript_id"].tolist()
     if job.kind == "isoform":
         changes = findings.effects
@@ -111,7 +106,7 @@ def _isoform_changes(job: Job, findings: Findings, holders: list[list[str]]) -> 
     elif names and job.study.has("isoform_depth", job.platform):
         (changes,) = job.gather(_share_changes, "Naming isoforms")
     else:
-        changes = changes_from_events(holders, findings.effects, names)
+        changes = changes_from_events(containing, findings.effects, names)
     return pd.DataFrame(changes, names, job.design.effect_names)
 
 
@@ -121,13 +116,13 @@ def _share_changes(job: Job, block: Block) -> tuple[np.ndarray]:
 
 
 def _attributions(
-    job: Job, findings: Findings, holders: list[list[str]], effects: np.ndarray, changes: pd.DataFrame
+    job: Job, findings: Findings, containing: list[list[str]], effects: np.ndarray, changes: pd.DataFrame
 ) -> list[Attribution]:
     by_effect = [cells.fillna(0).to_dict() for _, cells in changes.items()]
     deltas, offsets = findings.effects.T.tolist(), findings.offsets.tolist()
     if job.kind != "isoform":
         events = zip(effects.tolist(), offsets, offsets[1:], strict=False)
-        return [attribute(holders[a:b], deltas[effect][a:b], by_effect[effect]) for effect, a, b in events]
+        return [attribute(containing[a:b], deltas[effect][a:b], by_effect[effect]) for effect, a, b in events]
     genes, rows = defaultdict(list), list(zip(changes.index, findings.events["gene_id"], effects.tolist(), strict=True))
     for name, gene, _ in rows:
         genes[gene].append(name)

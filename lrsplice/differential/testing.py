@@ -1,20 +1,21 @@
 """`test`: from a study and a question to a result."""
 
 import logging
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lrsplice.differential.job import ComparisonSettings, Job
-from lrsplice.differential.methods.majiq import warn_of_small_groups
-from lrsplice.differential.planning import METHODS, find, plan, split_options
+from lrsplice.differential import options
+from lrsplice.differential.job import Job
+from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
+from lrsplice.differential.planning import find, plan, split_options
 from lrsplice.differential.switches import Proteins, switch_table
 from lrsplice.differential.tables import full_result
 from lrsplice.io.genome import open_genome
+from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, writes
 from lrsplice.store.results import Result, check_target, write_result
 from lrsplice.store.study import Study
@@ -22,30 +23,48 @@ from lrsplice.store.study import Study
 log = logging.getLogger(__name__)
 
 
+@checked(*options.OF_TESTS)
 @writes("test", "study genome domains", single=True)
 def test(
     study: Path | str,
     compare: str,
     out: Path | str | None = None,
     *,
+    method: MethodName = options.METHOD.default,
+    covariates: Names = None,
+    pairs: str | None = None,
+    formula: str | None = None,
+    reference: str | None = None,
+    groups: Names = None,
+    contrast: str | None = None,
+    categorical: Names = None,
+    numeric: Names = None,
+    exclude: Names = None,
+    platform: PlatformName | None = None,
+    events: EventKind | None = None,
+    min_reads: int = options.MIN_READS.default,
+    fdr: float = options.FDR.default,
+    min_delta: float = options.MIN_DELTA.default,
+    statistic: Statistic = options.STATISTIC.default,
+    zero_inflated: bool = False,
+    tests: Names = options.HET_TESTS,
     genome: Path | str | None = None,
     domains: Path | str | None = None,
     threads: int = 1,
-    **options: Any,
 ) -> Result:
     """Test a study for splicing differences along the sheet's column `compare`, and name the isoforms behind them.
 
-    `options` are the command's: `method`, `covariates` and the other fields of `Question` and `ComparisonSettings`.
+    The keywords are the options of `lrsplice test`. Where one takes several names, give a list or text with commas.
     `genome` lets the switch table predict ORFs, and `domains` is a BED file of protein domains. With `out`, the
     result is also written there, for `read_result`.
     """
-    job = plan(Study(study), *split_options(compare, options), Executor(threads))
+    job = plan(Study(study), *split_options(compare, locals()), Executor(threads))
     if out:
         check_target(Path(out))
     announce(job)
     with scratch_folder() as scratch:
         proteins = None
-        if job.kind != "intron" and job.study.genes["isoforms"].any():
+        if job.settings.method.switches and job.study.genes["isoforms"].any():
             genome = genome or job.study.genome
             sequences = open_genome(Path(genome), scratch) if genome else None
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
@@ -55,11 +74,9 @@ def test(
         result, changes = full_result(job, findings)
         if proteins:
             result.switches = switch_table(job, result.table, changes, proteins)
-    settings = {
-        name: value for name, value in asdict(job.settings).items() if name in METHODS[job.settings.method].options
-    }
-    result.info = {"method": job.settings.method, "kind": job.kind, "study": str(study), "platform": job.platform}
-    result.info |= job.design.record() | {"options": settings | {"min_reads": job.settings.min_reads}} | findings.info
+    settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}
+    result.info = {"method": job.settings.method.name, "kind": job.kind, "study": str(study), "platform": job.platform}
+    result.info |= job.design.record() | {"options": settings} | findings.info
     if out:
         write_result(result, out)
     return result
@@ -81,11 +98,7 @@ def announce(job: Job) -> None:
         log.info("Reference level: %s. Effects: %s.", design.levels[0], examples(design.effect_names, 6))
     if others := job.study.samples.index.difference(job.study.libraries(job.platform).index).tolist():
         log.info("Left out, having no %s signal: %s. See --platform.", job.platform, examples(others, 6))
-    if job.settings.method == "het":
-        warn_of_small_groups(job)
-    if job.settings.statistic != ComparisonSettings.statistic:
-        log.warning(
-            "The p-values of %s are not calibrated. Those of the default statistic are.", job.settings.statistic
-        )
+    if job.settings.method.warn:
+        job.settings.method.warn(job)
     if not design.replicated:
         log.warning("The design has no replicates, so effects are described but not tested.")

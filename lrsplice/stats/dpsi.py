@@ -44,12 +44,12 @@ def pooled_reads(
     return (counts * weights) @ membership, (totals * weights) @ membership
 
 
-def component_summaries(reads: np.ndarray, totals: np.ndarray, ways: np.ndarray) -> np.ndarray:
+def component_summaries(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> np.ndarray:
     """Rows × 4 × SHAPES, for `posterior`, from rows × the two groups and each event's number of alternatives."""
-    prior = (1 / ways)[:, None]
+    prior = (1 / n_alternatives)[:, None]
     masses = _bin_masses(reads + prior, np.maximum(totals - reads, 0) + 1 - prior)
     # The two posteriors already imply a prior on their difference. Dividing it out leaves the likelihood.
-    distinct, back = np.unique(1 / ways, return_inverse=True)
+    distinct, back = np.unique(1 / n_alternatives, return_inverse=True)
     bare = _bin_masses(distinct, 1 - distinct)
     likelihood = _differences(masses[:, 0], masses[:, 1]) / _differences(bare, bare)[back]
     return np.einsum("rl,scl->rsc", likelihood, _SUMMARIES[:, None, :] * _COMPONENTS)

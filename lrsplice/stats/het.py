@@ -38,12 +38,17 @@ def quartiles(psi: np.ndarray, membership: np.ndarray) -> np.ndarray:
 
 
 def compare_samples(
-    psi: np.ndarray, trials: np.ndarray, ways: np.ndarray, first: np.ndarray, chosen: list[int], seeds: np.ndarray
+    psi: np.ndarray,
+    trials: np.ndarray,
+    n_alternatives: np.ndarray,
+    first: np.ndarray,
+    chosen: list[int],
+    seeds: np.ndarray,
 ) -> Comparison:
     """Test the samples marked `first` against the others. PSI is NaN where a sample is not quantified.
 
-    `trials` is the reads that each PSI is worth, `ways` the event's number of alternatives and `seeds` a number per
-    row, so that its draws do not depend on its batch.
+    `trials` is the reads that each PSI is worth, and `seeds` a number per row, so that a row's draws
+    do not depend on its batch.
     """
     result = Comparison(*np.full((2, len(psi), len(TESTS)), np.nan))
     for row, values in enumerate(psi):
@@ -53,7 +58,7 @@ def compare_samples(
             continue
         result.p[row] = p_values(own[None], labels)
         if result.p[row, chosen].max() < ALPHA:
-            n, prior = trials[row, seen], 1 / ways[row]
+            n, prior = trials[row, seen], 1 / n_alternatives[row]
             draws = np.random.default_rng(seeds[row]).beta(own * n + prior, (1 - own) * n + 1 - prior, (DRAWS, len(n)))
             result.sampled[row] = p_values(draws, labels)
     return result

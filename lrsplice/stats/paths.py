@@ -14,7 +14,6 @@ from lrsplice.stats.voom import Trend, fitted_log_counts, log_cpm, trend_points
 
 STACK = np.array([[1.0, 0, 0], [1, 1, 0], [1, 1, 1]])
 STACKED = {"logfc": [[1, 1, 0], [1, 1, 1]], "dif-logfc": [[0, 1, 0], [0, 1, 1]], "drs": [[0, 0, -1]]}
-STATISTICS = ("paired", *STACKED)
 
 
 def _log_bias() -> tuple[np.ndarray, np.ndarray]:

@@ -1,106 +1,30 @@
-"""Running the count models on a study: isoform, dsr and dsa."""
+"""What the methods that model counts share."""
 
 import numpy as np
 import pandas as pd
 
 from lrsplice.differential.job import Findings, Job, event_numbers
-from lrsplice.stats.abundance import fit_abundance, size_factors
 from lrsplice.stats.dispersion import moderated_test
-from lrsplice.stats.ratios import CountFit, fit_ratios
-from lrsplice.stats.usage import fit_usage
+from lrsplice.stats.ratios import CountFit, fit_ratios, sum_by_event
 from lrsplice.store.study import Block
-
-NORMALISING_VALUES = 5_000_000
-_SAME_EDGE = ["contig", "start", "end", "strand", "kind"]
-
-
-def run_isoform(job: Job) -> Findings:
-    isoforms = job.whole.isoforms
-    names = isoforms["transcript_id"]
-    rows = isoforms.assign(event_id=names, event_type="isoform", alternative=names, isoforms=names)
-    findings = _findings(rows, rows, np.arange(len(rows) + 1), job.gather(_fit_isoforms, "Fitting isoforms"))
-    findings.columns["twins"] = isoforms["twins"].replace("", None).to_numpy()
-    return findings
-
-
-def run_dsr(job: Job) -> Findings:
-    whole = job.whole
-    return _findings(whole.events, whole.alternatives, whole.offsets, job.gather(fit_events, "Fitting events"))
-
-
-def run_dsa(job: Job) -> Findings:
-    edges, isoforms = job.whole.edges, job.whole.isoforms["transcript_id"].tolist()
-    first_isoform = np.repeat(job.whole.gene_offsets("isoforms")[:-1], job.study.genes["edges"])
-    first_edge = np.repeat(job.whole.gene_offsets("edges")[:-1], job.study.genes["edges"])
-    chosen = _intron_rows(job)
-    rows = edges[chosen].reset_index(drop=True)
-    names = rows["contig"] + ":" + rows["start"].astype(str) + "-" + rows["end"].astype(str) + ":" + rows["strand"]
-    repeat = names.groupby(names).cumcount()  # overlapping genes may share an intron
-    holders = zip(first_isoform[chosen].tolist(), rows["holders"], strict=True)
-    rows = rows.assign(
-        event_id=names.where(repeat == 0, names + "_" + (repeat + 1).astype(str)),
-        event_type="intron",
-        alternative=names,
-        edges=list((np.flatnonzero(chosen) - first_edge[chosen])[:, None]),
-        isoforms=[",".join([isoforms[first + i] for i in own.tolist()]) for first, own in holders],
-    )
-    sizes = effective_sizes(job)
-    fit = job.gather(_fit_introns, "Fitting introns", chosen=chosen, sizes=sizes)
-    findings = _findings(rows, rows, np.arange(len(rows) + 1), fit)
-    # A change of expression moves all of a gene's introns a little, which shows best in their sum.
-    totals = job.gather(_fit_genes, "Fitting genes", chosen=chosen & ~_shared_introns(job), sizes=sizes)
-    findings.gene_p = moderated_test(totals.profile).p[job.study.genes.index.get_indexer(rows["gene_id"])]
-    findings.info["size_factors"] = dict(zip(job.design.samples, sizes.round(4).tolist(), strict=True))
-    return findings
-
-
-def effective_sizes(job: Job) -> np.ndarray:
-    """Size factors from the junctions' counts, or from an even selection of them in a large study."""
-    chosen = _intron_rows(job)
-    step = 1 + chosen.sum() * len(job.columns) // NORMALISING_VALUES
-    (counts,) = job.gather(_intron_counts, "Normalising", chosen=chosen & (np.cumsum(chosen) % step == 0))
-    return size_factors(counts, job.library_sizes)
 
 
 def fit_events(job: Job, block: Block) -> CountFit:
     return fit_ratios(job.matrix(block, "counts"), block.offsets, job.design, job.settings.min_reads)
 
 
-def _fit_isoforms(job: Job, block: Block) -> CountFit:
-    shares, errors, depth = (job.matrix(block, f"isoform_{name}") for name in ("share", "share_sd", "depth"))
-    return fit_usage(shares, errors, depth, job.design, job.settings.min_reads)
+def event_reads(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Per alternative: reads; its event's reads, their variance over Poisson's, and its number of alternatives."""
+    counts, offsets, event = job.matrix(block, "counts"), block.offsets, event_numbers(block.offsets)
+    measured = np.isfinite(counts).any(axis=1)
+    n_alternatives = sum_by_event(measured, offsets)[event]
+    totals = np.nan_to_num(sum_by_event(np.where(measured[:, None], counts, 0), offsets))[event]
+    totals *= (measured & (n_alternatives > 1))[:, None]
+    variance = sum_by_event(np.nan_to_num(job.matrix(block, "variance")), offsets)[event]
+    return np.nan_to_num(counts) * (totals > 0), totals, np.maximum(variance / np.maximum(totals, 1), 1), n_alternatives
 
 
-def _intron_rows(job: Job) -> np.ndarray:
-    """Which edges are junctions. Without a catalog, one that lies in two bunches counts once."""
-    edges = job.whole.edges
-    repeated = edges.duplicated(_SAME_EDGE) & job.whole.isoforms.empty
-    return ((edges["kind"] == "junction") & ~repeated).to_numpy()
-
-
-def _intron_counts(job: Job, block: Block, chosen: np.ndarray) -> tuple[np.ndarray]:
-    start, stop = job.study.bounds["edges"][[block.start, block.stop]]
-    return (job.matrix(block, "edge_counts")[chosen[start:stop]],)
-
-
-def _fit_introns(job: Job, block: Block, chosen: np.ndarray, sizes: np.ndarray) -> CountFit:
-    (counts,) = _intron_counts(job, block, chosen)
-    return fit_abundance(counts, sizes, job.design, job.settings.min_reads, job.settings.zero_inflated)
-
-
-def _shared_introns(job: Job) -> np.ndarray:
-    return job.whole.edges.duplicated(_SAME_EDGE, keep=False).to_numpy()
-
-
-def _fit_genes(job: Job, block: Block, chosen: np.ndarray, sizes: np.ndarray) -> CountFit:
-    (counts,) = _intron_counts(job, block, chosen)
-    start, stop = job.study.bounds["edges"][[block.start, block.stop]]
-    totals = np.zeros((len(block.genes), len(sizes)))
-    np.add.at(totals, event_numbers(block.gene_offsets("edges"))[chosen[start:stop]], counts)
-    return fit_abundance(totals, sizes, job.design, job.settings.min_reads, job.settings.zero_inflated)
-
-
-def _findings(events: pd.DataFrame, alternatives: pd.DataFrame, offsets: np.ndarray, fit: CountFit) -> Findings:
+def count_findings(events: pd.DataFrame, alternatives: pd.DataFrame, offsets: np.ndarray, fit: CountFit) -> Findings:
     test = moderated_test(fit.profile)
     columns = {
         "mean_reads": fit.depth,

@@ -1,11 +1,13 @@
 """Running EventPointer's test on a study of reads or of array intensities."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.differential.job import Findings, Job, event_numbers
-from lrsplice.differential.methods.counts import effective_sizes
+from lrsplice.differential.job import Findings, Job, Method, event_numbers
+from lrsplice.differential.methods.dsa import effective_sizes
+from lrsplice.differential.options import STATISTIC
 from lrsplice.stats import status
 from lrsplice.stats.linear import LinearFit, fit_linear
 from lrsplice.stats.multiple import benjamini_hochberg, null_share, simes
@@ -15,9 +17,11 @@ from lrsplice.stats.usage import bounded_weights
 from lrsplice.stats.voom import Trend, fit_trend
 from lrsplice.store.study import Block
 
+log = logging.getLogger(__name__)
+
 
 class _Fitted(NamedTuple):
-    """Per row of `path_signals`: a LinearFit and two more. Per alternative: the last two."""
+    """`means` and `effects` have a row per alternative; the others, which begin as a LinearFit, per tested path."""
 
     estimate: np.ndarray
     unscaled: np.ndarray
@@ -94,3 +98,20 @@ def _fit(job: Job, block: Block, model: PathModel, trend: Trend | None) -> _Fitt
     means = np.where(design.observed(seen), np.clip(means, 0, 1), np.nan)
     bound = np.abs(design.effects).sum(axis=1) / 2
     return _Fitted(*model.fit(signals, trend), level, statuses, means, np.clip(linear.estimate, -bound, bound))
+
+
+def _warn_of_statistic(job: Job) -> None:
+    if (statistic := job.settings.statistic) != STATISTIC.default:
+        log.warning("The p-values of %s are not calibrated. Those of the default statistic are.", statistic)
+
+
+PATHS = Method(
+    "paths",
+    "a linear model of path signals, after EventPointer",
+    run_paths,
+    kinds=("path", "classic"),
+    array_kinds=("path",),
+    needs_catalog=True,
+    options=("fdr", "min_delta", "statistic"),
+    warn=_warn_of_statistic,
+)

@@ -1,0 +1,63 @@
+"""MAJIQ's posterior of ΔPSI between pairs of groups, without covariates."""
+
+import numpy as np
+
+from lrsplice.differential.job import Findings, Job, Method, event_numbers, per_event
+from lrsplice.differential.methods.counts import event_reads, fit_events
+from lrsplice.stats import dpsi, status
+from lrsplice.stats.dispersion import Profile, moderated_test
+from lrsplice.store.study import Block
+
+TYPICAL_DISPERSION = 0.02  # where no event of the study can tell
+
+
+def run_dpsi(job: Job) -> Findings:
+    whole, design = job.whole, job.design
+    offsets, event = whole.offsets, event_numbers(whole.offsets)
+    dispersion = moderated_test(job.gather(_profile, "Learning the variance")).dispersion
+    known = np.isfinite(dispersion)
+    dispersion[~known] = np.median(dispersion[known]) if known.any() else TYPICAL_DISPERSION
+    genes = job.study.genes.index.get_indexer(whole.events["gene_id"])
+    means, summaries = job.gather(_summaries, "Computing posteriors", dispersion=dispersion, genes=genes)
+    effects, changing, steady = np.full((3, len(means), len(design.pairs)), np.nan)
+    for pair in range(len(design.pairs)):
+        rows = np.flatnonzero(np.isfinite(summaries[:, pair, 0, 0]))
+        teaching = np.diff(event[rows], prepend=-1) > 0
+        effects[rows, pair], changing[rows, pair], steady[rows, pair] = dpsi.posterior(summaries[rows, pair], teaching)
+    quantified = per_event(np.logical_or, np.isfinite(effects), offsets)
+    statuses = np.where(quantified, status.POSTERIOR, status.FEW_READS).astype(object)
+    # With no replicates the biological variance is unknown, and so are the probabilities.
+    if not design.replicated:
+        statuses[quantified], effects = status.UNREPLICATED, means @ design.effects.T
+        changing[:] = steady[:] = dispersion[:] = np.nan
+    least_steady = per_event(np.fmin, steady, offsets)
+    return Findings(
+        *(whole.events, whole.alternatives, offsets, np.full(len(statuses), np.nan), statuses, means, effects),
+        columns={
+            "probability_non_changing": least_steady,
+            "non_changing": least_steady >= dpsi.CONFIDENCE,
+            "dispersion": np.where(quantified, dispersion, np.nan),
+        },
+        details={"probability_changing": changing, "probability_non_changing": steady},
+        priority=changing + 1e-3 * np.abs(effects) if design.replicated else None,
+        decided=per_event(np.fmax, changing, offsets) >= dpsi.CONFIDENCE,
+    )
+
+
+def _profile(job: Job, block: Block) -> Profile:
+    return fit_events(job, block).profile
+
+
+def _summaries(job: Job, block: Block, dispersion: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counts, totals, inflation, n_alternatives = event_reads(job, block)
+    own = dispersion[np.searchsorted(genes, block.start) + event_numbers(block.offsets)]
+    reads, worth = dpsi.pooled_reads(counts, totals, inflation, own, job.design.membership)
+    enough = totals @ job.design.membership >= job.settings.min_reads
+    summaries = np.full((len(counts), len(job.design.pairs), 4, len(dpsi.SHAPES)), np.nan)
+    for i, pair in enumerate(job.design.pairs):
+        rows = enough[:, pair].all(axis=1)
+        summaries[rows, i] = dpsi.component_summaries(reads[rows][:, pair], worth[rows][:, pair], n_alternatives[rows])
+    return reads / np.where(enough, worth, np.nan), summaries
+
+
+DPSI = Method("dpsi", "the posterior of ΔPSI, after MAJIQ", run_dpsi, kinds=("lsv", "bunch"), options=(), adjusts=False)
