@@ -1,13 +1,12 @@
 """The numbers and choices of `test` and `reproducibility`."""
 
-from collections.abc import Sequence
 from typing import Literal, get_args
 
 from lrsplice.runtime.options import Choice, Number
 
 MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het"]
 EventKind = Literal["bunch", "lsv", "path", "classic"]
-Names = str | Sequence[str] | None  # a list, or text with commas between
+Names = str | list[str] | tuple[str, ...] | None  # a list, or text with commas between
 Statistic = Literal["paired", "logfc", "dif-logfc", "drs"]
 
 METHOD: Choice[MethodName] = Choice("method", "isoform", get_args(MethodName))

@@ -22,6 +22,7 @@ _LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
 
 def split_options(compare: str, options: Mapping[str, Any]) -> tuple[Question, ComparisonSettings]:
     """The keywords of `test` that are among `options`, as two records. A list may be given as text with commas."""
+    given: dict[str, Any]
     given = {name: listed(value) if name in _LISTS else value for name, value in options.items() if value is not None}
     method = METHODS[METHOD.check(given.get("method", METHOD.default))]
     given |= {"compare": compare, "method": method}
