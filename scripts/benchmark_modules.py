@@ -21,10 +21,10 @@ from simulator.regulation import TRUNCATIONS, isoform_chances, truncated_molecul
 
 from lrsplice import api
 from lrsplice.graph.build import build_graph
-from lrsplice.interpret.modules.boundaries import Molecule, facing_gates
+from lrsplice.interpret.modules.boundaries import Molecule, facing_boundaries
 from lrsplice.interpret.modules.coupling import gene_rows, with_calls
 from lrsplice.interpret.modules.cutting import ExonGraph
-from lrsplice.interpret.modules.survey import GeneGates
+from lrsplice.interpret.modules.survey import GeneBoundaries
 
 
 def simulated_pairs(kind: str, truncation: str, genes: int, reads: int = 500, odds: float = 1) -> pd.DataFrame:
@@ -33,8 +33,8 @@ def simulated_pairs(kind: str, truncation: str, genes: int, reads: int = 500, od
     for number in range(genes):
         isoforms = two_module_gene(kind, "+-"[number % 2])
         gene = ExonGraph(build_graph(isoforms))
-        pairs = list(facing_gates(gene, gene.modules(gene.links, {})))
-        gates = GeneGates("G", "", "chr1", isoforms[0].strand, [t.id for t in isoforms], pairs)
+        pairs = list(facing_boundaries(gene, gene.modules(gene.links, {})))
+        boundaries = GeneBoundaries("G", "", "chr1", isoforms[0].strand, [t.id for t in isoforms], pairs)
         rates = random.uniform(0.2, 0.5, 2)
         samples = [
             list(truncated_molecules(isoforms, isoform_chances(*own, odds), reads, TRUNCATIONS[truncation], random))
@@ -45,7 +45,7 @@ def simulated_pairs(kind: str, truncation: str, genes: int, reads: int = 500, od
             for i, own in enumerate(samples)
             for _, blocks in own
         ]
-        rows += gene_rows(gates, molecules, 2)
+        rows += gene_rows(boundaries, molecules, 2)
         low, high = isoforms[0].introns[0][0], isoforms[0].introns[-1][1]
         whole = Counter(index for index, blocks in samples[1] if blocks[0][0] < low and blocks[-1][1] > high)
         plain.append(fisher_exact([[whole[0], whole[1]], [whole[2], whole[3]]])[1])

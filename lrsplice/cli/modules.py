@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.interpret.modules import options as declared
 
 if TYPE_CHECKING:
     from lrsplice.interpret.modules.summary import Modules
@@ -14,13 +15,11 @@ if TYPE_CHECKING:
 @click.argument("study", type=options.PATH)
 @click.argument("results", nargs=-1, type=options.PATH)
 @options.out_folder
-@click.option("--min-psi", type=options.SHARE, default=0.05, help="Remove edges that no group uses this much.")
-@click.option("--min-reads", type=options.Number(0), default=5, help="Remove edges with fewer reads in every group.")
-@click.option(
-    "--simplify-delta", type=options.SHARE, default=0.0, help="Remove edges whose PSI never changes this much."
-)
+@options.option(declared.MIN_PSI, "Remove edges that no group uses this much.")
+@options.option(declared.MIN_READS, "Remove edges with fewer reads in every group.")
+@options.option(declared.SIMPLIFY_DELTA, "Remove edges whose PSI never changes this much.")
 @options.min_delta
-@click.option("--steady-delta", type=options.SHARE, default=0.05, help="Non-changing means surely within this.")
+@options.option(declared.STEADY_DELTA, "Non-changing means surely within this.")
 @click.option("--only-changing", is_flag=True, help="Leave out the modules that do not change.")
 @click.option("--by", metavar="COLUMN", help="Without RESULTS: the sheet's column of groups.  [default: one group]")
 @click.option("--platform", metavar="NAME", help="Without RESULTS: short, long or abundance.  [default: the largest]")

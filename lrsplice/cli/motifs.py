@@ -5,6 +5,8 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.differential.options import FDR
+from lrsplice.interpret.motifs import options as declared
 
 
 @click.command(
@@ -17,10 +19,8 @@ from lrsplice.cli.console import say
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome.  [default: the study's]")
 @click.option("--motif", multiple=True, metavar="IUPAC...", help="To map and test, such as UGCAUG or QKI=ACUAAY.")
 @click.option("--peaks", type=options.PATH, multiple=True, metavar="BED...", help="CLIP peaks to map and test.")
-@click.option("--fdr", type=options.POSITIVE_SHARE, default=0.05, help="Call motifs below this q.")
-@click.option(
-    "--distal-reach", type=options.Count(600, 20_000), default=2500, metavar="NT", help="Where distal regions end."
-)
+@options.option(FDR, "Call motifs below this q.")
+@options.option(declared.DISTAL_REACH, "Where distal regions end.", metavar="NT")
 @options.plot_format
 @options.threads
 def command(study: Path, results: tuple[Path, ...], out: Path, **settings: Any) -> None:

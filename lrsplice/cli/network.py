@@ -5,8 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
-
-COUNT, SHARE = options.Count(min=1), options.SHARE
+from lrsplice.interpret.network import options as declared
 
 
 @click.command(
@@ -43,30 +42,24 @@ COUNT, SHARE = options.Count(min=1), options.SHARE
 @click.option("--covariates", metavar="A,B", callback=options.listed, help="Columns to adjust expression changes for.")
 @click.option("--groups", metavar="A,B", callback=options.listed, help="The two conditions, the reference first.")
 @click.option("--annotation", type=options.PATH, metavar="GTF", help="Gives a study's genes their symbols.")
-@click.option(
-    "--events",
-    type=click.Choice(["classic", "lsv", "bunch", "path", "isoform"]),
-    help="A study's kind of event.  [default: that of RESULT, or classic]",
-)
+@options.option(declared.EVENTS, "A study's kind of event.  [default: that of RESULT, or classic]")
 @click.option("--platform", metavar="NAME", help="A study's signal.  [default: that of RESULT, or the largest]")
-@click.option("--features", type=COUNT, default=100, help="Events and pathways to keep, together.")
-@click.option("--min-correlation", type=SHARE, help="To link an event to a gene.  [default: by sample size]")
-@click.option("--restart", type=options.Number(0.2, 1, max_open=True), default=0.7, help="Chance of a restart.")
-@click.option("--folds", type=options.Count(2, 100), default=5, help="Of the cross-validation.")
-@click.option("--permutations", type=options.Count(0, 1_000_000), default=1000, help="For the genes' p-values.")
-@click.option("--seed", type=options.Count(min=0), default=0, help="For folds and permutations.")
-@click.option("--min-expression", type=options.Number(0), default=1.0, help="Keep genes whose mean is above this.")
-@click.option("--max-missing", type=SHARE, default=0.05, help="Keep events that lack a smaller share of values.")
-@click.option("--max-extreme", type=SHARE, default=1.0, help="Keep events with a smaller share of PSI at 0 or 1.")
-@click.option("--max-events", type=COUNT, default=10_000, help="Keep this many, the most variable.")
-@click.option("--min-pathway-genes", type=COUNT, default=11, help="Genes that a pathway needs in the network.")
-@click.option("--min-score", type=options.Count(0, 1000), default=700, help="Drop STRING's links below this score.")
-@click.option("--query-fdr", type=SHARE, default=0.05, help="The q below which a gene joins the query.")
-@click.option("--query-p", type=SHARE, help="A limit on the plain p-value, in place of --query-fdr.")
-@click.option("--query-fold", type=options.Number(1), default=1.5, help="The least fold change of a query gene.")
-@click.option(
-    "--query-direction", type=click.Choice(["both", "up", "down"]), default="both", help="The direction of that change."
-)
+@options.option(declared.FEATURES, "Events and pathways to keep, together.")
+@options.option(declared.MIN_CORRELATION, "To link an event to a gene.  [default: by sample size]")
+@options.option(declared.RESTART, "Chance of a restart.")
+@options.option(declared.FOLDS, "Of the cross-validation.")
+@options.option(declared.PERMUTATIONS, "For the genes' p-values.")
+@options.option(declared.SEED, "For folds and permutations.")
+@options.option(declared.MIN_EXPRESSION, "Keep genes whose mean is above this.")
+@options.option(declared.MAX_MISSING, "Keep events that lack a smaller share of values.")
+@options.option(declared.MAX_EXTREME, "Keep events with a smaller share of PSI at 0 or 1.")
+@options.option(declared.MAX_EVENTS, "Keep this many, the most variable.")
+@options.option(declared.MIN_PATHWAY_GENES, "Genes that a pathway needs in the network.")
+@options.option(declared.MIN_SCORE, "Drop STRING's links below this score.")
+@options.option(declared.QUERY_FDR, "The q below which a gene joins the query.")
+@options.option(declared.QUERY_P, "A limit on the plain p-value, in place of --query-fdr.")
+@options.option(declared.QUERY_FOLD, "The least fold change of a query gene.")
+@options.option(declared.QUERY_DIRECTION, "The direction of that change.")
 @click.option("--draw", multiple=True, metavar="PATHWAY...", help="To picture and export.  [default: the best three]")
 @options.plot_format
 def command(out: Path, **settings: Any) -> None:

@@ -1,4 +1,4 @@
-"""Modules, their event types and their gates. Genes are drawn from 5' to 3', and tried on both strands."""
+"""Modules, their event types and their boundaries. Genes are drawn from 5' to 3', and tried on both strands."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 from simulator.regulation import GENE_SPACE, placed, two_module_gene
 
 from lrsplice.graph.build import build_graph
-from lrsplice.interpret.modules.boundaries import Molecule, facing_gates
+from lrsplice.interpret.modules.boundaries import Molecule, facing_boundaries
 from lrsplice.interpret.modules.cutting import ExonGraph
 from lrsplice.interpret.modules.event_types import TYPES, is_complex, module_events
 
@@ -70,7 +70,7 @@ def test_simple_module(kind, strand):
 
 @both_strands
 @pytest.mark.parametrize(
-    ("kind", "holders", "size"),
+    ("kind", "isoforms", "size"),
     [
         ("cassette", {"included": [0], "skipped": [1]}, 100),
         ("tandem_cassette", {"included": [0], "skipped": [1]}, 200),
@@ -82,10 +82,10 @@ def test_simple_module(kind, strand):
         ("alternate_last_exon", {"proximal": [0], "distal": [1]}, None),
     ],
 )
-def test_ways_name_their_isoforms(kind, holders, size, strand):
+def test_paths_name_their_isoforms(kind, isoforms, size, strand):
     gene = gene_of(SIMPLE[kind][0], strand)
     event = typed(gene)[0][0]
-    assert ({name: gene.holders(way) for name, way in event.ways.items()}, event.size) == (holders, size)
+    assert ({name: gene.isoforms_with(path) for name, path in event.paths.items()}, event.size) == (isoforms, size)
 
 
 @both_strands
@@ -132,8 +132,8 @@ def test_an_intron_is_retained_across_an_unused_exon(strand):
     unread = [edge(gene, A[1], B[0]), edge(gene, B[1], C[0])]
     assert types(typed(gene, unread=unread)) == [{"alternative_intron": 1}]
     (module,) = gene.modules(set(gene.links) - set(unread), {})
-    assert sorted(gene.ways(module).values()) == [[0], [1], [2]]
-    assert gene.ways(module)[()] == [1]
+    assert sorted(gene.paths(module).values()) == [[0], [1], [2]]
+    assert gene.paths(module)[()] == [1]
 
 
 @given(st.lists(st.sets(st.sampled_from(EXONS), min_size=2), min_size=1, max_size=5))
@@ -146,16 +146,16 @@ def test_random_genes_are_cut_alike_on_both_strands(isoforms):
         inner = set(module.exons[1:-1])
         assert all(link in module.links for link in forward.links.values() if inner & set(link[:2]))
         assert all(any(link.source < exon < link.target for link in module.links) for exon in inner)
-        taken = [isoform for own in forward.ways(module).values() for isoform in own]
+        taken = [isoform for own in forward.paths(module).values() for isoform in own]
         assert len(taken) == len(set(taken))
 
 
 @both_strands
 @pytest.mark.parametrize("kind", ["cassettes", "introns"])
-def test_gates_read_each_isoform_and_nothing_from_a_short_read(kind, strand):
+def test_boundaries_read_each_isoform_and_nothing_from_a_short_read(kind, strand):
     isoforms = two_module_gene(kind, strand)
     gene = ExonGraph(build_graph(isoforms))
-    ((left, right, exons),) = facing_gates(gene, gene.modules(gene.links, {}))
+    ((left, right, exons),) = facing_boundaries(gene, gene.modules(gene.links, {}))
     assert exons == 2
     for number, isoform in enumerate(isoforms):
         molecule = Molecule(*map(list, zip(*isoform.exons, strict=True)), [])
@@ -167,6 +167,6 @@ def test_gates_read_each_isoform_and_nothing_from_a_short_read(kind, strand):
 
 def test_a_junction_beside_a_long_insertion_is_not_read():
     gene = ExonGraph(build_graph(two_module_gene("cassettes")))
-    ((left, _, _),) = facing_gates(gene, gene.modules(gene.links, {}))
+    ((left, _, _),) = facing_boundaries(gene, gene.modules(gene.links, {}))
     assert left.names[left.read(Molecule.of(300, "5S98M602N50M2D20M"))[0]] == "J:401-1000"
     assert left.read(Molecule.of(300, "100M40I600N70M")) is None

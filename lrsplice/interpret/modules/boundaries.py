@@ -62,7 +62,7 @@ class ModuleBoundary:
     retains: bool
 
     def read(self, molecule: Molecule) -> tuple[int, int] | None:
-        """The choice, and which block holds the exon beside the gate. Pass a mirrored gate a mirrored molecule."""
+        """The choice, and the block of the exon beside the boundary. A mirrored boundary takes a mirrored read."""
         starts, ends, doubtful = molecule
         block = bisect_right(starts, self.site + INSIDE) - 1
         if block < 0 or ends[block] <= self.site + INSIDE:
@@ -80,17 +80,19 @@ class ModuleBoundary:
         return (slips[0][1], place) if clear else None
 
 
-def facing_gates(gene: ExonGraph, modules: Sequence[Module]) -> Iterator[tuple[ModuleBoundary, ModuleBoundary, int]]:
+def facing_boundaries(
+    gene: ExonGraph, modules: Sequence[Module]
+) -> Iterator[tuple[ModuleBoundary, ModuleBoundary, int]]:
     """Each pair of modules with a choice on both inner edges, left one first, and the exons from one to the other."""
-    gates = [[_gate(gene, module, i, mirrored) for mirrored in (False, True)] for i, module in enumerate(modules)]
+    sides = [[_boundary(gene, module, i, mirrored) for mirrored in (False, True)] for i, module in enumerate(modules)]
     for a, b in combinations(range(len(modules)), 2):
-        left, right = (gates[b][0], gates[a][1]) if gene.minus else (gates[a][0], gates[b][1])
+        left, right = (sides[b][0], sides[a][1]) if gene.minus else (sides[a][0], sides[b][1])
         apart = modules[b].exons[0] - modules[a].exons[-1]
         if left and right and apart >= 0 and left.site + 2 * INSIDE < -right.site:
             yield left, right, apart + 1
 
 
-def _gate(gene: ExonGraph, module: Module, number: int, mirrored: bool) -> ModuleBoundary | None:
+def _boundary(gene: ExonGraph, module: Module, number: int, mirrored: bool) -> ModuleBoundary | None:
     at_entry = mirrored != gene.minus
     links = [x for x in module.links if (x.source == module.exons[0] if at_entry else x.target == module.exons[-1])]
     spans = {link: gene.span(link) for link in links if not link.retained}
@@ -110,7 +112,7 @@ def _gate(gene: ExonGraph, module: Module, number: int, mirrored: bool) -> Modul
         site,
         {span: near.index(link) if link in near else len(near) for link, span in spans.items()},
         tuple("|".join(map(gene.name, own)) for own in choices),
-        tuple(frozenset(isoform for link in own for isoform in gene.holders((link,))) for own in choices),
+        tuple(frozenset(isoform for link in own for isoform in gene.isoforms_with((link,))) for own in choices),
         len(near) if beyond else None,
         min(spans[link][1] for link in near) - RUN_ON,
         any(link.retained for link in beyond),

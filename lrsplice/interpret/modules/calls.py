@@ -53,10 +53,8 @@ def summary_table(surveys: Sequence[Survey], junctions: pd.DataFrame, labels: Se
         "largest_delta_psi": _largest_change(junctions, labels).groupby(module).max(),
     }
     at = table.columns.get_loc("combination") + 1
-    return pd.concat(
-        [table.iloc[:, :at], pd.DataFrame(calls).loc[table["module_id"]].reset_index(drop=True), table.iloc[:, at:]],
-        axis=1,
-    )
+    called = pd.DataFrame(calls).loc[table["module_id"]].reset_index(drop=True)
+    return pd.concat([table.iloc[:, :at], called, table.iloc[:, at:]], axis=1)
 
 
 def heatmap_table(junctions: pd.DataFrame, summary: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
@@ -64,9 +62,8 @@ def heatmap_table(junctions: pd.DataFrame, summary: pd.DataFrame, labels: Sequen
     rank = junctions["start"] - junctions["end"]
     if labels:
         rank = _largest_change(junctions, labels).fillna(-1) + 2 * junctions["junction_changing"]
-    table = junctions.loc[rank.astype(float).groupby(junctions["module_id"], sort=False).idxmax()].reset_index(
-        drop=True
-    )
+    best = rank.astype(float).groupby(junctions["module_id"], sort=False).idxmax()
+    table = junctions.loc[best].reset_index(drop=True)
     table.insert(5, "combination", table["module_id"].map(summary.set_index("module_id")["combination"]))
     return table
 
@@ -80,7 +77,7 @@ def _event_calls(
 ) -> dict[str, pd.Series]:
     event = table["event_id"]
     moved = changing.groupby(event).transform("any")
-    # With the other ways' signs turned round, all rows of a clean switch agree.
+    # With the other paths' signs turned round, all rows of a clean switch agree.
     aligned = deltas.mul(np.where(table["way"] == table["way"].groupby(event).transform("first"), 1, -1), axis=0)
     rising, falling = ((sign * aligned >= STRICT_DELTA).groupby(event).transform("all") for sign in (1, -1))
     return {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lrsplice.graph.exons import containing, exon_nodes
 from lrsplice.model.components import connected
+from lrsplice.model.coordinates import span_text
 from lrsplice.model.graph import SpliceGraph
 from lrsplice.model.transcript import Interval
 
@@ -61,22 +62,22 @@ class ExonGraph:
             link for edge, link in self.links.items() if edge not in kept and reads.get(edge) and not link.retained
         ]
         spare.sort(key=lambda link: -reads[link.edges[0]])
-        links += [link for part in _connected(links) for link in _mending(part, spare, (ends, starts))]
+        links += [link for part in _connected(links) for link in _restored_junctions(part, spare, (ends, starts))]
         links = list(_with_joined_introns(sorted(links)))
         first = frozenset(starts - {link.target for link in links})
         last = frozenset(ends - {link.source for link in links})
         stretches = sorted(stretch for part in _connected(links) for stretch in _cut(part) if len(stretch) > 1)
         return [Module(tuple(stretch), first, last) for stretch in stretches]
 
-    def ways(self, module: Module) -> dict[tuple[Link, ...], list[int]]:
-        """The isoforms that take each way through the module. Those that use a removed edge there are under ()."""
+    def paths(self, module: Module) -> dict[tuple[Link, ...], list[int]]:
+        """The isoforms that take each path through the module. Those that use a removed edge there are under ()."""
         entry, exit_, own = module.exons[0], module.exons[-1], module.edges
-        ways = defaultdict(list)
+        paths = defaultdict(list)
         for isoform, links in enumerate(self._held):
             if inside := {link.edges[0] for link in links if link.source < exit_ and link.target > entry}:
-                way = tuple(link for link in module.links if inside.issuperset(link.edges))
-                ways[way if inside <= own else ()].append(isoform)
-        return dict(sorted(ways.items(), key=lambda item: (not item[0], item[0])))
+                path = tuple(link for link in module.links if inside.issuperset(link.edges))
+                paths[path if inside <= own else ()].append(isoform)
+        return dict(sorted(paths.items(), key=lambda item: (not item[0], item[0])))
 
     def span(self, link: Link) -> Interval:
         return (-link.acceptor, -link.donor) if self.minus else (link.donor, link.acceptor)
@@ -84,9 +85,9 @@ class ExonGraph:
     def name(self, link: Link) -> str:
         """As an LSV's alternative is named."""
         start, end = self.span(link)
-        return f"{'IR' if link.retained else 'J'}:{start + 1}-{end}"
+        return f"{'IR' if link.retained else 'J'}:{span_text(start, end)}"
 
-    def holders(self, links: tuple[Link, ...]) -> list[int]:
+    def isoforms_with(self, links: tuple[Link, ...]) -> list[int]:
         """The isoforms that hold all of them."""
         return sorted(set.intersection(*(set(self.graph.edge_isoforms[edge]) for link in links for edge in link.edges)))
 
@@ -106,7 +107,7 @@ class ExonGraph:
         return starts | (every - {j.target for j in junctions}), ends | (every - {j.source for j in junctions})
 
 
-def _mending(part: list[Link], spare: list[Link], terminals: tuple[set[int], set[int]]) -> Iterator[Link]:
+def _restored_junctions(part: list[Link], spare: list[Link], terminals: tuple[set[int], set[int]]) -> Iterator[Link]:
     """The best removed junction of each exon that would be a dead end, as when a cassette's arms straddle the limit."""
     exons = {exon for link in part for exon in link[:2]}
     leaving, entering = (exons - terminals[side] - {link[:2][side] for link in part} for side in (0, 1))

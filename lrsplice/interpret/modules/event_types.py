@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from lrsplice.interpret.modules.cutting import ExonGraph, Link, Module
@@ -15,29 +15,29 @@ TYPES = (
 ).split()
 SOURCE, TARGET = 0, 1
 
-Way = tuple[Link, ...]
+ExonPath = tuple[Link, ...]
 
 
 class ModuleEvent(NamedTuple):
-    """A way is measured by its first link among all that leave the source, and its last among all into the target."""
+    """A path is measured by its first link among all that leave the source, and its last among all into the target."""
 
     type: str
-    ways: dict[str, Way]
+    paths: dict[str, ExonPath]
     views: tuple[int, ...]
-    size: int | None = None  # bases by which two ways differ
+    size: int | None = None  # bases by which two paths differ
 
 
 def module_events(gene: ExonGraph, module: Module, reads: Mapping[int, float]) -> list[ModuleEvent]:
     """Where several junctions join two exons, patterns across exons take the one with most `reads`."""
-    shape = _Shape(gene, module, reads)
-    events = [*shape.skipping(), *shape.exclusive(), *shape.sites(), *shape.introns(), *shape.terminal()]
-    used = {link for event in events for way in event.ways.values() for link in way}
+    finder = _EventFinder(gene, module, reads)
+    events = [*finder.skipping(), *finder.exclusive(), *finder.sites(), *finder.introns(), *finder.terminal()]
+    used = {link for event in events for path in event.paths.values() for link in path}
     for view in (SOURCE, TARGET):
         rivals = Counter(link[view] for link in module.links)
         for exon in sorted({link[view] for link in module.links if link not in used and rivals[link[view]] > 1}):
-            ways = {gene.name(link): (link,) for link in module.links if link[view] == exon}
-            events.append(ModuleEvent("other", dict(ways), (view,)))
-            used |= {way[0] for way in ways.values()}
+            paths = {gene.name(link): (link,) for link in module.links if link[view] == exon}
+            events.append(ModuleEvent("other", dict(paths), (view,)))
+            used |= {path[0] for path in paths.values()}
     return sorted(events, key=lambda event: TYPES.index(event.type))
 
 
@@ -47,7 +47,7 @@ def is_complex(events: list[ModuleEvent]) -> bool:
     return types == ["other"] or (len(types) > 1 and types != ["tandem_cassette", "multi_exon_spanning"])
 
 
-class _Shape:
+class _EventFinder:
     def __init__(self, gene: ExonGraph, module: Module, reads: Mapping[int, float]) -> None:
         self.gene, self.module, self.reads = gene, module, reads
         self.junctions: dict[tuple[int, int], list[Link]] = defaultdict(list)  # the strongest first
@@ -68,11 +68,13 @@ class _Shape:
                 chain = [c1, exon]
                 while chain[-1] < c2 and len(self.before[chain[-1]]) == len(self.after[chain[-1]]) == 1:
                     chain += self.after[chain[-1]]
-                if way := self._spliced(c1, exon, c2):
-                    yield ModuleEvent("cassette", {"included": way, "skipped": (skip,)}, (SOURCE, TARGET), _length(way))
-                elif len(chain) > 3 and chain[-1] == c2 and (way := self._spliced(*chain)):
-                    ways = {"included": way, "skipped": (skip,)}
-                    yield ModuleEvent("tandem_cassette", ways, (SOURCE, TARGET), _length(way))
+                if path := self._spliced(c1, exon, c2):
+                    yield ModuleEvent(
+                        "cassette", {"included": path, "skipped": (skip,)}, (SOURCE, TARGET), _length(path)
+                    )
+                elif len(chain) > 3 and chain[-1] == c2 and (path := self._spliced(*chain)):
+                    paths = {"included": path, "skipped": (skip,)}
+                    yield ModuleEvent("tandem_cassette", paths, (SOURCE, TARGET), _length(path))
             if sum(c1 < exon < c2 for exon in self.module.exons) > 1:
                 yield ModuleEvent("multi_exon_spanning", {"spanning": (skip,)}, self._contested(skip))
 
@@ -81,23 +83,16 @@ class _Shape:
             for a1, a2 in combinations(sorted(self.after[c1]), 2):
                 for c2 in sorted(self.after[a1] & self.after[a2]) if a2 not in self.downstream(a1) else ():
                     if (one := self._spliced(c1, a1, c2)) and (other := self._spliced(c1, a2, c2)):
-                        ways, size = {"first": one, "second": other}, abs(_length(one) - _length(other))
-                        yield ModuleEvent("mutually_exclusive", ways, (SOURCE, TARGET), size)
+                        paths, size = {"first": one, "second": other}, abs(_length(one) - _length(other))
+                        yield ModuleEvent("mutually_exclusive", paths, (SOURCE, TARGET), size)
 
     def sites(self) -> Iterator[ModuleEvent]:
         for links in self.junctions.values():
             for one, other in combinations(sorted(links, key=lambda link: (link.acceptor - link.donor, link)), 2):
-                kind = (
-                    "alt5prime"
-                    if one.acceptor == other.acceptor
-                    else "alt3prime"
-                    if one.donor == other.donor
-                    else "alt3and5prime"
-                )
+                kind = "alt3prime" if one.donor == other.donor else "alt3and5prime"
+                kind, view = ("alt5prime", TARGET) if one.acceptor == other.acceptor else (kind, SOURCE)
                 size = other.acceptor - other.donor - one.acceptor + one.donor
-                yield ModuleEvent(
-                    kind, {"long": (one,), "short": (other,)}, (TARGET if kind == "alt5prime" else SOURCE,), size
-                )
+                yield ModuleEvent(kind, {"long": (one,), "short": (other,)}, (view,), size)
 
     def introns(self) -> Iterator[ModuleEvent]:
         for (left, right), intron in self.retained.items():
@@ -132,12 +127,12 @@ class _Shape:
             half = any(self.gene.exons[exon][1] - self.gene.exons[exon][0] == 1 for exon in exons)
             yield ModuleEvent(f"{'p_' * half}alternate_{end}_exon", {"proximal": proximal, "distal": distal}, (view,))
 
-    def _spliced(self, *exons: int) -> Way:
+    def _spliced(self, *exons: int) -> ExonPath:
         """The best supported junctions through these exons that leave each some bases; or none."""
-        options = [self.junctions.get(pair, [])[:3] for pair in zip(exons, exons[1:], strict=False)]
-        ways = product(*options) if len(options) <= 2 else [tuple(own[0] for own in options)] if all(options) else []
-        possible = (way for way in ways if all(a.acceptor < b.donor for a, b in zip(way, way[1:], strict=False)))
-        return max(possible, key=lambda way: min(self.reads[link.edges[0]] for link in way), default=())
+        options = [self.junctions.get(pair, [])[:3] for pair in pairwise(exons)]
+        paths = product(*options) if len(options) <= 2 else [tuple(own[0] for own in options)] if all(options) else []
+        possible = (path for path in paths if all(a.acceptor < b.donor for a, b in pairwise(path)))
+        return max(possible, key=lambda path: min(self.reads[link.edges[0]] for link in path), default=())
 
     def _contested(self, link: Link) -> tuple[int, ...]:
         links = self.module.links
@@ -151,5 +146,5 @@ class _Shape:
         return reached
 
 
-def _length(way: Way) -> int:
-    return sum(b.donor - a.acceptor for a, b in zip(way, way[1:], strict=False))
+def _length(path: ExonPath) -> int:
+    return sum(b.donor - a.acceptor for a, b in pairwise(path))

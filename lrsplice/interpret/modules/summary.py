@@ -5,24 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lrsplice.differential.options import MIN_DELTA
 from lrsplice.draw.sets import upset_plot
 from lrsplice.draw.style import save_figure
 from lrsplice.draw.words import spoken
 from lrsplice.interpret.modules.calls import heatmap_table, joined, junction_table, summary_table
-from lrsplice.interpret.modules.coupling import coupling_table
 from lrsplice.interpret.modules.event_types import TYPES
-from lrsplice.interpret.modules.survey import GeneGates, ModuleSettings, survey_block
+from lrsplice.interpret.modules.molecules import coupling_table
+from lrsplice.interpret.modules.options import MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
+from lrsplice.interpret.modules.survey import GeneBoundaries, ModuleSettings, survey_block
 from lrsplice.interpret.modules.usage import Grouping
 from lrsplice.io.tables import write_table
 from lrsplice.longreads.run_folder import Inputs
+from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.stats.variables import find_name
@@ -54,6 +57,7 @@ class Modules:
         return self.junctions[self.junctions["event_type"] == kind].reset_index(drop=True)
 
 
+@checked(MIN_PSI, MIN_READS, SIMPLIFY_DELTA, MIN_DELTA, STEADY_DELTA)
 @writes("modules", "study results long_reads genome", "summary.tsv junctions.tsv")
 def modules(
     study: Path | str,
@@ -61,42 +65,44 @@ def modules(
     out: Path | str | None = None,
     *,
     by: str | None = None,
-    platform: str | None = None,
+    platform: PlatformName | None = None,
+    min_psi: float = MIN_PSI.default,
+    min_reads: float = MIN_READS.default,
+    simplify_delta: float = SIMPLIFY_DELTA.default,
+    min_delta: float = MIN_DELTA.default,
+    steady_delta: float = STEADY_DELTA.default,
     only_changing: bool = False,
     long_reads: Inputs | None = None,
     genome: Path | str | None = None,
     coupling: bool = True,
     plot_format: str = "png",
     threads: int = 1,
-    **options: Any,
 ) -> Modules:
     """Cut a study's splice graphs into modules, type their events, and call them in each result's comparison.
 
     `results` are tables of `test`, by any method: files or `Result`s, in a list or by name. With none, `by` (a
     column of the sheet) and `platform` say whose PSI counts. `long_reads` are files, or a mapping from samples to
-    files, for the coupling test; by default they are those that the study counted. `options` are the fields of
-    `ModuleSettings`.
+    files, for the coupling test; by default they are those that the study counted.
     """
-    opened, settings, executor = Study(study), ModuleSettings(**options), Executor(threads)
+    opened, executor = Study(study), Executor(threads)
+    settings = ModuleSettings(min_psi, min_reads, simplify_delta, min_delta, steady_delta)
     results = [results] if isinstance(results, Path | str | Result) else results
     if results and (by or platform):
         raise InputError("A result table brings its own groups and platform. Leave out --by and --platform.")
-    if not results and (only_changing or settings.simplify_delta):
+    if not results and (only_changing or simplify_delta):
         raise InputError("--only-changing and --simplify-delta need a result table. Give one after the study.")
     groupings = compared_groups(opened, results) or [_plain_groups(opened, by, opened.platform(platform))]
-    found, gates = find_modules(opened, groupings, settings, executor)
+    found, boundaries = find_modules(opened, groupings, settings, executor)
     if found.summary.empty:
         log.warning("No gene has a module. Lower --min-reads or --min-psi to keep weaker junctions.")
     if coupling:
-        found = replace(
-            found, coupling=coupling_table(opened, gates, long_reads, Path(genome) if genome else None, executor)
-        )
+        pairs = coupling_table(opened, boundaries, long_reads, genome, executor)
+        found = replace(found, coupling=pairs)
     if only_changing:
         kept = found.summary["module_id"][found.summary["changing"]]
-        tables = {name: getattr(found, name) for name in TABLES[:4]}
-        found = replace(
-            found, **{name: t[t["module_id"].isin(kept)].reset_index(drop=True) for name, t in tables.items()}
-        )
+        for name in ("summary", "junctions", "heatmap", "ways"):
+            table = getattr(found, name)
+            found = replace(found, **{name: table[table["module_id"].isin(kept)].reset_index(drop=True)})
     if out:
         _write(found, Path(out), plot_format)
     return found
@@ -110,19 +116,18 @@ def compared_groups(study: Study, results: Results) -> list[Grouping]:
 
 def find_modules(
     study: Study, groupings: Sequence[Grouping], settings: ModuleSettings, executor: Executor
-) -> tuple[Modules, list[GeneGates]]:
-    for platform in {grouping.platform for grouping in groupings if not study.has("edge_counts", grouping.platform)}:
-        raise InputError(f"Modules need reads on junctions, which the {platform} signal lacks. Use another platform.")
+) -> tuple[Modules, list[GeneBoundaries]]:
+    if lacking := [own.platform for own in groupings if not study.has("edge_counts", own.platform)]:
+        raise InputError(f"Modules need reads on junctions, which the {lacking[0]} signal lacks. Use another platform.")
     blocks = list(study.batches(None, groupings[0].platform, BLOCK_VALUES))
     work = partial(survey_block, groupings, settings)
-    surveys = list(
-        track((executor if len(blocks) > 1 else Executor()).map(work, blocks), "Finding modules", len(blocks))
-    )
+    executor = executor if len(blocks) > 1 else Executor()
+    surveys = list(track(executor.map(work, blocks), "Finding modules", len(blocks)))
     labels = [label for grouping in groupings for label in grouping.labels]
     junctions = junction_table(surveys, groupings, settings)
-    summary, ways = summary_table(surveys, junctions, labels), joined([survey.ways for survey in surveys])
-    found = Modules(summary, junctions, heatmap_table(junctions, summary, labels), ways, labels)
-    return found, [gene for survey in surveys for gene in survey.gates]
+    summary, paths = summary_table(surveys, junctions, labels), joined([survey.paths for survey in surveys])
+    found = Modules(summary, junctions, heatmap_table(junctions, summary, labels), paths, labels)
+    return found, [gene for survey in surveys for gene in survey.boundaries]
 
 
 def _plain_groups(study: Study, column: str | None, platform: str) -> Grouping:

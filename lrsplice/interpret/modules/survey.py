@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lrsplice.interpret.modules.boundaries import ModuleBoundary, facing_gates
+from lrsplice.differential.options import MIN_DELTA
+from lrsplice.interpret.modules.boundaries import ModuleBoundary, facing_boundaries
 from lrsplice.interpret.modules.cutting import ExonGraph, Module
 from lrsplice.interpret.modules.event_types import SOURCE, TYPES, ModuleEvent, is_complex, module_events
+from lrsplice.interpret.modules.options import MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
 from lrsplice.interpret.modules.usage import Grouping, Views
+from lrsplice.model.coordinates import one_based
 from lrsplice.stats.equivalence import ShareFit, fit_shares, group_shares
 from lrsplice.stats.linear import fit_linear
 from lrsplice.store.study import Block
@@ -22,22 +25,20 @@ JUNCTION_COLUMNS = [
     *GENE,
     *"event_id event_type event_size way junction start end de_novo view exon_start exon_end lsv_id isoforms".split(),
 ]
-WAY_COLUMNS = [*GENE, "way", "course", "junctions", "isoforms"]
+PATH_COLUMNS = [*GENE, "way", "course", "junctions", "isoforms"]
 
 
 @dataclass(frozen=True)
 class ModuleSettings:
-    """docs/modules.md explains them."""
-
-    min_psi: float = 0.05
-    min_reads: float = 5
-    simplify_delta: float = 0.0
-    min_delta: float = 0.05
-    steady_delta: float = 0.05
+    min_psi: float = MIN_PSI.default
+    min_reads: float = MIN_READS.default
+    simplify_delta: float = SIMPLIFY_DELTA.default
+    min_delta: float = MIN_DELTA.default
+    steady_delta: float = STEADY_DELTA.default
 
 
 @dataclass(frozen=True)
-class GeneGates:
+class GeneBoundaries:
     """What the coupling test needs of a gene."""
 
     gene_id: str
@@ -54,8 +55,8 @@ class Survey:
 
     modules: pd.DataFrame
     junctions: pd.DataFrame
-    ways: pd.DataFrame
-    gates: list[GeneGates]
+    paths: pd.DataFrame
+    boundaries: list[GeneBoundaries]
     means: list[np.ndarray] = field(default_factory=list)
     fits: list[ShareFit] = field(default_factory=list)
     called: list[np.ndarray] = field(default_factory=list)  # the result calls it changing; non-changing
@@ -69,21 +70,19 @@ def survey_block(groupings: Sequence[Grouping], settings: ModuleSettings, block:
     for number, (gene, first) in enumerate(zip(genes, views.first_edge.tolist(), strict=False)):
         own = {edge: strength[first + edge] for edge in gene.links if first + edge in strength}
         rows.add_gene(number, gene, gene.modules({edge for edge in own if first + edge in kept}, own), own)
-    tables = zip(
-        (rows.modules, rows.junctions, rows.ways), (MODULE_COLUMNS, JUNCTION_COLUMNS, WAY_COLUMNS), strict=True
-    )
-    modules, junctions, ways = (pd.DataFrame(own, columns=columns) for own, columns in tables)
-    survey, measured = Survey(modules, junctions, ways, rows.gates), np.array(rows.measured, int)
+    modules = pd.DataFrame(rows.modules, columns=MODULE_COLUMNS)
+    junctions = pd.DataFrame(rows.junctions, columns=JUNCTION_COLUMNS)
+    paths = pd.DataFrame(rows.paths, columns=PATH_COLUMNS)
+    survey, measured = Survey(modules, junctions, paths, rows.boundaries), np.array(rows.measured, int)
     for grouping, arrays in zip(groupings, reads, strict=True):
         counts, totals, inflation = (array[measured] for array in arrays)
         survey.means.append(group_shares(counts, totals, inflation, grouping.membership))
         if grouping.design:
-            survey.fits.append(
-                fit_shares(counts, totals * views.contested()[measured, None], inflation, grouping.design)
-            )
+            with_rivals = totals * views.contested()[measured, None]
+            survey.fits.append(fit_shares(counts, with_rivals, inflation, grouping.design))
             calls = [views.covered(grouping.kind, ids)[measured] for ids in (grouping.changing, grouping.steady)]
             survey.called.append(np.column_stack(calls))
-        survey.ways = survey.ways.assign(**_way_shares(block, grouping, ways["module_id"], rows.takers))
+        survey.paths = survey.paths.assign(**_path_shares(block, grouping, paths["module_id"], rows.path_isoforms))
     return survey
 
 
@@ -103,9 +102,8 @@ def _simplified(
         kept |= (enough & (np.fmin(psi[::2], psi[1::2]) >= settings.min_psi)).any(axis=1)
         strength += summed.sum(axis=1)
         if settings.simplify_delta and grouping.design:
-            large = (
-                np.abs(fit_shares(counts, totals, inflation, grouping.design).estimate) >= settings.simplify_delta
-            ).any(axis=1)
+            changes = fit_shares(counts, totals, inflation, grouping.design).estimate
+            large = (np.abs(changes) >= settings.simplify_delta).any(axis=1)
             rivalled = views.contested()
             moving |= large[::2] | large[1::2] | ~(rivalled[::2] | rivalled[1::2])
     return set(views.edges[kept & moving].tolist()), dict(zip(views.edges.tolist(), strength.tolist(), strict=True))
@@ -116,10 +114,10 @@ class _Rows:
         self.views, self.first_isoform = views, block.gene_offsets("isoforms").tolist()
         self.modules: list[tuple] = []
         self.junctions: list[tuple] = []
-        self.ways: list[tuple] = []
+        self.paths: list[tuple] = []
         self.measured: list[int] = []  # per junction, its row of the views
-        self.takers: list[list[int]] = []  # per way, the block's isoforms
-        self.gates: list[GeneGates] = []
+        self.path_isoforms: list[list[int]] = []  # per path, the block's isoforms
+        self.boundaries: list[GeneBoundaries] = []
         events = defaultdict(list)
         lsvs = block.alternatives[block.alternatives["kind"] == "lsv"]
         for gene, event, edges in zip(*(lsvs[name].tolist() for name in ("gene_id", "event_id", "edges")), strict=True):
@@ -134,15 +132,15 @@ class _Rows:
             events = module_events(gene, module, reads)
             self._add_module(head, gene, module, events)
             self._add_events(head, gene, events, names, int(self.views.first_edge[number]))
-            self._add_ways(head, gene, module, names, self.first_isoform[number])
-        if pairs := list(facing_gates(gene, modules)):
-            self.gates.append(GeneGates(graph.gene_id, gene_name, graph.contig, graph.strand, names, pairs))
+            self._add_paths(head, gene, module, names, self.first_isoform[number])
+        if pairs := list(facing_boundaries(gene, modules)):
+            self.boundaries.append(GeneBoundaries(graph.gene_id, gene_name, graph.contig, graph.strand, names, pairs))
 
     def _add_module(self, head: tuple, gene: ExonGraph, module: Module, events: list[ModuleEvent]) -> None:
         counts, exons = Counter(event.type for event in events), [gene.exons[exon] for exon in module.exons]
         combination = "|".join(f"{kind}^{n}" for kind, n in counts.items())
         de_novo = not all(gene.graph.edge_isoforms[edge] for edge in module.edges)
-        place = min(exons)[0] + 1, max(exons)[1], len(exons)
+        place = one_based(min(exons)[0]), max(exons)[1], len(exons)
         self.modules.append((*head, *place, de_novo, is_complex(events), combination, *(counts[t] for t in TYPES)))
 
     def _add_events(
@@ -153,32 +151,34 @@ class _Rows:
             counts[event.type] += 1
             about = f"{head[0]}_{event.type}_{counts[event.type]}", event.type, event.size
             for view in event.views:
-                for name, way in event.ways.items():
+                for name, path in event.paths.items():
                     at = 0 if view == SOURCE else -1
-                    link, isoforms = way[at], ",".join(names[i] for i in gene.holders(way)) or None
+                    link, isoforms = path[at], ",".join(names[i] for i in gene.isoforms_with(path)) or None
                     (start, end), exon = gene.span(link), gene.exons[link[:2][view]]
                     rivals = (e for e, x in gene.links.items() if x[view] == link[view] and first + e in self.views.row)
                     lsv = self.lsv_ids.get((head[1], frozenset(rivals)))
-                    own = name, gene.name(link), start + 1, end, not gene.holders((link,))
-                    seen_from = ("source", "target")[view], exon[0] + 1, exon[1], lsv
+                    own = name, gene.name(link), one_based(start), end, not gene.isoforms_with((link,))
+                    seen_from = ("source", "target")[view], one_based(exon[0]), exon[1], lsv
                     self.junctions.append((*head, *about, *own, *seen_from, isoforms))
                     self.measured.append(self.views.row[first + link.edges[at]] + view)
 
-    def _add_ways(self, head: tuple, gene: ExonGraph, module: Module, names: list[str], first: int) -> None:
-        for i, (way, isoforms) in enumerate(gene.ways(module).items(), 1):
+    def _add_paths(self, head: tuple, gene: ExonGraph, module: Module, names: list[str], first: int) -> None:
+        for i, (path, isoforms) in enumerate(gene.paths(module).items(), 1):
             course = "by a removed edge"
-            if way:
-                late, early = way[0].source > module.exons[0], way[-1].target < module.exons[-1]
+            if path:
+                late, early = path[0].source > module.exons[0], path[-1].target < module.exons[-1]
                 course = ("through", "starts inside", "ends inside", "starts and ends inside")[late + 2 * early]
-            listed = ",".join(map(gene.name, way)) or None, ",".join(names[isoform] for isoform in isoforms)
-            self.ways.append((*head, i, course, *listed))
-            self.takers.append([first + isoform for isoform in isoforms])
+            listed = ",".join(map(gene.name, path)) or None, ",".join(names[isoform] for isoform in isoforms)
+            self.paths.append((*head, i, course, *listed))
+            self.path_isoforms.append([first + isoform for isoform in isoforms])
 
 
-def _way_shares(block: Block, grouping: Grouping, modules: pd.Series, takers: list[list[int]]) -> dict[str, np.ndarray]:
-    """Each way's part of the molecules in its module, from the study's isoform estimates."""
-    columns, bounds = np.array([i for own in takers for i in own], int), np.cumsum([0, *map(len, takers)])
-    taking = csr_array((np.ones(len(columns)), columns, bounds), shape=(len(takers), len(block.isoforms)))
+def _path_shares(
+    block: Block, grouping: Grouping, modules: pd.Series, path_isoforms: list[list[int]]
+) -> dict[str, np.ndarray]:
+    """Each path's part of the molecules in its module, from the study's isoform estimates."""
+    columns, bounds = np.array([i for own in path_isoforms for i in own], int), np.cumsum([0, *map(len, path_isoforms)])
+    taking = csr_array((np.ones(len(columns)), columns, bounds), shape=(len(path_isoforms), len(block.isoforms)))
     molecules = taking @ grouping.matrix(block, "isoform_share")
     totals = pd.DataFrame(molecules).groupby(modules.to_numpy()).transform("sum").to_numpy()
     shares = molecules / np.where(totals > 0, totals, np.nan)

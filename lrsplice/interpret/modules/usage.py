@@ -40,9 +40,8 @@ class Grouping:
                 raise InputError(f"{comparison.name} has {examples(unknown)}, which {study.path} lacks. Test it again.")
         steady = ids[table["non_changing"].fillna(False).astype(bool)] if "non_changing" in table else []
         groups = comparison.name, comparison.platform, design.samples, design.levels, design.membership
-        return cls(
-            *groups, design, comparison.effect_labels, kind, frozenset(ids[table["changing"]]), frozenset(steady)
-        )
+        changing = frozenset(ids[table["changing"]])
+        return cls(*groups, design, comparison.effect_labels, kind, changing, frozenset(steady))
 
     @property
     def shown_levels(self) -> list[int]:
@@ -52,9 +51,8 @@ class Grouping:
         return "_".join(filter(None, (self.name, what, self.levels[level])))
 
     def matrix(self, block: Block, name: str) -> np.ndarray:
-        return block.on(self.platform).matrix(name)[
-            :, block.study.libraries(self.platform).index.get_indexer(self.samples)
-        ]
+        columns = block.study.libraries(self.platform).index.get_indexer(self.samples)
+        return block.on(self.platform).matrix(name)[:, columns]
 
 
 class Views:
@@ -74,9 +72,8 @@ class Views:
 
     def reads(self, grouping: Grouping) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows × samples: reads, the exon's reads on that side, and their variance over Poisson's."""
-        counts, variance = (
-            grouping.matrix(self.block, name)[self.edges].repeat(2, axis=0) for name in ("edge_counts", "edge_variance")
-        )
+        counts = grouping.matrix(self.block, "edge_counts")[self.edges].repeat(2, axis=0)
+        variance = grouping.matrix(self.block, "edge_variance")[self.edges].repeat(2, axis=0)
         measured = np.isfinite(counts).any(axis=1, keepdims=True)
         # A sample that cannot measure one of the rivals would overstate the others.
         usable = measured & (self._sums(1.0 * (np.isnan(counts) & measured)) == 0)
@@ -97,11 +94,13 @@ class Views:
         elif kind == "isoform":
             named = block.isoforms["transcript_id"].isin(ids).to_numpy()
             first = np.repeat(block.gene_offsets("isoforms")[:-1], np.diff(self.first_edge))[self.edges]
-            holders = edges["holders"].to_numpy()[self.edges]
-            chosen[self.edges] = [named[a + own].any() for a, own in zip(first, holders, strict=True)]
+            isoforms = edges["holders"].to_numpy()[self.edges]
+            chosen[self.edges] = [named[a + own].any() for a, own in zip(first, isoforms, strict=True)]
         else:
-            ways = block.alternatives[block.alternatives["event_id"].isin(ids)]
-            for gene, own in zip(block.genes.index.get_indexer(ways["gene_id"]), ways["edges"], strict=True):
+            alternatives = block.alternatives[block.alternatives["event_id"].isin(ids)]
+            for gene, own in zip(
+                block.genes.index.get_indexer(alternatives["gene_id"]), alternatives["edges"], strict=True
+            ):
                 chosen[self.first_edge[gene] + own] = True
         return chosen[self.edges].repeat(2)
 

@@ -6,12 +6,12 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from intervaltree import IntervalTree
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from lrsplice.interpret.motifs.flanks import UNKNOWN, Finder, Stretch
 from lrsplice.io.integers import whole_number
 from lrsplice.io.tables import read_rows
+from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Interval, merge_intervals
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.contingency import Tables, stratified_test
@@ -33,14 +33,15 @@ def hexamer_presence(stretches: Sequence[Stretch]) -> np.ndarray:
 
 def independent(stretches: Sequence[Stretch], rows: np.ndarray) -> np.ndarray:
     """Those of `rows` that are long enough, and overlap no earlier one: neighbouring exons share an intron."""
-    taken: dict[tuple[str, str], IntervalTree] = defaultdict(IntervalTree)
-    kept = []
+    places = [(own.contig + own.strand, own.start, own.start + len(own.bases)) for own in stretches]
+    index = IntervalIndex((*places[row], row) for row in rows.tolist())
+    kept: dict[int, None] = {}  # a set that keeps its order
     for row in rows.tolist():
-        contig, strand, start, bases = stretches[row]
-        if (bases != UNKNOWN).sum() >= SHORTEST and not taken[contig, strand].overlaps(start, start + len(bases)):
-            taken[contig, strand].addi(start, start + len(bases))
-            kept.append(row)
-    return np.array(kept, int)
+        if (stretches[row].bases != UNKNOWN).sum() >= SHORTEST and kept.keys().isdisjoint(
+            index.overlapping(*places[row])
+        ):
+            kept[row] = None
+    return np.array(list(kept), int)
 
 
 def strata(stretches: Sequence[Stretch]) -> np.ndarray:

@@ -2,31 +2,24 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lrsplice.differential.options import FDR
 from lrsplice.draw.style import save_figure
 from lrsplice.interpret.modules.summary import compared_groups, find_modules
 from lrsplice.interpret.modules.survey import ModuleSettings
-from lrsplice.interpret.motifs import flanks
-from lrsplice.interpret.motifs.counting import (
-    HEXAMERS,
-    WINDOW,
-    enrichment,
-    hexamer_presence,
-    independent,
-    read_peaks,
-    rna_map,
-    strata,
-)
-from lrsplice.interpret.motifs.exons import cassette_records, exon_sets
+from lrsplice.interpret.motifs import counting, flanks
+from lrsplice.interpret.motifs.counting import HEXAMERS, WINDOW
 from lrsplice.interpret.motifs.figures import hexamer_plot, rna_map_plot
-from lrsplice.interpret.motifs.flanks import REGIONS, SITES, Cassette, Finder
+from lrsplice.interpret.motifs.flanks import REGIONS, SITES, Cassette, Finder, cassette_records, exon_sets
+from lrsplice.interpret.motifs.options import DISTAL_REACH
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.tables import write_table
@@ -34,6 +27,7 @@ from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import contents_repr, examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.stats.multiple import benjamini_hochberg
 from lrsplice.store.comparisons import Results
@@ -43,7 +37,7 @@ from lrsplice.store.study import Study
 log = logging.getLogger(__name__)
 
 REGULATED = ("included", "skipped")
-FEWEST_EXONS, ADVISED_EXONS, DISTAL_REACH = 3, 30, 2500
+FEWEST_EXONS, ADVISED_EXONS = 3, 30
 TABLES = ("hexamers", "enrichment", "maps", "exons")
 TEST_COLUMNS = "comparison set region exons background_exons share background_share z p_value".split()
 
@@ -66,6 +60,7 @@ class Motifs:
         return contents_repr(self)
 
 
+@checked(FDR, DISTAL_REACH)
 @writes("motifs", "study results genome peaks", "hexamers.tsv exons.tsv")
 def motifs(
     study: Path | str,
@@ -75,8 +70,8 @@ def motifs(
     genome: Path | str | None = None,
     motif: Sequence[str] = (),
     peaks: Sequence[Path | str] = (),
-    fdr: float = 0.05,
-    distal_reach: int = DISTAL_REACH,
+    fdr: float = FDR.default,
+    distal_reach: int = DISTAL_REACH.default,
     plot_format: str = "png",
     threads: int = 1,
 ) -> Motifs:
@@ -116,22 +111,21 @@ def compare_exons(
     exons: Sequence[Cassette],
     sets: Mapping[str, np.ndarray],
     features: Mapping[str, Feature],
-    reach: int = DISTAL_REACH,
-    fdr: float = 0.05,
+    reach: int = DISTAL_REACH.default,
+    fdr: float = FDR.default,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tests of all hexamers, and those of `features`. `sets` gives each exon's set in each comparison."""
     parts = []
     for region in REGIONS:
         stretches = [flanks.region(genome, exon, region, reach) for exon in exons]
         given = np.array([[own.find(s).any() for own in features.values()] for s in stretches], bool)
-        present = np.hstack([hexamer_presence(stretches), given.reshape(len(exons), len(features))])
-        for label, name in ((label, name) for label in sets for name in REGULATED):
-            rows = independent(
-                stretches, np.concatenate([np.flatnonzero(sets[label] == n) for n in (name, "background")])
-            )
+        present = np.hstack([counting.hexamer_presence(stretches), given.reshape(len(exons), len(features))])
+        for label, name in product(sets, REGULATED):
+            rows = np.concatenate([np.flatnonzero(sets[label] == own) for own in (name, "background")])
+            rows = counting.independent(stretches, rows)
             regulated = sets[label][rows] == name
             if min(regulated.sum(), (~regulated).sum()) >= FEWEST_EXONS:
-                found = enrichment(present[rows], regulated, strata([stretches[row] for row in rows]))
+                found = counting.enrichment(present[rows], regulated, counting.strata([stretches[row] for row in rows]))
                 place = {"name": [*HEXAMERS, *features], "comparison": label, "set": name, "region": region}
                 parts.append(pd.DataFrame(place | found))
     table = pd.concat(parts) if parts else pd.DataFrame(columns=["name", *TEST_COLUMNS])
@@ -149,7 +143,7 @@ def _called(table: pd.DataFrame, name: str, fdr: float) -> pd.DataFrame:
 def _features(patterns: Sequence[str], files: Sequence[Path], genome: Genome) -> dict[str, Feature]:
     named = [(text.strip(), Feature(flanks.motif_finder(text.rpartition("=")[2].strip()), WINDOW)) for text in patterns]
     for path in files:
-        peaks = read_peaks(path)
+        peaks = counting.read_peaks(path)
         contigs = match_contigs({contig for contig, _ in peaks}, genome.lengths.keys(), path, genome)
         if lost := sorted({contig for contig, _ in peaks} - set(contigs)):
             log.warning("%s: left out the peaks on contigs that %s lacks (%s).", path, genome, examples(lost))
@@ -179,21 +173,17 @@ def _announce(label: str, sets: np.ndarray) -> None:
 def _maps(
     genome: Genome, exons: Sequence[Cassette], sets: Mapping[str, np.ndarray], features: Mapping[str, Feature]
 ) -> pd.DataFrame:
-    def parts() -> Iterator[pd.DataFrame]:
-        for i, site in enumerate(SITES if features else ()):
-            stretches = [flanks.around_site(genome, exon, i, WINDOW) for exon in exons]
-            before = flanks.PROXIMAL if i % 2 else flanks.EXONIC
-            positions = np.concatenate([np.arange(-before, 0), np.arange(flanks.PROXIMAL + flanks.EXONIC - before) + 1])
-            for label, name in ((label, name) for label in sets for name in (*REGULATED, "background")):
-                chosen = [stretches[row] for row in np.flatnonzero(sets[label] == name)]
-                for title, feature in features.items() if chosen else ():
-                    share, reaching = (own[WINDOW:-WINDOW] for own in rna_map(chosen, *feature))
-                    yield pd.DataFrame(
-                        dict(zip(columns, (label, title, name, site, positions, share.round(5), reaching), strict=True))
-                    )
-
-    columns = "comparison feature set site position share exons".split()
-    return pd.concat(list(parts()) or [pd.DataFrame(columns=columns)], ignore_index=True)
+    columns, parts = "comparison feature set site position share exons".split(), []
+    for i, site in enumerate(SITES if features else ()):
+        stretches = [flanks.around_site(genome, exon, i, WINDOW) for exon in exons]
+        before = flanks.PROXIMAL if i % 2 else flanks.EXONIC
+        positions = np.concatenate([np.arange(-before, 0), np.arange(flanks.PROXIMAL + flanks.EXONIC - before) + 1])
+        for label, name, title in product(sets, (*REGULATED, "background"), features):
+            if chosen := [stretches[row] for row in np.flatnonzero(sets[label] == name)]:
+                share, reaching = (own[WINDOW:-WINDOW] for own in counting.rna_map(chosen, *features[title]))
+                cells = label, title, name, site, positions, share.round(5), reaching
+                parts.append(pd.DataFrame(dict(zip(columns, cells, strict=True))))
+    return pd.concat(parts or [pd.DataFrame(columns=columns)], ignore_index=True)
 
 
 def _write(found: Motifs, features: Mapping[str, Feature], out: Path, suffix: str) -> None:

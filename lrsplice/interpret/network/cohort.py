@@ -9,14 +9,20 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.graph.classify import ANTISENSE, FUSION, INTERGENIC, INTRONIC, Classifier
+from lrsplice.interpret.network.options import EVENTS
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.files import require_file
+from lrsplice.io.sheet import read_covariates
 from lrsplice.io.tables import HEADER_WITHIN, column_key, is_missing, numbers, read_rows, table_style
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.abundance import size_factors
+from lrsplice.stats.design import Design, build_design
+from lrsplice.stats.variables import Question
 from lrsplice.store.blocks import event_totals
+from lrsplice.store.comparisons import open_comparisons
+from lrsplice.store.results import Result
 from lrsplice.store.study import Block, Study
 from lrsplice.store.study_writer import FEWEST_LSV_READS, FEWEST_READS
 
@@ -27,6 +33,7 @@ FEWEST_SAMPLES, ADVISED_SAMPLES = 6, 10
 
 GENE_LABELS = "gene_name gene_symbol genesymbol symbol gene gene_id".split()  # the best first
 LABELS = ["event_id", "event", *GENE_LABELS, "event_type", "description", "id", "name"]
+CARRIED = ["delta_psi", "q_value", "changing", "isoforms_up", "isoforms_down"]  # from a result to its events
 LARGEST_FILE = 300_000_000  # bytes
 
 
@@ -38,7 +45,58 @@ class Cohort:
     source: str  # of the gene names, for messages
 
 
-def check_samples(samples: list[str]) -> None:
+def from_files(psi: Path, expression: Path, samples: Path | None, question: Question) -> tuple[Cohort, Design | None]:
+    cohort = _plain_cohort(psi, expression)
+    if not samples:
+        if question.compare:
+            raise InputError("--compare needs --samples, a table with the columns 'sample' and that one.")
+        return cohort, None
+    sheet = read_covariates(samples)
+    if absent := [name for name in cohort.psi if name not in sheet.index]:
+        raise InputError(
+            f"{samples} lacks the samples {examples(absent)} of {psi}. It has {examples(sheet.index)}. Name them alike."
+        )
+    if unused := [name for name in sheet.index if name not in cohort.psi]:
+        log.warning("%s: left out %s, which the matrices lack.", samples, examples(unused))
+    if not question.compare:
+        if sheet.shape[1] != 1:
+            raise InputError(f"Say which column of {samples} to --compare. It has: {examples(sheet, 20) or 'none'}.")
+        question = replace(question, compare=sheet.columns[0])
+    return cohort, build_design(sheet.drop(unused), question)
+
+
+def from_study(
+    study: Study,
+    result: Path | str | Result | None,
+    question: Question,
+    kind: str | None,
+    platform: str | None,
+    annotation: Path | None,
+) -> tuple[Cohort, Design | None]:
+    """A result gives the design, the platform and the kind of event, unless they are given."""
+    comparison = open_comparisons(study, [result])[0] if result else None
+    platform = study.platform(platform or (comparison.platform if comparison else None))
+    measured = study.libraries(platform).index
+    design = comparison.design if comparison else None
+    if question.compare or (design and (question != Question("") or not set(design.samples) <= set(measured))):
+        inherited = Question(design.compare, design.covariates) if design else question
+        question = replace(
+            question,
+            compare=question.compare or inherited.compare,
+            covariates=question.covariates or (() if question.compare else inherited.covariates),
+            exclude=study.samples.index.difference(measured).tolist(),
+        )
+        design = build_design(study.samples, question)
+    tested = comparison.result.info["kind"] if comparison else None
+    kind = kind or (tested if tested in EVENTS.choices else "classic")
+    cohort = _study_cohort(study, platform, kind, design.samples if design else list(measured), annotation)
+    if comparison and kind == tested:
+        calls = comparison.result.table.drop_duplicates("event_id").set_index("event_id")[CARRIED]
+        cohort = replace(cohort, events=cohort.events.join(calls))
+    return cohort, design
+
+
+def _check_samples(samples: list[str]) -> None:
     if len(samples) < FEWEST_SAMPLES:
         raise InputError(
             f"There are too few samples for correlations: {len(samples)} ({examples(samples, 5)}). "
@@ -48,13 +106,13 @@ def check_samples(samples: list[str]) -> None:
         log.warning("With %d samples, many links between events and genes are due to chance.", len(samples))
 
 
-def plain_cohort(psi_path: Path, expression_path: Path) -> Cohort:
+def _plain_cohort(psi_path: Path, expression_path: Path) -> Cohort:
     (event_labels, psi), (gene_labels, expression) = read_matrix(psi_path), read_matrix(expression_path)
     if set(psi) != set(expression):
         sides = (psi_path, psi, expression), (expression_path, expression, psi)
         lone = [f"only {p} has {examples(own)}" for p, a, b in sides if (own := [s for s in a if s not in b])]
         raise InputError(f"The sample names differ between the matrices: {'; '.join(lone)}. Make the headers agree.")
-    check_samples(list(psi))
+    _check_samples(list(psi))
     _refuse(psi_path, psi, (psi < 0) | (psi > 1), "Give PSI as a share from 0 to 1, not as a percentage.")
     unusable = ~np.isfinite(expression) | (expression < 0)
     _refuse(expression_path, expression, unusable, "Give every gene's FPKM or TPM in every sample, not logarithms.")
@@ -71,11 +129,11 @@ def plain_cohort(psi_path: Path, expression_path: Path) -> Cohort:
     return Cohort(expression.groupby(names).sum(), psi.set_axis(ids), events.set_axis(ids), str(expression_path))
 
 
-def study_cohort(study: Study, platform: str, kind: str, samples: list[str], annotation: Path | None) -> Cohort:
+def _study_cohort(study: Study, platform: str, kind: str, samples: list[str], annotation: Path | None) -> Cohort:
     """Expression is the TPM of a gene's isoforms, scaled so that the typical gene is level across samples."""
     if not study.has("isoform_tpm", platform):
         raise InputError(f"{study.path} does not measure genes. Run lrsplice quantify with --isoforms.")
-    check_samples(samples)
+    _check_samples(samples)
     columns, symbols = study.libraries(platform).index.get_indexer(samples), gene_symbols(study, annotation)
     totals, events, values = [], [], []
     for block in study.batches(kind, platform):
@@ -114,27 +172,26 @@ def gene_symbols(study: Study, annotation: Path | None) -> pd.Series:
 
 def _event_rows(block: Block, columns: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
     """Each event is represented by its most variable alternative, and by the first of two."""
-    psi, offsets, ways = block.matrix("psi")[:, columns], block.offsets, block.alternatives
+    psi, offsets, alternatives = block.matrix("psi")[:, columns], block.offsets, block.alternatives
     if block.study.has("counts", block.platform):
         reads = event_totals(block.matrix("counts")[:, columns], offsets)
         psi[reads < (FEWEST_LSV_READS if block.kind == "lsv" else FEWEST_READS)] = np.nan
     event = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     rows = pd.DataFrame(psi).var(axis=1).fillna(-1).round(6).groupby(event).idxmax().to_numpy(int)
-    holders = ways["isoforms"].tolist()
+    isoforms = alternatives["isoforms"].tolist()
     others = [
-        ",".join(holders[i] for i in range(a, b) if i != row and holders[i])
+        ",".join(isoforms[i] for i in range(a, b) if i != row and isoforms[i])
         for row, a, b in zip(rows, offsets, offsets[1:], strict=False)
     ]
     table = block.events[["event_id", "event_type", "gene_id", "contig", "start", "end", "strand"]]
-    own = {name: ways[name].to_numpy()[rows] for name in ("alternative", "isoforms")}
+    own = {name: alternatives[name].to_numpy()[rows] for name in ("alternative", "isoforms")}
     return table.assign(**own, other_isoforms=others).replace("", None), psi[rows]
 
 
 def _isoform_rows(block: Block, columns: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
     shares, isoforms = block.matrix("isoform_share")[:, columns], block.isoforms
-    shares[
-        event_totals(block.matrix("isoform_counts")[:, columns], block.gene_offsets("isoforms")) < FEWEST_LSV_READS
-    ] = np.nan
+    reads = event_totals(block.matrix("isoform_counts")[:, columns], block.gene_offsets("isoforms"))
+    shares[reads < FEWEST_LSV_READS] = np.nan
     table = isoforms.assign(
         event_id=isoforms["transcript_id"], event_type="isoform", isoforms=isoforms["transcript_id"]
     )
@@ -146,10 +203,10 @@ def _label(labels: pd.DataFrame, titles: list[str]) -> pd.Series:
 
 
 def _refuse(path: Path, values: pd.DataFrame, wrong: pd.DataFrame, remedy: str) -> None:
-    for row, column in np.argwhere(wrong.to_numpy())[:1]:
-        raise InputError(
-            f"{path}, line {values.index[row]}: {values.columns[column]} has {values.iat[row, column]:g}. {remedy}"
-        )
+    if wrong.any(axis=None):
+        row, column = np.argwhere(wrong.to_numpy())[0]
+        cell = f"{values.columns[column]} has {values.iat[row, column]:g}"
+        raise InputError(f"{path}, line {values.index[row]}: {cell}. {remedy}")
 
 
 def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

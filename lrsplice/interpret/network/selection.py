@@ -1,11 +1,13 @@
-"""The options of `network`, and the genes and events that they select."""
+"""Which genes and events enter the network, and which genes form the query."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from lrsplice.interpret.network.options import Direction
+from lrsplice.model.gene_names import GeneMatcher
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.design import Design
@@ -15,35 +17,43 @@ from lrsplice.stats.multiple import benjamini_hochberg
 log = logging.getLogger(__name__)
 
 LARGEST_QUERY = 500
+DOUBTFUL = 0.5  # the share of matching names below which two files seem to use different identifiers
 
 
-@dataclass(frozen=True)
-class NetworkSettings:
-    """docs/network.md explains them."""
+class GeneNames:
+    """The measured genes. A name matches as it is or, if that is unambiguous, in another case or Ensembl version."""
 
-    features: int = 100
-    min_correlation: float | None = None
-    restart: float = 0.7
-    folds: int = 5
-    permutations: int = 1000
-    seed: int = 0
-    min_expression: float = 1.0
-    max_missing: float = 0.05
-    max_extreme: float = 1.0
-    max_events: int = 10_000
-    min_pathway_genes: int = 11
-    min_score: int = 700
-    query_fdr: float = 0.05
-    query_p: float | None = None
-    query_fold: float = 1.5
-    query_direction: str = "both"
+    def __init__(self, names: Iterable[str], expressed: Iterable[str], source: str, remedy: str) -> None:
+        self.names, self.expressed, self.source, self.remedy = set(names), set(expressed), source, remedy
+        self.matcher = GeneMatcher((name, name) for name in self.names)
+
+    def match(self, names: Iterable[str], source: object, least: float = 0.25) -> dict[str, str]:
+        """Refuses if less than the share `least` of these names match, and of the expressed genes too."""
+        given = list(dict.fromkeys(names))
+        found = {name: own[0] for name in given if len(own := self.matcher.find(name)) == 1}
+        covered = len(self.expressed & set(found.values())) / max(1, len(self.expressed))
+        share = max(len(found) / max(1, len(given)), covered)
+        if share < DOUBTFUL:
+            problem = (
+                f"The gene identifiers of {source} mostly do not match those of {self.source}: {len(found):,} of "
+                f"{len(given):,} do. The first has {examples(name for name in given if name not in found)}; "
+                f"the second has {examples(sorted(self.expressed - set(found.values())) or sorted(self.names))}."
+            )
+            if share < least:
+                raise InputError(f"{problem} {self.remedy}")
+            log.warning("%s", problem)
+        if respelt := [f"{name} as {own}" for name, own in found.items() if name != own]:
+            log.warning("%s: read %s.", source, examples(respelt))
+        return found
 
 
-def variable_events(psi: pd.DataFrame, expressed: pd.Series, settings: NetworkSettings) -> pd.DataFrame:
+def variable_events(
+    psi: pd.DataFrame, expressed: pd.Series, max_missing: float, max_extreme: float, max_events: int
+) -> pd.DataFrame:
     """The most variable events of expressed genes, by name, with gaps filled by each one's median."""
     missing, extreme = psi.isna().mean(axis=1), psi.isin([0, 1]).mean(axis=1)
-    measured = (missing < settings.max_missing) | (missing == 0)
-    varying = (extreme < settings.max_extreme) & (psi.max(axis=1) > psi.min(axis=1))
+    measured = (missing < max_missing) | (missing == 0)
+    varying = (extreme < max_extreme) & (psi.max(axis=1) > psi.min(axis=1))
     kept = psi[measured & varying & expressed].astype(float).sort_index()
     losses = (
         f"{(~measured).sum():,} lack too many values (--max-missing), {(measured & ~varying).sum():,} do not vary, "
@@ -52,7 +62,7 @@ def variable_events(psi: pd.DataFrame, expressed: pd.Series, settings: NetworkSe
     if kept.empty:
         raise InputError(f"None of the {len(psi):,} events can be used: {losses}. Relax those options.")
     kept = kept.mask(kept.isna(), kept.median(axis=1), axis=0)
-    kept = kept.loc[kept.var(axis=1).round(14).nlargest(settings.max_events).index].sort_index()
+    kept = kept.loc[kept.var(axis=1).round(14).nlargest(max_events).index].sort_index()
     log.info("Using %s of %s events: %s.", f"{len(kept):,}", f"{len(psi):,}", losses)
     return kept
 
@@ -69,12 +79,14 @@ def differential_expression(expression: pd.DataFrame, design: Design) -> pd.Data
     return pd.DataFrame(columns | {"q_value": benjamini_hochberg(test.p[:, 0])}, expression.index.rename("gene"))
 
 
-def derived_query(changes: pd.DataFrame, settings: NetworkSettings) -> dict[str, float]:
+def derived_query(
+    changes: pd.DataFrame, fdr: float, p: float | None, fold: float, direction: Direction, fewest: int
+) -> dict[str, float]:
     folds = changes["log2_fold_change"]
-    size = {"both": folds.abs(), "up": folds, "down": -folds}[settings.query_direction]
-    small = changes["p_value"] < settings.query_p if settings.query_p else changes["q_value"] < settings.query_fdr
-    called = changes[small & (size >= np.log2(settings.query_fold))]
-    if len(called) < settings.folds:
+    size = {"both": folds.abs(), "up": folds, "down": -folds}[direction]
+    small = changes["p_value"] < p if p else changes["q_value"] < fdr
+    called = changes[small & (size >= np.log2(fold))]
+    if len(called) < fewest:
         best = changes.nsmallest(3, "p_value")
         nearest = examples(f"{g} (q = {q:.2g}, {2**f:.2g}-fold)" for g, f, _, _, q in best.itertuples(name=None))
         raise InputError(
