@@ -10,7 +10,7 @@ import pandas as pd
 
 from lrsplice.interpret.modules.boundaries import Molecule
 from lrsplice.interpret.modules.coupling import gene_rows, with_calls
-from lrsplice.interpret.modules.survey import GeneGates
+from lrsplice.interpret.modules.survey import GeneBoundaries
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.longreads.align.samples import made_alignments
@@ -33,7 +33,7 @@ GENES_PER_TASK = 50
 
 
 def coupling_table(
-    study: Study, genes: Sequence[GeneGates], reads: Inputs | None, genome: Path | str | None, executor: Executor
+    study: Study, genes: Sequence[GeneBoundaries], reads: Inputs | None, genome: Path | str | None, executor: Executor
 ) -> pd.DataFrame | None:
     """Without `reads`, those that the study counted are used. None if there are no long reads."""
     counted, genome = study.path / "long_reads", genome or study.info.get("genome")
@@ -54,7 +54,9 @@ def coupling_table(
         return with_calls([row for part in parts for row in part])
 
 
-def _test_genes(samples: Sequence[LongSample], contigs: Mapping[str, str], genes: Sequence[GeneGates]) -> list[tuple]:
+def _test_genes(
+    samples: Sequence[LongSample], contigs: Mapping[str, str], genes: Sequence[GeneBoundaries]
+) -> list[tuple]:
     rows = []
     with open_samples(samples) as source:
         for gene in genes:
@@ -66,7 +68,7 @@ def _test_genes(samples: Sequence[LongSample], contigs: Mapping[str, str], genes
     return rows
 
 
-def _usable(read: Alignment, gene: GeneGates) -> bool:
+def _usable(read: Alignment, gene: GeneBoundaries) -> bool:
     antisense = read.tagged_strand == (1 if gene.strand == "-" else -1)
     return not (read.excluded or read.multimapped or read.chimeric or antisense)
 

@@ -34,7 +34,7 @@ def hexamer_presence(stretches: Sequence[Stretch]) -> np.ndarray:
 def independent(stretches: Sequence[Stretch], rows: np.ndarray) -> np.ndarray:
     """Those of `rows` that are long enough, and overlap no earlier one: neighbouring exons share an intron."""
     places = [(own.contig + own.strand, own.start, own.start + len(own.bases)) for own in stretches]
-    index = IntervalIndex((*places[row], row) for row in rows.tolist())
+    index = IntervalIndex[int]((*places[row], row) for row in rows.tolist())
     kept: dict[int, None] = {}  # a set that keeps its order
     for row in rows.tolist():
         if (stretches[row].bases != UNKNOWN).sum() >= SHORTEST and kept.keys().isdisjoint(
