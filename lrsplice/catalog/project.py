@@ -13,7 +13,7 @@ from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import KINDS, find_events
 from lrsplice.graph.tables import distinct_ids, event_tables
 from lrsplice.io.annotation import read_transcripts
-from lrsplice.io.tables import write_plain_table
+from lrsplice.io.tables import write_table
 from lrsplice.io.tracks import DrawnPath, sorted_paths, write_indexed_gtf
 from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
@@ -75,7 +75,7 @@ def project(
         write_indexed_gtf(folder / "paths.gtf.gz", tracks(), "paths", max(t.end for t in transcripts))
         projection = Projection(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
         for name, table in projection._asdict().items():
-            write_plain_table(table, folder / f"{name}.tsv")
+            write_table(table, folder / f"{name}.tsv")
     return projection
 
 

@@ -5,13 +5,14 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.interpret.concord.options import ALPHA
 
 
 @click.command(epilog=options.examples("concord arrays.tsv reads.tsv -o agreement"))
 @click.argument("a", type=options.PATH, metavar="A.tsv")
 @click.argument("b", type=options.PATH, metavar="B.tsv")
 @options.out_folder
-@click.option("--alpha", type=float, default=0.001, metavar="P", help="Events with a smaller p-value are significant.")
+@options.option(ALPHA, "Events with a smaller p-value are significant.", metavar="P")
 @options.names("two results")
 @click.option("--studies", nargs=2, type=options.PATH, metavar="A B", help="The results' studies, if they have moved.")
 @options.plot_format

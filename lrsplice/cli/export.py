@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.exchange.options import PLATFORM
 
 
 @click.command(epilog=options.examples("export isoforms.gtf --to salmon,star --genome hg38.fa -o exported"))
@@ -18,7 +19,7 @@ from lrsplice.cli.console import say
     "isoformswitchanalyzer. By default, all that SOURCE allows.",
 )
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Gives transcript sequences and contig names.")
-@click.option("--platform", metavar="NAME", help="Which of a study's signals to export: short, long or abundance.")
+@options.option(PLATFORM, "Which of a study's signals to export.")
 @click.option("--compare", metavar="COLUMN", help="The sheet's column of groups, if not `condition` or `group`.")
 def command(source: Path, out: Path, to: tuple[str, ...], **settings: Any) -> None:
     """Write isoforms, junctions and counts as other tools read them.

@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.exchange.options import METHOD, MIN_READS
 
 
 @click.command(
@@ -26,14 +27,10 @@ from lrsplice.cli.console import say
 @click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's, or tool's, first]")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="A catalog, to name the events' genes and isoforms.")
 @click.option("--study", type=options.PATH, metavar="DIR", help="Lends its sheet and catalog, and its reads to plots.")
-@click.option(
-    "--method",
-    type=click.Choice(["dsr", "dsa"], case_sensitive=False),
-    help="Which of MntJULiP's tests.  [default: dsr]",
-)
+@options.option(METHOD, "Which of MntJULiP's tests.  [default: dsr]")
 @options.fdr
 @options.min_delta
-@click.option("--min-reads", type=options.Count(min=0), default=10, help="Reads at an event, for a sample's PSI.")
+@options.option(MIN_READS, "Reads at an event, for a sample's PSI.")
 @options.out_table
 def command(paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ to a result table.

@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.interpret.primers.options import ASSAYS, MAX_PRODUCT, TOP
 
 
 @click.command(
@@ -25,12 +26,10 @@ from lrsplice.cli.console import say
     metavar="CONTIG:START-END...",
     help="Junctions to amplify, known or novel, by the first and last base of the intron.",
 )
-@click.option(
-    "--top", type=options.Count(min=1), default=10, help="Without either: an event of this many changing genes."
-)
+@options.option(TOP, "Without either: an event of this many changing genes.")
 @options.moved_study
-@click.option("--assays", type=options.Count(min=1), default=3, help="Assays to report for each target.")
-@click.option("--max-product", default=1000, metavar="BP", help="Each path needs a product no longer than this.")
+@options.option(ASSAYS, "Assays to report for each target.")
+@options.option(MAX_PRODUCT, "Each path needs a product no longer than this.", metavar="BP")
 @click.option("--taqman", is_flag=True, help="Add a hydrolysis probe for each path.")
 @options.threads
 def command(source: Path, out: Path, **settings: Any) -> None:

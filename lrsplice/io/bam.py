@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pysam
 
 from lrsplice.io.files import BGZF_END, damaged, last_bytes, quiet_htslib
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.long_reads import AlignedFile, Read
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.version import VERSION
@@ -45,7 +46,7 @@ def sam_lines(read: Read, hits: Sequence[Hit]) -> list[str]:
         return ["\t".join((read.name, "4\t*\t0\t0\t*\t*\t0\t0", read.bases or "*", read.qualities or "*", *read.tags))]
     cigars = [_clipped(hit, len(read.bases)) for hit in hits]
     parts = {
-        number: f"{hit.contig},{hit.start + 1},{'+-'[hit.reverse]},{cigars[number]},{hit.quality},{hit.edits};"
+        number: f"{hit.contig},{one_based(hit.start)},{'+-'[hit.reverse]},{cigars[number]},{hit.quality},{hit.edits};"
         for number, hit in enumerate(hits)
         if not hit.secondary
     }
@@ -62,7 +63,7 @@ def sam_lines(read: Read, hits: Sequence[Hit]) -> list[str]:
             tags.append("ts:A:+" if hit.transcript_strand > 0 else "ts:A:-")
         if number in parts and len(parts) > 1:
             tags.append("SA:Z:" + "".join(part for other, part in parts.items() if other != number))
-        place = f"{flag}\t{hit.contig}\t{hit.start + 1}\t{hit.quality}\t{cigars[number]}\t*\t0\t0"
+        place = f"{flag}\t{hit.contig}\t{one_based(hit.start)}\t{hit.quality}\t{cigars[number]}\t*\t0\t0"
         lines.append("\t".join((read.name, place, bases, qualities, *tags)))
     return lines
 

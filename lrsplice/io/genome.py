@@ -11,6 +11,7 @@ import pysam
 from lrsplice.io.contigs import alternate_haplotypes
 from lrsplice.io.fasta_index import indexed_fasta
 from lrsplice.io.files import damaged
+from lrsplice.model.coordinates import span_text
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.messages import examples
@@ -39,7 +40,7 @@ class Genome:
         try:
             bases = self._fasta().fetch(contig, max(0, start), max(0, end)).encode().upper()
         except ValueError as error:
-            raise damaged(self.source or self.path, f"{contig}:{start + 1}-{end} cannot be read") from error
+            raise damaged(self.source or self.path, f"{contig}:{span_text(start, end)} cannot be read") from error
         return (b"N" * (min(0, end) - min(0, start)) + bases).ljust(end - start, b"N")
 
     def motif(self, contig: str, start: int, end: int) -> bytes:

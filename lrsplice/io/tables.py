@@ -1,4 +1,4 @@
-"""The one reader of users' delimited tables and spreadsheets, and the one writer of ours."""
+"""The lenient reader of tables that people type or edit, and the one writer of ours."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 from unicodedata import normalize
@@ -25,6 +25,7 @@ from lrsplice.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # rows
+ROWS_AT_ONCE = 50_000
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 
 # A spreadsheet runs a cell that starts with one of these signs. A lone sign, such as a strand, is harmless.
@@ -165,28 +166,29 @@ def write_table(
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off again.
     """
-    shown = table.copy(deep=False)
-    for i, (_, cells) in enumerate(table.items()):
-        if pd.api.types.is_bool_dtype(cells) or pd.api.types.infer_dtype(cells) == "boolean":
-            shown.isetitem(i, cells.map({True: "true", False: "false"}))
-        elif not pd.api.types.is_numeric_dtype(cells):
-            shown.isetitem(i, as_text(cells))
-    titles = list(as_text(table.columns.to_series())) if header else False
-    shown.to_csv(
-        target, sep="\t", index=False, header=titles, na_rep="NA", float_format=float_format, lineterminator="\n"
-    )
+    with target.open("w", encoding="utf-8", newline="") if isinstance(target, Path) else nullcontext(target) as file:
+        if header:
+            file.write("\t".join(_cells(table.columns.to_series().astype(str)).to_pylist()) + "\n")
+        for first in range(0, len(table), ROWS_AT_ONCE):
+            rows = table.iloc[first : first + ROWS_AT_ONCE]
+            _write_lines(file, [_cells(column, float_format) for _, column in rows.items()])
 
 
-def write_plain_table(table: pd.DataFrame, path: Path, rows_at_once: int = 50_000) -> None:
-    """`write_table` for millions of rows of text and integers, several times faster. No cell is quoted."""
-    with path.open("w", encoding="utf-8") as file:
-        file.write("\t".join(table.columns) + "\n")
-        for first in range(0, len(table), rows_at_once):
-            columns = [
-                map(str, cells.tolist()) if cells.dtype.kind == "i" else as_text(cells).to_numpy(object, na_value="NA")
-                for _, cells in table.iloc[first : first + rows_at_once].items()
-            ]
-            file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
+def _cells(column: pd.Series, float_format: str = "%.6g") -> pa.Array:
+    """A column as it is written; null where it is missing."""
+    if column.dtype.kind in "iub" or pd.api.types.infer_dtype(column) == "boolean":
+        return pa.array(column, from_pandas=True).cast(pa.string())
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float, na_value=np.nan)
+        return pa.array([float_format % value for value in values.tolist()], pa.string(), mask=np.isnan(values))
+    text = pa.array(as_text(column), pa.string())
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring(text, '"'), quoted, text)
+
+
+def _write_lines(file: IO[str], columns: list[pa.Array]) -> None:
+    lines = pc.binary_join_element_wise(*columns, "\t", null_handling="replace", null_replacement="NA")
+    file.writelines(f"{line}\n" for line in lines.to_pylist())
 
 
 def number_rows(values: np.ndarray, decimals: int) -> pa.Array:
@@ -201,10 +203,8 @@ def number_rows(values: np.ndarray, decimals: int) -> pa.Array:
 
 def append_rows(path: Path, labels: pa.Table, numbers: pa.Array) -> None:
     """Add rows to a table that `write_table` began: labels, then `number_rows`. It is many times faster."""
-    columns = [pa.array(as_text(column.cast(pa.string()).to_pandas()), pa.string()) for column in labels.columns]
-    lines = pc.binary_join_element_wise(*columns, numbers, "\t", null_handling="replace", null_replacement="NA")
     with path.open("a", encoding="utf-8", newline="") as file:
-        file.writelines(f"{line}\n" for line in lines.to_pylist())
+        _write_lines(file, [*(_cells(column.cast(pa.string()).to_pandas()) for column in labels.columns), numbers])
 
 
 def as_text(cells: pd.Series) -> pd.Series:

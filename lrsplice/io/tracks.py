@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 import pysam
 
 from lrsplice.io.annotation import write_gtf
+from lrsplice.model.coordinates import one_based, span_text
 from lrsplice.model.transcript import Interval, Junction, Transcript
 
 TBI_REACH = 1 << 29  # positions beyond need a CSI index
@@ -32,9 +33,10 @@ def sorted_paths(paths: Iterable[DrawnPath]) -> bytes:
     for contig, strand, exons, event, type_, name, colour in paths:
         rest = f'\t.\t{strand}\t.\tgene_id "{event}"; transcript_id "{event}_{name}"; color "{colour}";'
         start, end = exons[0][0], exons[-1][1]
-        rows.append((contig, start, f'\tlrsplice\ttranscript\t{start + 1}\t{end}{rest} event_type "{type_}";\n'))
+        whole = f'\tlrsplice\ttranscript\t{one_based(start)}\t{end}{rest} event_type "{type_}";\n'
+        rows.append((contig, start, whole))
         for start, end in exons:
-            rows.append((contig, start, f"\tlrsplice\texon\t{start + 1}\t{end}{rest}\n"))
+            rows.append((contig, start, f"\tlrsplice\texon\t{one_based(start)}\t{end}{rest}\n"))
     rows.sort(key=itemgetter(0, 1))
     return "".join([contig + row for contig, _, row in rows]).encode()
 
@@ -65,5 +67,5 @@ def write_junction_track(stream: IO[str], scores: Mapping[Junction, float], titl
     stream.write(f'track name="{title}" graphType=junctions\n')
     for (contig, start, end, strand), score in sorted(scores.items()):
         span = f"{start - 1}\t{end + 1}"
-        name = f"{contig}:{start + 1}-{end}"
+        name = f"{contig}:{span_text(start, end)}"
         stream.write(f"{contig}\t{span}\t{name}\t{score:.0f}\t{strand}\t{span}\t0\t2\t1,1\t0,{end - start + 1}\n")

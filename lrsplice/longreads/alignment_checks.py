@@ -15,6 +15,7 @@ from lrsplice.io.bam import open_aligned
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.unaligned import NOT_PRIMARY
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.long_reads import AlignedFile
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
@@ -79,7 +80,7 @@ def check_bases(
         if contig and not record.is_unmapped and (rate := _mismatch_rate(record, contig, genome)) is not None:
             compared += 1
             if rate > MOST_MISMATCHES:
-                unlike.append(f"{record.query_name} at {contig}:{record.reference_start + 1}")
+                unlike.append(f"{record.query_name} at {contig}:{one_based(record.reference_start)}")
     if len(unlike) > compared / 4:
         raise InputError(
             f"{path} is aligned to another genome: {len(unlike)} of {compared} reads checked do not match the bases "

@@ -15,44 +15,48 @@ from lrsplice.api import concord, quantify, test
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import find_events
 from lrsplice.interpret.concord.agreement import class_table, classified
-from lrsplice.interpret.concord.matching import event_shapes, isoform_shape, match_shapes
+from lrsplice.interpret.concord.matching import event_structures, isoform_structure, match_structures
 from lrsplice.runtime.errors import InputError
 
 A, B, C, D, E = (100, 200), (300, 400), (500, 560), (700, 800), (900, 1000)
 
 
-def shapes(strand, *isoforms):
+def structures(strand, *isoforms):
     graph = build_graph([transcript(exons, strand) for exons in isoforms])
-    return event_shapes(graph, find_events(graph, ["path"]))
+    return event_structures(graph, find_events(graph, ["path"]))
 
 
 @pytest.mark.parametrize("strand", "+-")
 def test_paths_match_by_containment(strand):
-    simple = shapes(strand, [A, B, D, E], [A, C, D, E])
-    ((name, shape),) = simple.items()
+    simple = structures(strand, [A, B, D, E], [A, C, D, E])
+    ((name, structure),) = simple.items()
     # Another way out of B cuts path 1 short, so that the other path becomes the longer one.
-    richer = shapes(strand, [A, B, D, E], [A, C, D, E], [A, (300, 350), E])
-    match = match_shapes(simple, richer)[name]
+    richer = structures(strand, [A, B, D, E], [A, C, D, E], [A, (300, 350), E])
+    match = match_structures(simple, richer)[name]
     assert (match.how, match.names) == ("swapped", {"path1": "path2", "path2": "path1"})
-    assert richer[match.partner].alternatives[0] == shape.alternatives[1]
-    assert match_shapes(simple, shapes(strand, [A, B, D, E], [A, C, D, E], [A, B, E]))[name].how == "straight"
-    assert match_shapes(simple, shapes(strand, [(50, 200), B, D], [A, C, (700, 850)]))[name].how == "identical"
-    assert not match_shapes(simple, shapes(strand, [A, B, D, E], [A, D, E]))
-    assert not match_shapes(simple, shapes("+-"[strand == "+"], [A, B, D, E], [A, C, D, E]))
+    assert richer[match.partner].alternatives[0] == structure.alternatives[1]
+    assert match_structures(simple, structures(strand, [A, B, D, E], [A, C, D, E], [A, B, E]))[name].how == "straight"
+    assert match_structures(simple, structures(strand, [(50, 200), B, D], [A, C, (700, 850)]))[name].how == "identical"
+    assert not match_structures(simple, structures(strand, [A, B, D, E], [A, D, E]))
+    assert not match_structures(simple, structures("+-"[strand == "+"], [A, B, D, E], [A, C, D, E]))
 
 
 def test_a_skipping_junction_is_not_within_the_inclusion_path_and_references_must_overlap():
-    (shape,) = shapes("+", [A, B, D], [A, D]).values()
-    assert not shape.alternatives[1].within(shape.alternatives[0])
-    assert match_shapes({"a": shape}, {"b": shape, "c": shape}).keys() == {"a"}
-    assert len(match_shapes({"a": shape, "c": shape}, {"b": shape})) == 1
-    assert not match_shapes({"a": shape}, {"b": shape._replace(reference=shape.reference._replace(exonic=[E]))})
+    (structure,) = structures("+", [A, B, D], [A, D]).values()
+    assert not structure.alternatives[1].within(structure.alternatives[0])
+    assert match_structures({"a": structure}, {"b": structure, "c": structure}).keys() == {"a"}
+    assert len(match_structures({"a": structure, "c": structure}, {"b": structure})) == 1
+    assert not match_structures(
+        {"a": structure}, {"b": structure._replace(reference=structure.reference._replace(exonic=[E]))}
+    )
 
 
 def test_isoforms_match_by_their_introns_not_their_names():
     first = {"t1": [A, B], "t2": [A, C], "t3": [E]}
     second = {"t1": [A, (500, 600)], "x": [(150, 200), B], "y": [(920, 1010)]}
-    found = match_shapes(*({name: isoform_shape(transcript(x)) for name, x in own.items()} for own in (first, second)))
+    found = match_structures(
+        *({name: isoform_structure(transcript(x)) for name, x in own.items()} for own in (first, second))
+    )
     assert {name: match.partner for name, match in found.items()} == {"t1": "x", "t2": "t1", "t3": "y"}
 
 

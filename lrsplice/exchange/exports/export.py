@@ -8,9 +8,12 @@ import pandas as pd
 
 from lrsplice.exchange.exports import files
 from lrsplice.exchange.exports.source import ExportedCatalog
+from lrsplice.exchange.options import PLATFORM
 from lrsplice.io.genome import open_genome
+from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.memory import rare_collection
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 
@@ -51,6 +54,7 @@ REMEDIES = {
 }
 
 
+@checked(PLATFORM)
 @writes("export", "source genome", adds=True)
 @rare_collection()
 def export(
@@ -59,13 +63,13 @@ def export(
     *,
     to: Collection[str] = (),
     genome: Path | str | None = None,
-    platform: str | None = None,
+    platform: PlatformName | None = PLATFORM.default,
     compare: str | None = None,
 ) -> pd.DataFrame:
     """Write files for other tools into the folder `out`, and return a table of `tool` and `file`.
 
-    `source` is an annotation, a folder of `discover` or a study. `to` names some of TOOLS; by default, all that the
-    source allows. With a `genome`, contigs get its names. `platform` chooses among a study's signals, and
+    `source` is an annotation, a folder of `discover` or a study. `to` names tools, such as "salmon"; by default, all
+    that the source allows. With a `genome`, contigs get its names. `platform` chooses among a study's signals, and
     `compare` is the column of its sheet that holds the groups.
     """
     source, out = Path(source), Path(out)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.graph import Event, SpliceGraph
 from lrsplice.model.transcript import Junction, Transcript, by_gene
 
@@ -39,7 +40,7 @@ def write_gff3(stream: IO[str], transcripts: Sequence[Transcript]) -> None:
             )
             rows += [("exon", *exon, f"ID=exon:{own}:{n};Parent={own}") for n, exon in enumerate(transcript.exons, 1)]
         stream.writelines(
-            f"{contig}\tlrsplice\t{kind}\t{a + 1}\t{b}\t.\t{strand}\t.\t{text}\n" for kind, a, b, text in rows
+            f"{contig}\tlrsplice\t{kind}\t{one_based(a)}\t{b}\t.\t{strand}\t.\t{text}\n" for kind, a, b, text in rows
         )
 
 
@@ -49,7 +50,7 @@ def _escaped(text: str) -> str:
 
 def write_star_list(stream: IO[str], junctions: Iterable[Junction]) -> None:
     """For --sjdbFileChrStartEnd: each intron's first and last base."""
-    stream.writelines(f"{contig}\t{start + 1}\t{end}\t{strand}\n" for contig, start, end, strand in junctions)
+    stream.writelines(f"{contig}\t{one_based(start)}\t{end}\t{strand}\n" for contig, start, end, strand in junctions)
 
 
 def write_intron_bed(stream: IO[str], junctions: Iterable[Junction]) -> None:
@@ -62,7 +63,7 @@ def write_star_counts(stream: IO[str], rows: Iterable[tuple[Junction, bytes, boo
     """SJ.out.tab from junction, motif, whether it is in the catalog, and reads. The last two columns are 0."""
     for (contig, start, end, strand), motif, known, reads in rows:
         codes = f"{STAR_STRANDS[strand]}\t{STAR_MOTIFS.get(motif, 0)}\t{known:d}"
-        stream.write(f"{contig}\t{start + 1}\t{end}\t{codes}\t{reads}\t0\t0\n")
+        stream.write(f"{contig}\t{one_based(start)}\t{end}\t{codes}\t{reads}\t0\t0\n")
 
 
 def write_leafcutter(
@@ -75,20 +76,20 @@ def write_leafcutter(
         for number, (junctions, reads) in enumerate(clusters, 1):
             totals = reads.sum(axis=0).tolist()
             for (contig, start, end, strand), row in zip(junctions, reads.tolist(), strict=True):
-                name = f"{contig}:{start}:{end + 1}:clu_{number}_{strand.replace('.', 'NA')}"
+                name = f"{contig}:{start}:{one_based(end)}:clu_{number}_{strand.replace('.', 'NA')}"
                 numerators.write(f"{name} {' '.join(map(str, row))}\n".encode())
                 fractions.write(f"{name} {' '.join(map('{}/{}'.format, row, totals))}\n".encode())
 
 
 def suppa_name(graph: SpliceGraph, event: Event) -> str:
     """SUPPA's name for a classic event. It gives a junction as the exonic bases around it."""
-    first, second = ([graph.edges[i] for i in way.edges] for way in event.alternatives)
+    first, second = ([graph.edges[i] for i in path.edges] for path in event.alternatives)
     edges = {"SE": first, "RI": second}.get(event.type, first + second)
-    place = ":".join(f"{start}-{end + 1}" for start, end, _ in edges)
+    place = ":".join(f"{start}-{one_based(end)}" for start, end, _ in edges)
     if event.type == "RI":
         exons = (exon for i in event.alternatives[0].isoforms for exon in graph.isoforms[i].exons)
         start, end = min(exon for exon in exons if exon[0] < event.start and event.end < exon[1])
-        place = f"{start + 1}:{place}:{end}"
+        place = f"{one_based(start)}:{place}:{end}"
     return f"{graph.gene_id};{TYPES[event.type]}:{graph.contig}:{place}:{graph.strand}"
 
 
@@ -96,7 +97,7 @@ def write_ioe(stream: IO[str], events: Iterable[tuple[SpliceGraph, Event]]) -> N
     """Classic events, each with the transcripts of its first alternative and those of both."""
     stream.write("seqname\tgene_id\tevent_id\talternative_transcripts\ttotal_transcripts\n")
     for graph, event in events:
-        first, second = (",".join(graph.isoforms[i].id for i in way.isoforms) for way in event.alternatives)
+        first, second = (",".join(graph.isoforms[i].id for i in path.isoforms) for path in event.alternatives)
         stream.write(f"{graph.contig}\t{graph.gene_id}\t{suppa_name(graph, event)}\t{first}\t{first},{second}\n")
 
 

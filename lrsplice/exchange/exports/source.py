@@ -16,6 +16,7 @@ from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
 from lrsplice.io.reference import read_on_genome
 from lrsplice.longreads.unaligned import read_fastx
+from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Junction, Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
@@ -135,7 +136,7 @@ class ExportedCatalog:
     def _junctions_of(self, edges: pd.DataFrame) -> dict[int, Junction]:
         rows = edges.reset_index(drop=True).query("kind == 'junction'")[["contig", "start", "end", "strand"]]
         return {
-            i: Junction(self._contigs[contig], start - 1, end, strand)
+            i: Junction(self._contigs[contig], zero_based(start), end, strand)
             for i, contig, start, end, strand in rows.itertuples()
             if contig in self._contigs
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.graph.assign import assign_junctions
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
@@ -21,7 +21,7 @@ ENOUGH_JUNCTIONS, LEAST_HELD = 30, 0.05  # of those within genes; fewer are held
 
 
 def place_events(found: ImportedResult, path: Path) -> list[list[str]]:
-    """Give the events the catalog's contig names and genes. Returns the isoforms of each alternative."""
+    """Give the events the catalog's contig names and genes. Returns the isoforms of each path."""
     transcripts, events = read_transcripts(path), found.events
     ours, theirs = (list(dict.fromkeys(own)) for own in ([t.contig for t in transcripts], events["contig"]))
     names = match_contigs(theirs, ours, found.files[0], path)
@@ -30,8 +30,8 @@ def place_events(found: ImportedResult, path: Path) -> list[list[str]]:
     if found.tool == "LeafCutter":
         _mend_ends(found, known)
     junctions = [
-        [Junction(contig, *span, strand) for way in ways for span in way.junctions]
-        for contig, strand, ways in zip(events["contig"], events["strand"], found.ways, strict=True)
+        [Junction(contig, *span, strand) for path in alternatives for span in path.junctions]
+        for contig, strand, alternatives in zip(events["contig"], events["strand"], found.alternatives, strict=True)
     ]
     genes_of = defaultdict(list)
     for gene, own in assign_junctions(chain.from_iterable(junctions), transcripts).items():
@@ -43,34 +43,39 @@ def place_events(found: ImportedResult, path: Path) -> list[list[str]]:
             f"{path} has only {held:,} of the {len(genes_of):,} junctions of {found.tool} that lie in its genes. "
             "Give a catalog of the genome build that the reads were aligned to."
         )
-    genes, chosen, holders = by_gene(transcripts), [], []
-    for own, ways in zip(junctions, found.ways, strict=True):
+    genes, chosen, containing = by_gene(transcripts), [], []
+    for own, alternatives in zip(junctions, found.alternatives, strict=True):
         votes = Counter(gene for j in own for gene in genes_of.get(j, ()) for _ in range(1 + (j[:3] in known)))
         isoforms = genes[votes.most_common(1)[0][0]] if votes else []
         chosen.append(isoforms[0] if isoforms else None)
-        holders += [[t.id for t in isoforms if holds(t, way)] for way in ways]
+        containing += [[t.id for t in isoforms if contains(t, one)] for one in alternatives]
     for column in "gene_id", "gene_name", "strand":
         given = pd.Series([t and getattr(t, column) or None for t in chosen], events.index, object)
         events[column] = given.where(given.notna(), events[column])
     log.info("%s holds %s of the %s junctions that lie in its genes.", path, f"{held:,}", f"{len(genes_of):,}")
     if len(outside := events["event_id"][[bool(own) and not t for own, t in zip(junctions, chosen, strict=True)]]):
         log.info("Events in none of its genes, which keep %s's gene names: %s.", found.tool, examples(outside))
-    return holders
+    return containing
 
 
-def holds(isoform: Transcript, way: Way) -> bool:
-    introns, size = isoform.introns, len(way.junctions)
-    if size and not any(introns[i : i + size] == way.junctions for i in range(len(introns))):
+def contains(isoform: Transcript, path: EventPath) -> bool:
+    introns, size = isoform.introns, len(path.junctions)
+    if size and not any(introns[i : i + size] == path.junctions for i in range(len(introns))):
         return False
-    return not way.exonic or any(start <= way.exonic[0] and way.exonic[1] <= end for start, end in isoform.exons)
+    return not path.exonic or any(start <= path.exonic[0] and path.exonic[1] <= end for start, end in isoform.exons)
 
 
 def _mend_ends(found: ImportedResult, known: set[tuple[str, int, int]]) -> None:
     """LeafCutter's clustering scripts differ by a base in where an intron ends, and their tables need not show it."""
     spans = [
-        (contig, *way.span) for contig, ways in zip(found.events["contig"], found.ways, strict=True) for way in ways
+        (contig, *path.span)
+        for contig, alternatives in zip(found.events["contig"], found.alternatives, strict=True)
+        for path in alternatives
     ]
     hits = {shift: sum((contig, start, end + shift) in known for contig, start, end in spans) for shift in (0, 1, -1)}
     if hits[shift := max(hits, key=hits.__getitem__)] > 2 * hits[0] + 1:
         log.info("Moved the introns' ends by %+d base, so that they fit the catalog.", shift)
-        found.ways = [[Way(((way.span[0], way.span[1] + shift),)) for way in ways] for ways in found.ways]
+        found.alternatives = [
+            [EventPath(((path.span[0], path.span[1] + shift),)) for path in alternatives]
+            for alternatives in found.alternatives
+        ]

@@ -4,10 +4,16 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from lrsplice.differential.options import FDR, MIN_DELTA
 from lrsplice.exchange.imports.catalog import place_events
-from lrsplice.exchange.imports.files import read_foreign
+from lrsplice.exchange.imports.files import read_imported
 from lrsplice.exchange.imports.samples import name_samples, read_groups
 from lrsplice.exchange.imports.tables import result_tables
+from lrsplice.exchange.options import METHOD, MIN_READS, MntjulipMethod
+from lrsplice.io.sheet import read_covariates
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, writes
 from lrsplice.store.results import Result, check_target, write_result
 from lrsplice.store.study import Study
@@ -15,22 +21,23 @@ from lrsplice.store.study import Study
 log = logging.getLogger(__name__)
 
 
+@checked(METHOD, FDR, MIN_DELTA, MIN_READS)
 @writes("import", "paths samples order isoforms study", single=True)
 def import_result(
     paths: Sequence[Path | str] | Path | str,
     out: Path | str | None = None,
     *,
-    samples: Path | str | None = None,
+    samples: Path | str | pd.DataFrame | None = None,
     order: Sequence[Path | str] = (),
     groups: Sequence[str] = (),
     compare: str | None = None,
     reference: str | None = None,
     isoforms: Path | str | None = None,
     study: Path | str | None = None,
-    method: str | None = None,
-    fdr: float = 0.05,
-    min_delta: float = 0.05,
-    min_reads: int = 10,
+    method: MntjulipMethod | None = METHOD.default,
+    fdr: float = FDR.default,
+    min_delta: float = MIN_DELTA.default,
+    min_reads: int = MIN_READS.default,
 ) -> Result:
     """Convert one run of LeafCutter, rMATS, MntJULiP or MAJIQ: its files, or their folder.
 
@@ -40,16 +47,18 @@ def import_result(
     """
     if out:
         check_target(Path(out))
-    found = read_foreign([Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)], method)
+    found = read_imported([Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)], method)
     found.events = found.events.reset_index(drop=True)
     opened = Study(study) if study else None
     if opened and not isoforms and opened.genes["isoforms"].any():
         isoforms = opened.file("isoforms.gtf")
     note_inputs(found.files)
-    sheet = read_groups(Path(samples)) if samples else opened.samples if opened else None
+    sheet = opened.samples if opened else None
+    if samples is not None:
+        sheet = read_covariates(samples) if isinstance(samples, pd.DataFrame) else read_groups(Path(samples))
     named = name_samples(found, sheet, [Path(path) for path in order], groups, compare, reference)
-    holders = place_events(found, Path(isoforms)) if isoforms else None
-    result = result_tables(found, named, holders, fdr, min_delta, min_reads)
+    containing = place_events(found, Path(isoforms)) if isoforms else None
+    result = result_tables(found, named, containing, fdr, min_delta, min_reads)
     log.info("Reference level: %s. Effects: %s.", named.reference, result.info["contrast"])
     covariates = named.sheet.astype(object).where(named.sheet.notna(), None)
     result.info |= {

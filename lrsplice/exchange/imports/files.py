@@ -36,7 +36,7 @@ _REMEDY = "Give the output of LeafCutter's leafcutter_ds, of rMATS, of MntJULiP 
 Roles = dict[tuple[str, str], list[Path]]
 
 
-def read_foreign(paths: Sequence[Path], method: str | None = None) -> ImportedResult:
+def read_imported(paths: Sequence[Path], method: str | None = None) -> ImportedResult:
     """`paths` are one run's files, or folders that hold them. `method` chooses MntJULiP's dsr or dsa."""
     roles = _sort_files(paths)
     if len(tools := sorted({tool for tool, _ in roles})) > 1:

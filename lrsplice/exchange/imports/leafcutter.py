@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.exchange.imports import record
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.io.tables import numbers, read_table
+from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.shortreads.leafcutter import leafcutter_samples, read_leafcutter
 from lrsplice.stats.status import TESTED
@@ -34,7 +35,7 @@ def read(clusters: Path, effects: Path, counts: Path | None) -> ImportedResult:
     flanking = bool(introns["label"].isna().all())
     introns = introns.assign(
         start=introns["start"].astype(int),
-        end=introns["end"].astype(int) - flanking,
+        end=zero_based(introns["end"].astype(int)) if flanking else introns["end"].astype(int),
         strand=record.strands(introns["cluster"].str[-1]),
         event=pd.Index(table["cluster"]).get_indexer(introns["contig"] + ":" + introns["cluster"]),
     )
@@ -46,9 +47,9 @@ def read(clusters: Path, effects: Path, counts: Path | None) -> ImportedResult:
     introns = introns[introns["event"] >= 0].sort_values("event", kind="stable")  # the clusters may have been filtered
     if introns.empty:
         raise InputError(f"{clusters} has no cluster that was tested. There is nothing to import.")
-    ways: list[list[Way]] = [[] for _ in range(len(table))]
+    alternatives: list[list[EventPath]] = [[] for _ in range(len(table))]
     for event, start, end in introns[["event", "start", "end"]].to_numpy().tolist():
-        ways[event].append(Way(((start, end),)))
+        alternatives[event].append(EventPath(((start, end),)))
     genes = record.names(table["genes"]) if "genes" in table else None
     events = pd.DataFrame(
         {
@@ -66,7 +67,7 @@ def read(clusters: Path, effects: Path, counts: Path | None) -> ImportedResult:
         }
     )
     means = np.column_stack([record.probabilities(sizes.loc[introns.index], own, effects) for own in levels.values()])
-    found = ImportedResult("LeafCutter", "dsr", "cluster", list(levels), events, ways, means)
+    found = ImportedResult("LeafCutter", "dsr", "cluster", list(levels), events, alternatives, means)
     if counts:
         found.names, reads = _counts(counts, introns, "leafcutter" if flanking else "leafcutter2")
         found.depth = record.event_sums(reads, introns["event"].to_numpy())

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from lrsplice.exchange.imports import record
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.io.tables import read_table
+from lrsplice.model.coordinates import parse_span, zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.status import TESTED
 
@@ -33,8 +34,10 @@ def read(path: Path) -> ImportedResult:
     record.require(table, COLUMNS, path)
     record.distinct(table["lsv_id"], path)
     retained = record.names(table["ir_coords"]).fillna("") if "ir_coords" in table else [""] * len(table)
-    ways = [_ways(*own, path) for own in zip(table["junctions_coords"], retained, table.index, strict=True)]
-    sizes = [len(own) for own in ways]
+    alternatives = [
+        _alternatives(*own, path) for own in zip(table["junctions_coords"], retained, table.index, strict=True)
+    ]
+    sizes = [len(own) for own in alternatives]
     starts = np.cumsum([0, *sizes[:-1]])
 
     def listed(column: str) -> np.ndarray:
@@ -50,7 +53,7 @@ def read(path: Path) -> ImportedResult:
         q_value=np.nan,
     )
     found = ImportedResult(
-        "MAJIQ", "dpsi", "lsv", list(levels), events, ways, np.column_stack([*map(listed, levels.values())])
+        "MAJIQ", "dpsi", "lsv", list(levels), events, alternatives, np.column_stack([*map(listed, levels.values())])
     )
     if "probability_changing" in table:
         record.require(table, ["mean_dpsi_per_lsv_junction"], path)
@@ -68,15 +71,17 @@ def read(path: Path) -> ImportedResult:
     return found
 
 
-def _ways(junctions: str, intron: str, line: int, path: Path) -> list[Way]:
+def _alternatives(junctions: str, intron: str, line: int, path: Path) -> list[EventPath]:
     """A retained intron comes last. It is given by its own first and last base, and may be among the junctions."""
     spans = [own.strip() for own in junctions.split(";") if own.strip()]
     if intron and spans[-1:] == [intron]:
         spans.pop()
     if not all(re.fullmatch(r"\d{1,10}-\d{1,10}", span) for span in [*spans, intron or "1-2"]) or not spans:
         raise InputError(f"{path}, line {line}: '{junctions[:40]}' is not like 100-200;100-300. Correct the row.")
-    ways = [Way(((int(left), int(right) - 1),)) for left, right in (span.split("-") for span in spans)]
+    alternatives = [
+        EventPath(((int(left), zero_based(int(right))),)) for left, right in (span.split("-") for span in spans)
+    ]
     if intron:
-        first, last = map(int, intron.split("-"))
-        ways.append(Way((), (first - 2, last + 1)))
-    return ways
+        start, end = parse_span(intron)
+        alternatives.append(EventPath((), (start - 1, end + 1)))
+    return alternatives

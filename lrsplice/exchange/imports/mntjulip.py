@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.exchange.imports import record
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.io.tables import numbers, read_table
+from lrsplice.model.coordinates import one_based, span_text, zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.status import TESTED
 
@@ -24,13 +25,19 @@ def read_ratios(groups: Path, introns: Path, group_data: Path | None, intron_dat
     if len(lost := table["group_id"][~table["group_id"].isin(rows["group_id"])]):
         raise InputError(f"{introns} lacks {lost.iloc[0]} of {groups}. Give the two tables of one run.")
     rows = rows[rows["event"] >= 0].sort_values("event", kind="stable")
-    ways: list[list[Way]] = [[] for _ in range(len(table))]
+    alternatives: list[list[EventPath]] = [[] for _ in range(len(table))]
     for event, start, end in rows[["event", "start", "end"]].to_numpy().tolist():
-        ways[event].append(Way(((start, end),)))
+        alternatives[event].append(EventPath(((start, end),)))
     levels = _levels(rows, "psi", introns)
     means = np.column_stack([record.probabilities(rows, column, introns) for column in levels.values()])
     found = ImportedResult(
-        "MntJULiP", "dsr", "bunch", list(levels), _events(table, table["group_id"], "bunch", groups), ways, means
+        "MntJULiP",
+        "dsr",
+        "bunch",
+        list(levels),
+        _events(table, table["group_id"], "bunch", groups),
+        alternatives,
+        means,
     )
     if (
         intron_data
@@ -48,14 +55,14 @@ def read_ratios(groups: Path, introns: Path, group_data: Path | None, intron_dat
 
 def read_abundances(introns: Path, intron_data: Path | None) -> ImportedResult:
     rows = _introns(introns, list(COLUMNS[-3:]))
-    names = rows["chrom"] + ":" + (rows["start"] + 1).astype(str) + "-" + rows["end"].astype(str) + ":" + rows["strand"]
+    names = rows["chrom"] + ":" + rows["start"].combine(rows["end"], span_text) + ":" + rows["strand"]
     record.distinct(names, introns)
     spans = rows[["start", "end"]].to_numpy().tolist()
     levels = _levels(rows, "avg_read_counts", introns)
     means = np.column_stack([numbers(rows, column, introns) for column in levels.values()])
-    ways = [[Way(((start, end),))] for start, end in spans]
+    alternatives = [[EventPath(((start, end),))] for start, end in spans]
     found = ImportedResult(
-        "MntJULiP", "dsa", "intron", list(levels), _events(rows, names, "intron", introns), ways, means
+        "MntJULiP", "dsa", "intron", list(levels), _events(rows, names, "intron", introns), alternatives, means
     )
     if intron_data:
         data = _joined(rows, intron_data, PLACE)
@@ -68,7 +75,8 @@ def read_abundances(introns: Path, intron_data: Path | None) -> ImportedResult:
 def _introns(path: Path, needed: list[str]) -> pd.DataFrame:
     table = read_table(path, COLUMNS)
     record.require(table, [*PLACE, *needed], path)
-    table["start"], table["end"] = record.positions(table, "start", path), record.positions(table, "end", path) - 1
+    table["start"] = record.positions(table, "start", path)
+    table["end"] = zero_based(record.positions(table, "end", path))
     table["strand"] = record.strands(table["strand"])
     return table
 
@@ -93,7 +101,7 @@ def _joined(rows: pd.DataFrame, path: Path, key: list[str]) -> pd.DataFrame:
     data = _introns(path, key).drop_duplicates(key)
     at = pd.MultiIndex.from_frame(data[key]).get_indexer(pd.MultiIndex.from_frame(rows[key]))
     if len(lost := rows[at < 0]):
-        place = f"{lost['chrom'].iloc[0]}:{lost['start'].iloc[0]}-{lost['end'].iloc[0] + 1}"
+        place = f"{lost['chrom'].iloc[0]}:{lost['start'].iloc[0]}-{one_based(lost['end'].iloc[0])}"
         raise InputError(f"{path} lacks the intron {place}. Give the tables of one run.")
     return data.iloc[at]
 

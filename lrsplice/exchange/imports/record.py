@@ -17,7 +17,7 @@ from lrsplice.runtime.errors import InputError
 _ABSENT = frozenset({"", "na", "nan", "none", "."})
 
 
-class Way(NamedTuple):
+class EventPath(NamedTuple):
     """An alternative. An isoform holds it if it has these junctions in a row, and `exonic` within one exon."""
 
     junctions: Chain
@@ -45,7 +45,7 @@ class ImportedResult:
     kind: str
     levels: list[str]
     events: pd.DataFrame
-    ways: list[list[Way]]  # per event
+    alternatives: list[list[EventPath]]  # per event
     means: np.ndarray  # all alternatives × levels: PSI, or for the kind "intron" reads
     effects: np.ndarray | None = None  # second level minus first, where that is not the difference of `means`
     details: dict[str, np.ndarray] = field(default_factory=dict)  # per alternative

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.exchange.imports import record
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.io.tables import column_key, read_rows
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.status import TESTED
@@ -31,7 +31,7 @@ def read(paths: Sequence[Path]) -> ImportedResult:
         raise InputError(f"{paths[0]} has a header but no rows. Give a table with results.")
     sizes = [next(iter(tables.values()))[name].iloc[0].count(",") + 1 for name in _READS[:2]]
     events: list[pd.DataFrame] = []
-    ways, included, depths = [], [], []
+    alternatives, included, depths = [], [], []
     for path, table in tables.items():
         shape = next((shape for shape, columns in _PLACES.items() if columns[0] in table), "SE")
         record.require(table, (*COLUMNS, *_READS, *_PLACES[shape]), path)
@@ -39,7 +39,7 @@ def read(paths: Sequence[Path]) -> ImportedResult:
         places = np.column_stack([record.positions(table, name, path) for name in _PLACES[shape]]).tolist()
         found = [_event(shape, own, strand) for own, strand in zip(places, table["strand"], strict=True)]
         types, p = pd.Series([kind for kind, _ in found], table.index), record.probabilities(table, "PValue", path)
-        ways += [own for _, own in found]
+        alternatives += [own for _, own in found]
         described = {
             "event_id": types + "_" + table["ID"],
             "gene_id": record.names(table["GeneID"]),
@@ -59,10 +59,12 @@ def read(paths: Sequence[Path]) -> ImportedResult:
     psi = np.concatenate(included)
     values = np.stack([psi, 1 - psi], axis=1).reshape(-1, psi.shape[1])
     means = np.column_stack([pd.DataFrame(own).mean(axis=1) for own in np.split(values, sizes[:1], axis=1)])
-    foreign = ImportedResult("rMATS", "paths", "classic", ["SAMPLE_1", "SAMPLE_2"], pd.concat(events), ways, means)
-    foreign.values, foreign.depth = values, np.concatenate(depths).repeat(2, axis=0)
-    foreign.sizes, foreign.named_levels = sizes, False
-    return foreign
+    imported = ImportedResult(
+        "rMATS", "paths", "classic", ["SAMPLE_1", "SAMPLE_2"], pd.concat(events), alternatives, means
+    )
+    imported.values, imported.depth = values, np.concatenate(depths).repeat(2, axis=0)
+    imported.sizes, imported.named_levels = sizes, False
+    return imported
 
 
 def _table(path: Path) -> pd.DataFrame:
@@ -87,25 +89,31 @@ def _samples(table: pd.DataFrame, columns: Sequence[str], sizes: list[int], path
     return np.hstack([record.number_lists(table[name], ",", repeat(n), path).reshape(-1, n) for name, n in pairs])
 
 
-def _event(shape: str, places: list[int], strand: str) -> tuple[str, list[Way]]:
+def _event(shape: str, places: list[int], strand: str) -> tuple[str, list[EventPath]]:
     """Its type, and its alternatives: first the one whose share is IncLevel."""
     if shape == "SE":
         start, end, left, right = places
-        return shape, [Way(((left, start), (end, right)), name="included"), Way(((left, right),), name="skipped")]
+        return shape, [
+            EventPath(((left, start), (end, right)), name="included"),
+            EventPath(((left, right),), name="skipped"),
+        ]
     if shape == "RI":
         _, left, right = places
-        return shape, [Way((), (left - 1, right + 1), "retained"), Way(((left, right),), name="spliced")]
+        return shape, [
+            EventPath((), (left - 1, right + 1), "retained"),
+            EventPath(((left, right),), name="spliced"),
+        ]
     if shape == "MXE":
         left, right = places[4:]
         exons = zip((places[:2], places[2:4]), ("left_exon", "right_exon"), strict=True)
-        ways = [Way(((left, start), (end, right)), name=name) for (start, end), name in exons]
-        return shape, ways[::-1] if strand == "-" else ways
+        alternatives = [EventPath(((left, start), (end, right)), name=name) for (start, end), name in exons]
+        return shape, alternatives[::-1] if strand == "-" else alternatives
     long_start, long_end, short_start, short_end, flank_start, flank_end = places
     if on_left := long_end <= flank_start:
         long, short, extension = (long_end, flank_start), (short_end, flank_start), (short_end - 1, long_end)
     else:
         long, short, extension = (flank_end, long_start), (flank_end, short_start), (long_start, short_start + 1)
     return "A5SS" if on_left == (strand != "-") else "A3SS", [
-        Way((long,), extension, "long"),
-        Way((short,), name="short"),
+        EventPath((long,), extension, "long"),
+        EventPath((short,), name="short"),
     ]

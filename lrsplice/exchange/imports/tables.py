@@ -8,8 +8,9 @@ import pandas as pd
 from lrsplice.differential.attribution import attribute, changes_from_events
 from lrsplice.differential.job import Findings, event_numbers
 from lrsplice.differential.tables import best_first
-from lrsplice.exchange.imports.record import ImportedResult, Way
+from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.exchange.imports.samples import Samples
+from lrsplice.model.coordinates import one_based, span_text
 from lrsplice.store.results import COLUMNS, Result
 
 LEAST_MEAN = 0.1  # reads; keeps a fold change finite
@@ -18,7 +19,7 @@ LEAST_MEAN = 0.1  # reads; keeps a fold change finite
 def result_tables(
     found: ImportedResult,
     samples: Samples,
-    holders: list[list[str]] | None,
+    containing: list[list[str]] | None,
     fdr: float,
     min_delta: float,
     min_reads: int,
@@ -32,30 +33,30 @@ def result_tables(
     if found.effects is not None:
         effects = found.effects[:, None] * (1 if levels == samples.levels else -1)
 
-    sizes = np.array([len(ways) for ways in found.ways])
+    sizes = np.array([len(own) for own in found.alternatives])
     events, offsets = found.events[sizes > 0], np.concatenate([[0], sizes[sizes > 0].cumsum()])
-    ways = _alternatives(found, events.iloc[event_numbers(offsets)], holders)
+    rows = _alternatives(found, events.iloc[event_numbers(offsets)], containing)
     priority = found.details.get("probability_changing")
     priority = None if priority is None else priority[:, None] + 1e-3 * np.abs(effects)
     p, status = events["p_value"].to_numpy(), events["status"].to_numpy()
-    row, effect = Findings(events, ways, offsets, p, status, means, effects, priority=priority).leaders()
+    row, effect = Findings(events, rows, offsets, p, status, means, effects, priority=priority).leaders()
     own = {
-        "log2_fold_change" if counted else "delta_psi": effects[np.arange(len(ways)), effect.repeat(np.diff(offsets))]
+        "log2_fold_change" if counted else "delta_psi": effects[np.arange(len(rows)), effect.repeat(np.diff(offsets))]
     }
     own |= {f"{'mean' if counted else 'psi'}_{level}": means[:, i] for i, level in enumerate(levels)} | found.details
-    alternatives = ways.assign(**own)
+    alternatives = rows.assign(**own)
 
     leading = {name: values[row] for name, values in own.items()}
-    leading |= {"start": np.minimum.reduceat(ways["start"].to_numpy(), offsets[:-1])}
-    leading |= {"end": np.maximum.reduceat(ways["end"].to_numpy(), offsets[:-1])}
+    leading |= {"start": np.minimum.reduceat(rows["start"].to_numpy(), offsets[:-1])}
+    leading |= {"end": np.maximum.reduceat(rows["end"].to_numpy(), offsets[:-1])}
     if counted:
-        leading["event_id"] = alternatives["event_id"] = alternatives["alternative"] = _intron_names(ways)
+        leading["event_id"] = alternatives["event_id"] = alternatives["alternative"] = _intron_names(rows)
     else:
-        leading["alternative"] = ways["alternative"].to_numpy()[row]
+        leading["alternative"] = rows["alternative"].to_numpy()[row]
     if len(contrasts) > 1:
         leading["contrast"] = contrasts[effect]
-    if holders is not None:
-        leading |= _isoforms(holders, effects, effect, offsets)
+    if containing is not None:
+        leading |= _isoforms(containing, effects, effect, offsets)
     table = pd.concat([events.assign(**leading), found.events[sizes == 0]])
     table = table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
     if "changing" not in found.events:
@@ -71,37 +72,39 @@ def result_tables(
     return result
 
 
-def _alternatives(found: ImportedResult, owners: pd.DataFrame, holders: list[list[str]] | None) -> pd.DataFrame:
-    ways = [way for own in found.ways for way in own]
-    start, end = np.array([way.span for way in ways]).T
+def _alternatives(found: ImportedResult, owners: pd.DataFrame, containing: list[list[str]] | None) -> pd.DataFrame:
+    listed = [alternative for own in found.alternatives for alternative in own]
+    start, end = np.array([alternative.span for alternative in listed]).T
     table = owners[["gene_id", "event_id"]].reset_index(drop=True)
     return table.assign(
-        alternative=[_name(way) for way in ways],
+        alternative=[_name(alternative) for alternative in listed],
         contig=owners["contig"].to_numpy(),
-        start=start + 1,
+        start=one_based(start),
         end=end,
         strand=owners["strand"].to_numpy(),
-        isoforms=[",".join(own) or None for own in holders] if holders else None,
-        junctions=[",".join(f"{a + 1}-{b}" for a, b in way.junctions) or None for way in ways],
+        isoforms=[",".join(own) or None for own in containing] if containing else None,
+        junctions=[
+            ",".join(span_text(*junction) for junction in alternative.junctions) or None for alternative in listed
+        ],
     )
 
 
-def _name(way: Way) -> str:
-    return way.name or f"{'J' if way.junctions else 'IR'}:{way.span[0] + 1}-{way.span[1]}"
+def _name(alternative: EventPath) -> str:
+    return alternative.name or f"{'J' if alternative.junctions else 'IR'}:{span_text(*alternative.span)}"
 
 
-def _intron_names(ways: pd.DataFrame) -> np.ndarray:
-    return (ways["contig"] + ":" + ways["junctions"] + ":" + ways["strand"]).to_numpy()
+def _intron_names(rows: pd.DataFrame) -> np.ndarray:
+    return (rows["contig"] + ":" + rows["junctions"] + ":" + rows["strand"]).to_numpy()
 
 
-def _isoforms(holders: list[list[str]], effects: np.ndarray, effect: np.ndarray, offsets: np.ndarray) -> dict:
+def _isoforms(containing: list[list[str]], effects: np.ndarray, effect: np.ndarray, offsets: np.ndarray) -> dict:
     """No isoform was measured, so each one's change is that of the alternatives that it holds."""
-    names = sorted({name for own in holders for name in own})
+    names = sorted({name for own in containing for name in own})
     changes = [
-        dict(zip(names, own, strict=True)) for own in np.nan_to_num(changes_from_events(holders, effects, names)).T
+        dict(zip(names, own, strict=True)) for own in np.nan_to_num(changes_from_events(containing, effects, names)).T
     ]
     events = zip(effect, offsets, offsets[1:], strict=False)
     up, down, note = zip(
-        *(attribute(holders[a:b], effects[a:b, i].tolist(), changes[i]) for i, a, b in events), strict=True
+        *(attribute(containing[a:b], effects[a:b, i].tolist(), changes[i]) for i, a, b in events), strict=True
     )
     return {"isoforms_up": up, "isoforms_down": down, "note": note}

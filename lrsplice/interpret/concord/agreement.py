@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from lrsplice.interpret.concord.options import UNCHANGED_P
 from lrsplice.stats.multiple import null_share
 
 CLASSES = SIGNIFICANT, INCONCLUSIVE, UNCHANGED, ABSENT = "significant", "inconclusive", "unchanged", "absent"
 SIDES = "a", "b"
-UNCHANGED_P, COHERENT_DELTA = 0.2, 0.1
+COHERENT_DELTA = 0.1
 
 
 def classified(events: pd.DataFrame, alpha: float) -> pd.DataFrame:

@@ -12,15 +12,23 @@ import pandas as pd
 from scipy.special import ndtri
 
 from lrsplice.draw.style import figure_format, save_figure
-from lrsplice.interpret.concord.agreement import UNCHANGED_P, class_table, classified, correlation_table, type_table
+from lrsplice.interpret.concord.agreement import class_table, classified, correlation_table, type_table
 from lrsplice.interpret.concord.figures import sankey_plot, scatter_plot
-from lrsplice.interpret.concord.matching import EventStructure, Match, event_shapes, isoform_shape, match_shapes
+from lrsplice.interpret.concord.matching import (
+    EventStructure,
+    Match,
+    event_structures,
+    isoform_structure,
+    match_structures,
+)
+from lrsplice.interpret.concord.options import ALPHA
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.tables import write_table
 from lrsplice.model.platforms import PLATFORMS
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import contents_repr, examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.store.results import Result, companion, read_result
 from lrsplice.store.study import Study
@@ -49,9 +57,10 @@ class _Side:
     source: str
     result: Result
     table: pd.DataFrame  # PLACE and SHOWN, indexed by event
-    shapes: dict[str, EventStructure] | None  # None if the study is not at hand
+    structures: dict[str, EventStructure] | None  # None if the study is not at hand
 
 
+@checked(ALPHA)
 @writes("concord", "a b studies")
 @rare_collection()
 def concord(
@@ -61,7 +70,7 @@ def concord(
     *,
     studies: Sequence[Path | str] = (),
     names: Sequence[str] = (),
-    alpha: float = 0.001,
+    alpha: float = ALPHA.default,
     plot_format: str = "png",
 ) -> Concordance:
     """Match the events of two results of `test`, and measure their agreement. With `out`, also write and plot it.
@@ -69,8 +78,8 @@ def concord(
     Events with p below `alpha` are significant. `studies` are the two results' studies, if they have moved, and
     `names` what to call the results.
     """
-    if len(studies) not in (0, 2) or len(names) not in (0, 2) or not 0 < alpha < UNCHANGED_P:
-        raise InputError(f"Give two studies or none, two names or none, and an alpha between 0 and {UNCHANGED_P}.")
+    if len(studies) not in (0, 2) or len(names) not in (0, 2):
+        raise InputError("Give two studies or none, and two names or none.")
     figure_format(Path(f"plot.{plot_format}"))
     first, second = (_side(given, study) for given, study in zip((a, b), studies or (None, None), strict=True))
     if len({side.result.info["kind"] == "isoform" for side in (first, second) if "kind" in side.result.info}) > 1:
@@ -102,39 +111,42 @@ def _side(given: Path | str | Result, study: Path | str | None) -> _Side:
     table = table.set_index("event_id", drop=False).rename_axis(None)[PLACE + SHOWN]
     stated = result.info.get("study")
     study = study or (stated if stated and Path(stated).is_dir() else None)
-    return _Side(source, result, table, _shapes(Study(study), result, source) if study else None)
+    return _Side(source, result, table, _structures(Study(study), result, source) if study else None)
 
 
-def _shapes(study: Study, result: Result, source: str) -> dict[str, EventStructure]:
+def _structures(study: Study, result: Result, source: str) -> dict[str, EventStructure]:
     kind = result.info.get("kind")
-    shapes: dict[str, EventStructure] = {}
+    structures: dict[str, EventStructure] = {}
     block = study.whole(kind)
     if kind in ("isoform", None):
-        shapes |= {t.id: isoform_shape(t) for graph in block.graphs() for t in graph.isoforms}
+        structures |= {t.id: isoform_structure(t) for graph in block.graphs() for t in graph.isoforms}
     if kind != "isoform":
         events = defaultdict(list)
         for event in block.event_records():
             events[event.gene_id].append(event)
         for graph in block.graphs():
-            shapes |= event_shapes(graph, events[graph.gene_id])
+            structures |= event_structures(graph, events[graph.gene_id])
     wanted = result.table["event_id"].tolist()
-    if foreign := [name for name in wanted if name not in shapes]:
+    if foreign := [name for name in wanted if name not in structures]:
         raise InputError(
             f"{source} was not made from {study.path}, which lacks {examples(foreign)}. Name its study with --studies."
         )
-    return {name: shapes[name] for name in wanted}
+    return {name: structures[name] for name in wanted}
 
 
 def _matches(first: _Side, second: _Side) -> dict[str, Match]:
     contigs = match_contigs(
         second.table["contig"].unique(), first.table["contig"].unique(), second.source, first.source
     )
-    if first.shapes is not None and second.shapes is not None:
-        renamed = {name: s._replace(contig=contigs.get(s.contig, s.contig)) for name, s in second.shapes.items()}
-        matches, remedy = match_shapes(first.shapes, renamed), "Give results of one method, on one genome build."
+    if first.structures is not None and second.structures is not None:
+        renamed = {name: s._replace(contig=contigs.get(s.contig, s.contig)) for name, s in second.structures.items()}
+        matches, remedy = (
+            match_structures(first.structures, renamed),
+            "Give results of one method, on one genome build.",
+        )
     else:
         remedy = "Name the studies with --studies, to match events by their paths."
-        lost = first.source if first.shapes is None else second.source
+        lost = first.source if first.structures is None else second.source
         log.warning("The study of %s was not found, so only events of one name and place are matched. %s", lost, remedy)
         same = first.table.merge(second.table, on=["event_id", *PLACE])["event_id"]
         matches = {name: Match(name, {}, "identical") for name in same}
@@ -179,8 +191,8 @@ def _joined(first: _Side, second: _Side, matches: dict[str, Match], direction: i
 def _lead_with(table: pd.DataFrame, wanted: pd.Series, side: _Side) -> None:
     """Give these events the change of another of their alternatives."""
     delta = pd.Series(np.nan, wanted.index)
-    if side.shapes:
-        mirrored = [len(side.shapes[name].names) == 2 for name in wanted.index]
+    if side.structures:
+        mirrored = [len(side.structures[name].names) == 2 for name in wanted.index]
         delta = (-table["delta_psi"][wanted.index]).where(mirrored)
     z = (-table["z"][wanted.index]).where(delta.notna())
     if side.result.alternatives is not None:

@@ -43,12 +43,12 @@ class Match(NamedTuple):
     how: str  # identical, straight or swapped
 
 
-def event_shapes(graph: SpliceGraph, events: Sequence[Event]) -> dict[str, EventStructure]:
+def event_structures(graph: SpliceGraph, events: Sequence[Event]) -> dict[str, EventStructure]:
     sites = {site for edge in graph.edges if edge.kind == "junction" for site in edge[:2]}
 
-    def region(way: Alternative, trimmed: bool = True) -> Region:
+    def region(path: Alternative, trimmed: bool = True) -> Region:
         junctions, exonic = set(), []
-        for start, end, kind in (graph.edges[i] for i in way.edges):
+        for start, end, kind in (graph.edges[i] for i in path.edges):
             if kind == "junction":
                 junctions.add((start, end))
                 exonic += [(start - 1, start), (end, end + 1)]
@@ -63,7 +63,7 @@ def event_shapes(graph: SpliceGraph, events: Sequence[Event]) -> dict[str, Event
         event.id: EventStructure(
             graph.contig,
             graph.strand,
-            tuple(way.name for way in event.alternatives),
+            tuple(path.name for path in event.alternatives),
             tuple(map(region, event.alternatives)),
             region(event.reference, trimmed=False) if event.reference else None,
         )
@@ -71,11 +71,11 @@ def event_shapes(graph: SpliceGraph, events: Sequence[Event]) -> dict[str, Event
     }
 
 
-def isoform_shape(isoform: Transcript) -> EventStructure:
+def isoform_structure(isoform: Transcript) -> EventStructure:
     return EventStructure(isoform.contig, isoform.strand, ("",), (Region(frozenset(isoform.introns), isoform.exons),))
 
 
-def match_shapes(first: Mapping[str, EventStructure], second: Mapping[str, EventStructure]) -> dict[str, Match]:
+def match_structures(first: Mapping[str, EventStructure], second: Mapping[str, EventStructure]) -> dict[str, Match]:
     """Each event has one partner at most: that of its name, or else the most similar that fits."""
     matches: dict[str, Match] = {}
     for name in first.keys() & second.keys():
@@ -101,11 +101,11 @@ def match_shapes(first: Mapping[str, EventStructure], second: Mapping[str, Event
     return matches
 
 
-def _keys(shape: EventStructure) -> Iterator[Hashable]:
-    """Shapes that fit share a key."""
-    place, (only, *others) = (shape.contig, shape.strand), shape.alternatives
+def _keys(structure: EventStructure) -> Iterator[Hashable]:
+    """Structures that fit share a key."""
+    place, (only, *others) = (structure.contig, structure.strand), structure.alternatives
     if others:
-        yield from ((place, junction) for way in shape.alternatives for junction in way.junctions)
+        yield from ((place, junction) for path in structure.alternatives for junction in path.junctions)
     elif only.junctions:
         yield place, only.junctions
     else:
@@ -113,7 +113,7 @@ def _keys(shape: EventStructure) -> Iterator[Hashable]:
 
 
 def _fit(a: EventStructure, b: EventStructure) -> tuple[float, list[int]] | None:
-    """How alike two shapes are, and which of the second's alternatives each of the first's is."""
+    """How alike two structures are, and which of the second's alternatives each of the first's is."""
     if (a.contig, a.strand, len(a.names)) != (b.contig, b.strand, len(b.names)):
         return None
     if len(a.names) == 1:

@@ -17,6 +17,7 @@ from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome
 from lrsplice.io.places import parse_place
 from lrsplice.io.reference import read_on_genome
+from lrsplice.model.coordinates import span_text, zero_based
 from lrsplice.model.graph import Event, SpliceGraph
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Junction, Transcript, by_gene
@@ -26,6 +27,8 @@ from lrsplice.store.results import Result, read_result
 from lrsplice.store.study import Study
 
 log = logging.getLogger(__name__)
+
+GT_AG = b"GTAG", b"CTAC"  # on either strand
 
 
 class TargetLookup:
@@ -113,7 +116,7 @@ def junction_targets(typed: Sequence[str], genes: dict[str, list[Transcript]], g
         if not held and MOTIF_STRAND.get(motif := genome.motif(contig, start, end)) != strand:
             if strand == ".":
                 shifted = [(start + a, end + b) for a in (-1, 0, 1) for b in (-1, 0)]
-                near = [f"{contig}:{a + 1}-{b}" for a, b in shifted if genome.motif(contig, a, b) in (b"GTAG", b"CTAC")]
+                near = [f"{contig}:{span_text(*span)}" for span in shifted if genome.motif(contig, *span) in GT_AG]
                 raise InputError(
                     f"{text} has no splice motif in {genome}{f', but {examples(near)} has' if near else ''}. Give the "
                     "first and last base of the intron or, to insist, add the strand as in chr1:101-200:+."
@@ -121,7 +124,7 @@ def junction_targets(typed: Sequence[str], genes: dict[str, list[Transcript]], g
             log.warning("%s is in no isoform, and its ends (%s) are no splice motif.", text, motif.decode())
         strand = isoforms[0].strand if isoforms else strand
         targets.append(
-            junction_target(f"{contig}:{start + 1}-{end}:{strand}", junction._replace(strand=strand), isoforms)
+            junction_target(f"{contig}:{span_text(start, end)}:{strand}", junction._replace(strand=strand), isoforms)
         )
     return targets
 
@@ -134,5 +137,5 @@ def _junction(text: str, genome: Genome) -> Junction:
     if not 1 < first < last < genome.lengths[contig]:
         raise InputError(f"The junction {text} does not run from left to right within {contig}. Correct it.")
     if strand == ".":
-        strand = MOTIF_STRAND.get(genome.motif(contig, first - 1, last), ".")
-    return Junction(contig, first - 1, last, strand)
+        strand = MOTIF_STRAND.get(genome.motif(contig, zero_based(first), last), ".")
+    return Junction(contig, zero_based(first), last, strand)

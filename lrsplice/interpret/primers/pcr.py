@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from lrsplice.interpret.primers.options import LONGEST_PRODUCT
 from lrsplice.io.genome import Genome
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
 
 SEED = 15  # bases at a primer's 3' end that must match for it to prime
-LONGEST_PRODUCT = 5000
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,14 +11,17 @@ import pandas as pd
 from lrsplice.graph.sequence_search import SENSE, SequenceIndex
 from lrsplice.interpret.primers.design import FLANKING, Assay, Band, Designer, Reaction
 from lrsplice.interpret.primers.lookup import TargetLookup, junction_targets
-from lrsplice.interpret.primers.pcr import LONGEST_PRODUCT, SEED, STRANDS, Template
+from lrsplice.interpret.primers.options import ASSAYS, MAX_PRODUCT, TOP
+from lrsplice.interpret.primers.pcr import SEED, STRANDS, Template
 from lrsplice.interpret.primers.targets import Target
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.tables import write_table
+from lrsplice.model.coordinates import span_text
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 
@@ -43,6 +46,7 @@ class Primers(NamedTuple):
         return contents_repr(self)
 
 
+@checked(TOP, ASSAYS, MAX_PRODUCT)
 @writes("primers", "source genome study", "primers.tsv")
 def primers(
     source: Path | str,
@@ -51,10 +55,10 @@ def primers(
     genome: Path | str | None = None,
     events: Sequence[str] = (),
     junctions: Sequence[str] = (),
-    top: int = 10,
+    top: int = TOP.default,
     study: Path | str | None = None,
-    assays: int = 3,
-    max_product: int = 1000,
+    assays: int = ASSAYS.default,
+    max_product: int = MAX_PRODUCT.default,
     taqman: bool = False,
     threads: int = 1,
 ) -> Primers:
@@ -63,8 +67,6 @@ def primers(
     `source` is a result table, a study or a catalog. Given a result and nothing else, the `top` changing genes' best
     events are taken. `genome` is by default the study's. With `taqman`, each path also gets a probe.
     """
-    if not 100 <= max_product <= LONGEST_PRODUCT or min(assays, top) < 1:
-        raise InputError(f"Ask for products of 100 to {LONGEST_PRODUCT:,} bases, and for at least one assay and event.")
     opened = TargetLookup(Path(source), Path(study) if study else None)
     names = list(dict.fromkeys(events)) if events or junctions else opened.best_events(top)
     if not (genome := genome or (opened.study.info.get("genome") if opened.study else None)):
@@ -150,7 +152,7 @@ def _described(target: Target, reaction: Reaction) -> dict:
         "other_genes": ",".join(dict.fromkeys(band.gene_id for band in reaction.elsewhere)) or None,
     }
     for name, oligo in reaction.pair._asdict().items():
-        place = ",".join(f"{start + 1}-{end}" for start, end in oligo.blocks)
+        place = ",".join(span_text(*block) for block in oligo.blocks)
         row |= {name: oligo.bases, f"{name}_tm": round(oligo.tm, 1), f"{name}_place": f"{contig}:{place}"}
     return row
 

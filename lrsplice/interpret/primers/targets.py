@@ -25,13 +25,13 @@ class Target:
 
 
 def event_target(graph: SpliceGraph, event: Event) -> Target:
-    edges = [graph.edges[i] for way in event.alternatives for i in way.edges]
+    edges = [graph.edges[i] for path in event.alternatives for i in path.edges]
     start, end = min(edge.start for edge in edges), max(edge.end for edge in edges)
     ranked, paths = _typical_first(graph.isoforms, start, end), {}
-    for way in event.alternatives:
-        holders, own = {graph.isoforms[i].id for i in way.isoforms}, [graph.edges[i] for i in way.edges]
-        paths[way.name] = [t for t in ranked if t.id in holders]
-        if not holders:
+    for path in event.alternatives:
+        containing, own = {graph.isoforms[i].id for i in path.isoforms}, [graph.edges[i] for i in path.edges]
+        paths[path.name] = [t for t in ranked if t.id in containing]
+        if not containing:
             junctions = [edge[:2] for edge in own if edge.kind == "junction"]
             exonic = [edge[:2] for edge in own if edge.kind != "junction"]
             sites = {site for junction in junctions for site in junction}
@@ -41,7 +41,7 @@ def event_target(graph: SpliceGraph, event: Event) -> Target:
                 if kind == "segment" and b - a > 1 and (a in sites or b in sites) and _outside((a, b), junctions)
             ]
             base = ranked[0] if ranked else Transcript("", graph.gene_id, graph.contig, graph.strand, ())
-            paths[way.name] = [_model(base, way.name, junctions, exonic)]
+            paths[path.name] = [_model(base, path.name, junctions, exonic)]
     return _target(event.id, graph.gene_id, start, end, paths, ranked)
 
 
@@ -50,10 +50,10 @@ def junction_target(name: str, junction: Junction, gene: Sequence[Transcript]) -
     contig, start, end, strand = junction
     ranked = _typical_first(gene, start, end)
     base = ranked[0] if ranked else Transcript("", "", contig, strand, ())
-    holders = [t for t in ranked if (start, end) in t.introns]
+    containing = [t for t in ranked if (start, end) in t.introns]
     known = [(start, end)], [e for t in ranked for e in t.exons if e[1] == start or e[0] == end]
-    paths = {"junction": holders or [_model(base, "junction", *known)]}
-    if rivals := [t for t in ranked if t not in holders and t.start < end and start < t.end]:
+    paths = {"junction": containing or [_model(base, "junction", *known)]}
+    if rivals := [t for t in ranked if t not in containing and t.start < end and start < t.end]:
         paths["other"] = rivals
     return _target(name, base.gene_id, start, end, paths, ranked)
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from lrsplice.io.annotation.repair import BadRow, Draft, checked_strand
 from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.model.coordinates import one_based
 
 
 def bed_draft(fields: list[str]) -> Draft:
@@ -22,5 +23,5 @@ def bed_draft(fields: list[str]) -> Draft:
     if min(sizes) < 1 or overlap or (exons[0][0], exons[-1][1]) != (start, end):
         raise BadRow("the blocks must run from the row's start to its end, without overlapping")
     coding = [(thick_start, thick_end, 0)] if thick_start < thick_end else []
-    name = name if name.strip(".") else f"{contig}_{start + 1}_{end}"
+    name = name if name.strip(".") else f"{contig}_{one_based(start)}_{end}"
     return Draft(name, contig, checked_strand(fields[5]), spans=[(start, end)], exons=exons, coding=coding)

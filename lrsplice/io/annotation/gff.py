@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from lrsplice.io.annotation.repair import BadRow, Draft, Notes, checked_strand
 from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Interval
 
 _EXONS = {"exon", "pseudogenic_exon", "noncoding_exon"}
@@ -149,7 +150,7 @@ class GffRows:
 
 def _span(first: str, last: str) -> Interval:
     try:
-        start, end = whole_number(first) - 1, whole_number(last)
+        start, end = zero_based(whole_number(first)), whole_number(last)
     except ValueError:
         raise BadRow(f"{first!r:.30} and {last!r:.30} must be whole numbers below {LIMIT:,}") from None
     if not 0 <= start < end:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lrsplice.io.annotation.repair import Notes
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Transcript, by_gene
 
 MAX_GENE_GAP = 500_000  # transcripts with more than this between them are not one gene, whatever their gene_id
@@ -36,7 +37,7 @@ def stranded(transcripts: list[Transcript], notes: Notes, keep_unstranded: bool)
 
 
 def uniquely_named(transcripts: Iterable[Transcript], notes: Notes) -> list[Transcript]:
-    """The first holder of a name keeps it; the others get their position as a suffix."""
+    """The first transcript with a name keeps it; the others get their position as a suffix."""
     ordered = sorted(set(transcripts), key=position)
     taken, seen = {transcript.id for transcript in ordered}, set()
     for index, transcript in enumerate(ordered):
@@ -60,7 +61,7 @@ def uniquely_named(transcripts: Iterable[Transcript], notes: Notes) -> list[Tran
 
 
 def _fresh(name: str, transcript: Transcript, taken: set[str]) -> str:
-    fresh = stem = f"{name}_{transcript.contig}_{transcript.start + 1}"
+    fresh = stem = f"{name}_{transcript.contig}_{one_based(transcript.start)}"
     if fresh in taken:
         fresh = f"{stem}_{len(taken)}"
     while fresh in taken:

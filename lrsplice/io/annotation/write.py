@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import IO
 
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Interval, Transcript
 
 FASTA_WIDTH = 80
@@ -26,9 +27,9 @@ def write_gtf(
         extra = (attributes or {}).get(transcript.id, {})
         more = "".join(f' {_key(key)} "{_escaped(str(value))}";' for key, value in extra.items() if value is not None)
         lead, strand = f"{transcript.contig}\tlrsplice\t", f"\t.\t{transcript.strand}\t"
-        rows = [f"{lead}transcript\t{transcript.start + 1}\t{transcript.end}{strand}.\t{names}{more}\n"]
-        rows += [f"{lead}exon\t{start + 1}\t{end}{strand}.\t{names}\n" for start, end in transcript.exons]
-        rows += [f"{lead}CDS\t{a + 1}\t{b}{strand}{phase}\t{names}\n" for (a, b), phase in _coding(transcript)]
+        rows = [f"{lead}transcript\t{one_based(transcript.start)}\t{transcript.end}{strand}.\t{names}{more}\n"]
+        rows += [f"{lead}exon\t{one_based(start)}\t{end}{strand}.\t{names}\n" for start, end in transcript.exons]
+        rows += [f"{lead}CDS\t{one_based(a)}\t{b}{strand}{phase}\t{names}\n" for (a, b), phase in _coding(transcript)]
         stream.write("".join(rows))
 
 
