@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from lrsplice.catalog.options import MIN_READS
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 
@@ -13,7 +14,7 @@ from lrsplice.cli.console import say
 @options.out_folder
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Adds splice motifs and checks. Needed for CRAM.")
 @click.option("--annotation", type=options.PATH, metavar="GTF", help="Classes junctions as annotated or de novo.")
-@click.option("--min-reads", type=options.Count(min=1), default=3, help="Reads to list a junction that the GTF lacks.")
+@options.option(MIN_READS, "Reads to list a junction that the GTF lacks.")
 @options.scans
 @options.junction_format
 @options.threads

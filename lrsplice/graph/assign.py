@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from lrsplice.graph.exons import NEAR, containing
+from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Junction, Transcript, by_gene, merge_intervals
 
-BIN = 1 << 16
 HELD, SITE_NEAR_EXONS, SITE_IN_SPAN, SITE, NEAR_EXONS, IN_SPAN, LEAVES_EXON, UNRELATED = range(8)
 
 
@@ -42,14 +42,13 @@ def assign_junctions(junctions: Iterable[Junction], transcripts: Iterable[Transc
     both its ends are near exons; it lies within the gene; one end lies in an exon. One that leads from a gene into
     another, or touches none, is left out.
     """
-    bins = defaultdict(list)
-    for gene in map(_Gene, by_gene(transcripts).values()):
-        for number in range((gene.start - NEAR) // BIN, (gene.end + NEAR) // BIN + 1):
-            bins[gene.contig, number].append(gene)
+    genes_at = IntervalIndex(
+        (gene.contig, gene.start - NEAR, gene.end + NEAR, gene) for gene in map(_Gene, by_gene(transcripts).values())
+    ).overlapping
     assigned = defaultdict(list)
     for junction in sorted(set(junctions)):
         contig, start, end, strand = junction
-        nearby = {*bins.get((contig, start // BIN), ()), *bins.get((contig, end // BIN), ())}
+        nearby = {*genes_at(contig, start - 1, start), *genes_at(contig, end, end + 1)}
         tiers = {gene: gene.tier(start, end, strand) for gene in nearby if strand in (".", gene.strand)}
         best = min(tiers.values(), default=UNRELATED)
         genes = [gene for gene, tier in tiers.items() if tier == best]

@@ -30,40 +30,40 @@ def build_graph(
     `gaps_between(exon_nodes(graph))`.
     """
     isoforms = tuple(isoforms)
-    holders: dict[Edge, list[int]] = defaultdict(list)
+    isoforms_with: dict[Edge, list[int]] = defaultdict(list)
     for index, isoform in enumerate(isoforms):
         for start, end in isoform.introns:
-            holders[Edge(start, end, "junction")].append(index)
-    known = sorted(edge[:2] for edge in holders)
+            isoforms_with[Edge(start, end, "junction")].append(index)
+    known = sorted(edge[:2] for edge in isoforms_with)
     starts, ends = sorted({start for start, _ in known}), sorted({end for _, end in known})
-    users = defaultdict(list)
+    exon_isoforms = defaultdict(list)
     for index, isoform in enumerate(isoforms):
         for exon in _without_overhangs(isoform.exons, starts, ends):
-            users[exon].append(index)
+            exon_isoforms[exon].append(index)
 
     every, new_exons = {*known, *junctions}, list(exons)
-    nodes = merge_intervals([*spliced_exons(users, known), *new_exons])
+    nodes = merge_intervals([*spliced_exons(exon_isoforms, known), *new_exons])
     if len(every) > len(known):
         new_exons += guessed_exons(nodes, every)
         nodes = merge_intervals([*nodes, *new_exons])
     gaps = gaps_between(parted(nodes, known, every))
-    segments = _cut(merge_intervals([*users, *new_exons]), sorted({site for pair in every for site in pair}))
+    segments = _cut(merge_intervals([*exon_isoforms, *new_exons]), sorted({site for pair in every for site in pair}))
 
     wanted = merge_intervals(introns)
     retained = [gap for gap in gaps if containing(segments, gap[0]) is not None or _overlapped(wanted, gap)]
-    for (start, end), indices in users.items():
+    for (start, end), indices in exon_isoforms.items():
         for i in _overlapped(segments, (start, end)):
-            holders[Edge(*segments[i], "segment")] += indices
+            isoforms_with[Edge(*segments[i], "segment")] += indices
         for i in _overlapped(retained, (start, end)):
             if start < retained[i][0] and retained[i][1] < end:
-                holders[Edge(*retained[i], "intron")] += indices
+                isoforms_with[Edge(*retained[i], "intron")] += indices
     edges = sorted(
         [Edge(*span, "junction") for span in every]
         + [Edge(*span, "segment") for span in segments]
         + [Edge(*span, "intron") for span in retained]
     )
     first = isoforms[0]
-    held = tuple(tuple(sorted(holders.get(edge, ()))) for edge in edges)
+    held = tuple(tuple(sorted(isoforms_with.get(edge, ()))) for edge in edges)
     return SpliceGraph(first.gene_id, first.contig, first.strand, tuple(edges), isoforms, held)
 
 

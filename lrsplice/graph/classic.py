@@ -14,7 +14,7 @@ from lrsplice.graph.naming import event_id
 from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
 from lrsplice.model.transcript import Chain, Interval
 
-Way = tuple[str, Chain, Iterable[int]]  # name, junctions, isoforms
+Choice = tuple[str, Chain, Iterable[int]]  # name, junctions, isoforms
 
 
 def classic_events(graph: SpliceGraph, hidden: Set[int] = frozenset()) -> list[Event]:
@@ -107,7 +107,7 @@ class _Gene:
                 if junction[1] < end:
                     retaining[junction] += isoforms
         for i, (start, end, kind) in enumerate(graph.edges):
-            # A segment under an intron that nobody holds is where the ends of two isoforms overlap: no retention.
+            # A segment under an intron that no isoform retains is where the ends of two isoforms overlap: no retention.
             if kind == "intron" and not graph.edge_isoforms[i] and not self._within((start, end), "segment"):
                 low, high = self._node(start - 1)[0], self._node(end)[1]
                 for junction in junctions[bisect_left(junctions, (low + 1,)) : bisect_left(junctions, (start + 1,))]:
@@ -116,11 +116,13 @@ class _Gene:
         for junction, isoforms in retaining.items():
             edges = self._within(junction, "intron") or self._within(junction, "segment")
             if self.hidden.isdisjoint(edges):
-                ways = (
+                alternatives = (
                     Alternative("retained", edges, tuple(sorted(isoforms))),
                     Alternative("spliced", (self.index[junction],), self.isoforms_with[junction]),
                 )
-                yield Event(event_id("RI", graph, [[junction]]), graph.gene_id, "classic", "RI", *junction, ways)
+                yield Event(
+                    event_id("RI", graph, [[junction]]), graph.gene_id, "classic", "RI", *junction, alternatives
+                )
 
     def _is_visible(self, extension: Interval) -> bool:
         return not self.hidden or self.hidden.isdisjoint(self._within(extension, "intron"))
@@ -137,11 +139,11 @@ class _Gene:
         extended = sorted(set().union(*exons).intersection(self.isoforms_with[long]))
         return self._event(type_, ("long", (long,), extended), ("short", (short,), self.isoforms_with[short]))
 
-    def _event(self, type_: str, first: Way, second: Way) -> Event:
-        ways = tuple(
+    def _event(self, type_: str, first: Choice, second: Choice) -> Event:
+        alternatives = tuple(
             Alternative(name, tuple(self.index[junction] for junction in chain), tuple(isoforms))
             for name, chain, isoforms in (first, second)
         )
         start, end = min(first[1][0][0], second[1][0][0]), max(first[1][-1][1], second[1][-1][1])
         name = event_id(type_, self.graph, [first[1], second[1]])
-        return Event(name, self.graph.gene_id, "classic", type_, start, end, ways)
+        return Event(name, self.graph.gene_id, "classic", type_, start, end, alternatives)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lrsplice.graph.orf import start_codon
+from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Chain, Interval, Transcript, merge_intervals, shared_bases
 
 CATEGORIES = FULL, INCOMPLETE, IN_CATALOG, NOT_IN_CATALOG, ANTISENSE, FUSION, GENIC, INTRONIC, INTERGENIC = (
@@ -19,7 +20,6 @@ CATEGORIES = FULL, INCOMPLETE, IN_CATALOG, NOT_IN_CATALOG, ANTISENSE, FUSION, GE
     "genic_intron",
     "intergenic",
 )
-BIN_BITS = 16
 
 
 class Classification(NamedTuple):
@@ -65,17 +65,13 @@ class Classifier:
         groups = defaultdict(list)
         for transcript in reference:
             groups[transcript.contig, transcript.strand, transcript.gene_id].append(transcript)
-        self._bins: dict[tuple[str, int], list[_Gene]] = defaultdict(list)
-        for (contig, _, _), transcripts in sorted(groups.items()):
-            gene = _Gene(transcripts)
-            for number in _bins(gene.start, gene.end):
-                self._bins[contig, number].append(gene)
+        genes = ((contig, _Gene(transcripts)) for (contig, _, _), transcripts in sorted(groups.items()))
+        self._genes = IntervalIndex((contig, gene.start, gene.end, gene) for contig, gene in genes)
 
     def classify(self, isoform: Transcript) -> Classification:
         """An isoform of unknown strand is compared with the genes of both."""
         start, end = isoform.start, isoform.end
-        binned = (gene for number in _bins(start, end) for gene in self._bins.get((isoform.contig, number), ()))
-        near = {g: shared_bases(isoform.exons, g.exons) for g in binned if g.start < end and start < g.end}
+        near = {g: shared_bases(isoform.exons, g.exons) for g in self._genes.overlapping(isoform.contig, start, end)}
         ranked = sorted(near, key=lambda gene: (-near[gene], gene.id))
         sense = [gene for gene in ranked if {gene.strand, isoform.strand} != {"+", "-"}]
         if touched := [gene for gene in sense if near[gene]]:
@@ -151,7 +147,3 @@ def _product(category: str, genes: Sequence[_Gene]) -> Classification:
 def _sites(introns: Iterable[Interval]) -> set[int]:
     """Right ends are negated, so that a donor never passes for an acceptor."""
     return {site for start, end in introns for site in (start, -end)}
-
-
-def _bins(start: int, end: int) -> range:
-    return range(start >> BIN_BITS, (end >> BIN_BITS) + 1)

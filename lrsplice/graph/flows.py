@@ -31,7 +31,7 @@ class Flows(NamedTuple):
     groups: list[list[Step]]  # steps of equal flow, left to right
     values: list[int]  # each group's share of one random flow
     fans: list[tuple[list[int], int]]  # the groups that meet in a splice site, and the one group on its other side
-    holders: dict[Step, set[int]]
+    isoforms_with: dict[Step, set[int]]
 
 
 def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool = False) -> Flows:
@@ -40,7 +40,9 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
     An equation between edges that holds for it holds for every mixture of isoforms, but for a chance near 2^-64.
     """
     segments, junctions = _visible(graph, hidden)
-    holders = {step: set(graph.edge_isoforms[step.edge]) for step in (*segments, *junctions) if step.edge is not None}
+    isoforms_with = {
+        step: set(graph.edge_isoforms[step.edge]) for step in (*segments, *junctions) if step.edge is not None
+    }
     # A node is the left side of the segment that starts at a position, or the right side of the one that ends there.
     leaving: dict[int, list[Step]] = {segment.end: [] for segment in segments}
     entering: dict[int, list[Step]] = {segment.start: [] for segment in segments}
@@ -48,7 +50,7 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
     for left, right in pairwise(segments):
         if left.end == right.start:
             links.append(Step(left.end, left.end, "touch"))
-            holders[links[-1]] = holders[left] & holders[right]
+            isoforms_with[links[-1]] = isoforms_with[left] & isoforms_with[right]
     for link in links:
         leaving[link.start].append(link)
         entering[link.end].append(link)
@@ -56,11 +58,11 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
         passed: set[int] = set()
         for segment in order:
             site = segment.start if side is entering else segment.end
-            ending_here = holders[segment] - passed
+            ending_here = isoforms_with[segment] - passed
             passed |= ending_here
             if not side[site] or (trust_ends and ending_here):
                 side[site].append(Step(site, site, kind))  # type: ignore[arg-type]
-                holders[side[site][-1]] = ending_here
+                isoforms_with[side[site][-1]] = ending_here
 
     draw, value = random.Random(0).getrandbits, {}
     for segment in segments:
@@ -87,7 +89,7 @@ def flows(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: bool =
         for steps in (entering[segment.start], leaving[segment.end])
         if len(steps) > 1
     ]
-    return Flows(list(groups.values()), list(groups), fans, holders)
+    return Flows(list(groups.values()), list(groups), fans, isoforms_with)
 
 
 def sums(found: Flows) -> list[tuple[tuple[int, ...], int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from lrsplice.model.coordinates import span_text
 from lrsplice.model.graph import Alternative, Event, EventKind, SpliceGraph
 from lrsplice.model.transcript import Interval, structure_id
 
@@ -21,10 +22,10 @@ def single_edge_event(graph: SpliceGraph, kind: EventKind, type_: str, prefix: s
     name = event_id(prefix, graph, [spans, *([] for _ in introns)])
     if graph.strand == "-":
         junctions.sort(key=lambda i: (-graph.edges[i].end, -graph.edges[i].start))
-    ways = tuple(
-        Alternative(f"{label}:{graph.edges[i].start + 1}-{graph.edges[i].end}", (i,), graph.edge_isoforms[i])
+    alternatives = tuple(
+        Alternative(f"{label}:{span_text(*graph.edges[i][:2])}", (i,), graph.edge_isoforms[i])
         for label, group in (("J", junctions), ("IR", introns))
         for i in group
     )
     start, end = graph.edges[edges[0]].start, max(graph.edges[i].end for i in edges)
-    return Event(name, graph.gene_id, kind, type_, start, end, ways)
+    return Event(name, graph.gene_id, kind, type_, start, end, alternatives)

@@ -18,29 +18,29 @@ def path_events(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: 
     """
     found = flows(graph, hidden, trust_ends)
     sites = {site for steps in found.groups for step in steps if step.kind == "junction" for site in step[:2]}
-    paths = [_Path(steps, found.holders, sites) for steps in found.groups]
+    paths = [_Path(steps, found.isoforms_with, sites) for steps in found.groups]
     events = []
     for parts, whole in sums(found):
         chosen = sorted((paths[i] for i in parts), key=lambda path: path.rank)
         # An isoform with a hidden edge can cross from one path to another, and then counts for neither.
         taken = Counter(isoform for path in chosen for isoform in path.isoforms) if hidden else None
-        ways = tuple(
+        alternatives = tuple(
             Alternative(
                 f"path{n}", path.edges, tuple(i for i in path.isoforms if taken[i] == 1) if taken else path.isoforms
             )
             for n, path in enumerate(chosen, 1)
         )
-        isoforms = tuple(sorted(isoform for way in ways for isoform in way.isoforms))
+        isoforms = tuple(sorted(isoform for own in alternatives for isoform in own.isoforms))
         name = event_id("path", graph, [path.landmarks for path in chosen])
         start, end = min(path.start for path in chosen), max(path.end for path in chosen)
         type_ = _type([path.steps for path in chosen], graph.strand)
         reference = Alternative("reference", paths[whole].edges, isoforms) if paths[whole].edges else None
-        events.append(Event(name, graph.gene_id, "path", type_, start, end, ways, reference))
+        events.append(Event(name, graph.gene_id, "path", type_, start, end, alternatives, reference))
     return events
 
 
 class _Path:
-    def __init__(self, steps: list[Step], holders: dict[Step, set[int]], sites: set[int]) -> None:
+    def __init__(self, steps: list[Step], isoforms_with: dict[Step, set[int]], sites: set[int]) -> None:
         self.steps = steps
         self.start, self.end = steps[0].start, max(step.end for step in steps)
         self.edges = tuple(sorted(step.edge for step in steps if step.edge is not None))
@@ -49,9 +49,9 @@ class _Path:
         segments = _joined([step for step in steps if step.kind == "segment"], sites)
         # One junction commits even a truncated isoform to the path; lying somewhere in a segment does not.
         if junctions:
-            self.isoforms = tuple(sorted(set().union(*(holders[step] for step in junctions))))
+            self.isoforms = tuple(sorted(set().union(*(isoforms_with[step] for step in junctions))))
         else:
-            self.isoforms = tuple(sorted(set.intersection(*(holders[step] for step in steps))))
+            self.isoforms = tuple(sorted(set.intersection(*(isoforms_with[step] for step in steps))))
         self.landmarks = _landmarks(junctions or touches or segments or steps, sites)
         # The outer ends of terminal exons differ between catalogs, and must not decide which path is the first.
         bases = sum(step.end - step.start for step in segments if step.start in sites and step.end in sites)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.graph import Event, SpliceGraph
 
 _TEXT, _ROWS = pa.string(), pa.list_(pa.int32())
@@ -24,7 +25,8 @@ ALTERNATIVES = pa.schema(
 def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[pa.Table, pa.Table]:
     """The `events` and `alternatives` tables of any number of genes, in the order given.
 
-    An alternative spans its edges, or its event if it has none. `edges` and `holders` index the gene's graph.
+    An alternative spans its edges, or its event if it has none. `edges` and `holders` (its isoforms) are
+    indices into the gene's graph.
     """
     events, alternatives = [], []
     for graph, found in genes:
@@ -32,14 +34,21 @@ def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[
         names = [isoform.id for isoform in graph.isoforms]
         for event in found:
             reference = event.reference.edges if event.reference else ()
-            place = contig, event.start + 1, event.end, strand
+            place = contig, one_based(event.start), event.end, strand
             events.append((event.id, gene, event.kind, event.type, *place, len(event.alternatives), reference))
-            for way in event.alternatives:
-                if way.edges:
-                    own = contig, edges[way.edges[0]].start + 1, max(edges[i].end for i in way.edges), strand
-                isoforms = ",".join([names[i] for i in way.isoforms])
-                head = gene, event.id, event.kind, way.name
-                alternatives.append((*head, *(own if way.edges else place), isoforms, way.edges, way.isoforms))
+            for choice in event.alternatives:
+                own = place
+                if choice.edges:
+                    own = (
+                        contig,
+                        one_based(edges[choice.edges[0]].start),
+                        max(edges[i].end for i in choice.edges),
+                        strand,
+                    )
+                isoforms = ",".join([names[i] for i in choice.isoforms])
+                alternatives.append(
+                    (gene, event.id, event.kind, choice.name, *own, isoforms, choice.edges, choice.isoforms)
+                )
     return table_of(events, EVENTS), table_of(alternatives, ALTERNATIVES)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from lrsplice.model.coordinates import span_text
+
 
 class Alignment(NamedTuple):
     start: int
@@ -26,7 +28,7 @@ class Region(NamedTuple):
     end: int
 
     def __str__(self) -> str:
-        return f"{self.contig}:{self.start + 1}-{self.end}"
+        return f"{self.contig}:{span_text(self.start, self.end)}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.io.annotation.read import transcript_attributes
 from lrsplice.model.transcript import exons_of
 from lrsplice.runtime.errors import InputError
+from lrsplice.store.validation import SCHEMAS, Validation
 
 FIRST, SECOND, SKIPPING = (1200, 2000), (2200, 3000), (1200, 3000)
 ELSEWHERE = 50_200, 50_500
@@ -161,6 +162,13 @@ def test_threads_and_file_order_change_nothing(sample, tmp_path):
     assert one.summary["validation_rate"] == 1
     for path in (tmp_path / "1").glob("*.*"):
         assert path.read_bytes() == (tmp_path / "2" / path.name).read_bytes()
+
+
+def test_a_validation_reopens_with_the_same_tables_and_serves_as_a_catalog(sample, tmp_path):
+    written = validate(sample.gtf, [sample.bam], tmp_path / "1")
+    for name in SCHEMAS:
+        pd.testing.assert_frame_equal(getattr(Validation(written), name), getattr(written, name))
+    assert validate(written, [sample.bam], tmp_path / "2").summary["junctions"] == written.summary["junctions"]
 
 
 def test_other_results_are_never_overwritten(sample, tmp_path):

@@ -23,20 +23,24 @@ from lrsplice.catalog.compare.matching import (
     offsets,
 )
 from lrsplice.catalog.compare.similarity import similarity_sweep
+from lrsplice.catalog.options import TOLERANCE
 from lrsplice.draw.sets import intersections, upset_plot
 from lrsplice.draw.style import figure_format, save_figure
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.tables import write_table
+from lrsplice.model.coordinates import one_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import contents_repr, examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.store import catalog_file
 
 log = logging.getLogger(__name__)
 
 REFERENCE = "reference"
-OFFSET_REACH, MAX_TOLERANCE = 50, 10_000
+OFFSET_REACH = 50
 Members = dict[str, dict[str, set[int]]]  # groups of equal isoforms, by measure and catalog
 
 
@@ -53,27 +57,30 @@ class Comparison(NamedTuple):
         return contents_repr(self)
 
 
+@checked(TOLERANCE)
 @writes("compare", "catalogs reference")
 def compare(
     catalogs: Sequence[Path | str] | Mapping[str, Path | str],
     reference: Path | str,
     out: Path | str | None = None,
     *,
-    tolerance: int = 10,
+    tolerance: int = TOLERANCE.default,
     plot_format: str = "png",
 ) -> Comparison:
     """Score GTF, GFF3 or BED12 files against a reference, and find the isoforms that they share.
 
-    `catalogs` is a list of files, or a mapping from names to files. `tolerance` is how far, in nt, each exon boundary
-    may lie from the reference's. With `out`, the tables and their plots are written to that folder.
+    `catalogs` is a list of files, or a mapping from names to files. A folder of `discover`, `validate` or
+    `quantify` stands for its isoforms. `tolerance` is how far, in nt, each exon boundary may lie from the
+    reference's. With `out`, the tables and their plots are written to that folder.
     """
-    if not 0 <= tolerance <= MAX_TOLERANCE:
-        raise InputError(f"The tolerance is {tolerance} nt. Give one from 0 to {MAX_TOLERANCE:,}.")
     plot_format = figure_format(Path(f"plot.{plot_format}"))
-    reference = Path(reference)
+    reference = catalog_file(reference)
     paths, known = _named(catalogs), read_transcripts(reference, keep_unstranded=True)
     contigs = sorted({t.contig for t in known})
-    ours = {name: _read(paths[name], contigs, reference) for name in track(paths, "Reading catalogs", len(paths))}
+    ours = {
+        name: _read(catalog_file(paths[name]), contigs, reference)
+        for name in track(paths, "Reading catalogs", len(paths))
+    }
     everyone = {REFERENCE: known, **ours}
     ordered = list(everyone.values())
     groups = {"chain": group_by_chain(ordered), "exons": group_by_exons(ordered, tolerance)}
@@ -151,23 +158,23 @@ def _overlaps(members: Members) -> pd.DataFrame:
 def _matches(catalogs: Mapping[str, Catalog], groups: Mapping[str, Groups]) -> pd.DataFrame:
     table = pd.DataFrame(
         [
-            (name, t.id, t.gene_id, t.contig, t.start + 1, t.end, t.strand, len(t.exons))
+            (name, t.id, t.gene_id, t.contig, one_based(t.start), t.end, t.strand, len(t.exons))
             for name, catalog in catalogs.items()
             for t in catalog
         ],
         columns="catalog transcript_id gene_id contig start end strand exons".split(),
     )
     for measure, grouped in groups.items():
-        holders, known = defaultdict(list), dict[int, str]()
+        found_in, known = defaultdict(list), dict[int, str]()
         for name, own in zip(catalogs, grouped, strict=True):
             for group in set(own) - {UNGROUPED}:
-                holders[group].append(name)
+                found_in[group].append(name)
         for group, transcript in zip(grouped[0], catalogs[REFERENCE], strict=True):
             if group != UNGROUPED:
                 known.setdefault(group, transcript.id)
         numbers = pd.Series([group for own in grouped for group in own])
         table[f"{measure}_match"] = numbers.map(known).where(table.catalog != REFERENCE)
-        table[f"{measure}_found_in"] = numbers.map({group: ",".join(names) for group, names in holders.items()})
+        table[f"{measure}_found_in"] = numbers.map({group: ",".join(names) for group, names in found_in.items()})
     return table
 
 

@@ -6,30 +6,13 @@ from typing import Any, NamedTuple
 
 from lrsplice.catalog.validate.verdicts import CONDEMNING, Judgement, extra_junctions, judge_isoform, judge_junctions
 from lrsplice.io.genome import Genome
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.evidence import Support, pool_evidence
 from lrsplice.model.scan import FileScan
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
 from lrsplice.model.transcript import Interval, Junction, Transcript
 
-PLACE = "contig start end strand".split()
-EVIDENCE = "reads anchored_reads multimapped_reads local_depth motif long_reads annotated class".split()
-COLUMNS = {
-    "junctions": [
-        *PLACE,
-        "verdict",
-        *EVIDENCE,
-        *"reason expected_reads near_start near_end near_reads independent gene_id isoforms".split(),
-    ],
-    "isoforms": [
-        "transcript_id",
-        "gene_id",
-        *PLACE,
-        *"""verdict junctions supported contradicted untestable all_within_10nt weakest_start weakest_end
-        weakest_verdict weakest_reads weakest_expected_reads independent""".split(),
-    ],
-    "short_only": [*PLACE, *EVIDENCE, "known_sites", "gene_id"],
-}
-Row = tuple[Any, ...]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,6 +27,11 @@ class ContigTask:
     genome: Genome | None
     genome_contig: str | None
     min_reads: int
+
+    @property
+    def lists_all(self) -> bool:
+        """Whether any file lists every junction, so that absence from it means something."""
+        return any(file.info.lists_all for file in self.files)
 
     def motif(self, intron: Interval) -> bytes | None:
         return self.genome.motif(self.genome_contig, *intron) if self.genome and self.genome_contig else None
@@ -64,8 +52,10 @@ def contig_rows(task: ContigTask) -> ContigRows:
     short_only = []
     for intron, strand, support, genes, known_sites in extra:
         long_reads = None if task.aligned is None else task.aligned.get(intron, 0)
-        cells = _evidence(task, intron, strand, support, long_reads, "both" if long_reads else "short_only")
-        short_only.append((task.contig, intron[0] + 1, intron[1], strand, *cells, known_sites, ",".join(genes) or None))
+        row = _evidence(task, intron, strand, support, "both" if long_reads else "short_only")
+        short_only.append(
+            row | {"long_reads": long_reads, "known_sites": known_sites, "gene_id": ",".join(genes) or None}
+        )
     return ContigRows(
         [_junction_row(task, junction, judgement) for junction, judgement in judged.items()],
         [_isoform_row(task, transcript, judged) for transcript in task.transcripts],
@@ -73,60 +63,52 @@ def contig_rows(task: ContigTask) -> ContigRows:
     )
 
 
-def _evidence(
-    task: ContigTask, intron: Interval, strand: str, support: Support, long_reads: float | None, shown_by: str
-) -> Row:
-    annotated = None
+def _evidence(task: ContigTask, intron: Interval, strand: str, support: Support, shown_by: str) -> Row:
+    """The cells that junctions.tsv and short_only.tsv share. What the files cannot measure is left out."""
+    row: Row = {"contig": task.contig, "start": one_based(intron[0]), "end": intron[1], "strand": strand}
     if task.annotated is not None:
-        annotated = any((intron, s) in task.annotated for s in ("+-" if strand == "." else strand))
-        shown_by += "_annotated" if annotated else "_de_novo"
-    bases = task.motif(intron)
-    motif = bases and (reverse_complement(bases) if strand == "-" else bases).decode()
-    listed = any(file.info.lists_all for file in task.files)
-    reads = (support.reads, support.anchored) if listed or support.reads else (None, None)
-    anchors = all(file.info.fragments is not None for file in task.files)
-    multimapped = all(file.info.fragments is not None or file.info.format == "star" for file in task.files)
-    return (
-        reads[0],
-        reads[1] if anchors else None,
-        support.multimapped if multimapped else None,
-        support.depth if listed else None,
-        motif and f"{motif[:2]}-{motif[2:]}",
-        long_reads,
-        annotated,
-        shown_by,
-    )
+        row["annotated"] = any((intron, s) in task.annotated for s in ("+-" if strand == "." else strand))
+        shown_by += "_annotated" if row["annotated"] else "_de_novo"
+    if bases := task.motif(intron):
+        motif = (reverse_complement(bases) if strand == "-" else bases).decode()
+        row["motif"] = f"{motif[:2]}-{motif[2:]}"
+    if task.lists_all or support.reads:
+        row["reads"] = support.reads
+        if all(file.info.fragments is not None for file in task.files):
+            row["anchored_reads"] = support.anchored
+    if all(file.info.fragments is not None or file.info.format == "star" for file in task.files):
+        row["multimapped_reads"] = support.multimapped
+    return row | {"local_depth": support.depth if task.lists_all else None, "class": shown_by}
 
 
 def _junction_row(task: ContigTask, junction: Junction, found: Judgement) -> Row:
-    contig, start, end, strand = junction
-    support, listed = found.support, any(file.info.lists_all for file in task.files)
-    shown_by = "both" if found.verdict == "supported" else "long_only"
-    return (
-        *(contig, start + 1, end, strand, found.verdict),
-        *_evidence(task, (start, end), strand, support, found.long_reads, shown_by),
-        "unmeasured" if found.reason == "low_coverage" and not listed else found.reason,
-        round(found.expected, 1) if listed or found.expected else None,
-        *((support.near[0] + 1, support.near[1], support.near_reads) if support.near else (None, None, None)),
-        not any(transcript.id in task.guided for transcript in found.holders),
-        ",".join(sorted({transcript.gene_id for transcript in found.holders})),
-        ",".join(transcript.id for transcript in found.holders),
-    )
+    support, shown_by = found.support, "both" if found.verdict == "supported" else "long_only"
+    row = _evidence(task, (junction.start, junction.end), junction.strand, support, shown_by)
+    if support.near:
+        row |= {"near_start": one_based(support.near[0]), "near_end": support.near[1], "near_reads": support.near_reads}
+    return row | {
+        "verdict": found.verdict,
+        "long_reads": found.long_reads,
+        "reason": "unmeasured" if found.reason == "low_coverage" and not task.lists_all else found.reason,
+        "expected_reads": round(found.expected, 1) if task.lists_all or found.expected else None,
+        "independent": not any(transcript.id in task.guided for transcript in found.isoforms),
+        "gene_id": ",".join(sorted({transcript.gene_id for transcript in found.isoforms})),
+        "isoforms": ",".join(transcript.id for transcript in found.isoforms),
+    }
 
 
 def _isoform_row(task: ContigTask, transcript: Transcript, judged: Mapping[Junction, Judgement]) -> Row:
-    verdict, junction = judge_isoform(transcript, judged)
-    own = [judged[j] for j in transcript.junctions]
-    weakest: Row = (None,) * 6
-    if junction:
-        found = judged[junction]
-        measured = found.support.reads or any(file.info.lists_all for file in task.files)
-        counts = (found.support.reads, round(found.expected, 1)) if measured else (None, None)
-        weakest = all(j.seen_nearby for j in own), junction.start + 1, junction.end, found.verdict, *counts
-    return (
-        *(transcript.id, transcript.gene_id, transcript.contig, transcript.start + 1, transcript.end),
-        *(transcript.strand, verdict, len(own)),
-        *(sum(j.verdict in kinds for j in own) for kinds in (("supported",), CONDEMNING, ("untestable",))),
-        *weakest,
-        transcript.id not in task.guided,
-    )
+    verdict, weakest = judge_isoform(transcript, judged)
+    own = [judged[junction] for junction in transcript.junctions]
+    row: Row = {"transcript_id": transcript.id, "gene_id": transcript.gene_id, "contig": transcript.contig}
+    row |= {"start": one_based(transcript.start), "end": transcript.end, "strand": transcript.strand}
+    row |= {"verdict": verdict, "junctions": len(own), "independent": transcript.id not in task.guided}
+    for column, verdicts in ("supported", ["supported"]), ("contradicted", CONDEMNING), ("untestable", ["untestable"]):
+        row[column] = sum(junction.verdict in verdicts for junction in own)
+    if weakest:
+        found = judged[weakest]
+        row |= {"weakest_start": one_based(weakest.start), "weakest_end": weakest.end, "weakest_verdict": found.verdict}
+        row["all_within_10nt"] = all(junction.seen_nearby for junction in own)
+        if found.support.reads or task.lists_all:
+            row |= {"weakest_reads": found.support.reads, "weakest_expected_reads": round(found.expected, 1)}
+    return row

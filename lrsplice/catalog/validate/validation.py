@@ -2,46 +2,44 @@
 
 import json
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
-from lrsplice.catalog.validate.tables import COLUMNS, ContigTask, contig_rows
+from lrsplice.catalog.options import MIN_READS
+from lrsplice.catalog.validate.tables import ContigTask, contig_rows
 from lrsplice.catalog.validate.verdicts import ISOFORM_VERDICTS, VERDICTS
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.io.annotation.read import transcript_attributes
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import open_genome
 from lrsplice.io.tables import write_table
+from lrsplice.model.coordinates import zero_based
 from lrsplice.model.scan import FileScan
 from lrsplice.model.transcript import Interval, Transcript
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import examples
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.shortreads.scans import pooled_scans
+from lrsplice.store import catalog_file
 from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.store.validation import SCHEMAS, Validation, validation_table
 from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
 
 GUIDED = "short_read_guided"
 OUTPUTS = "junctions.tsv isoforms.tsv short_only.tsv validated.gtf summary.json"
-_COUNTS = """reads anchored_reads multimapped_reads local_depth near_start near_end near_reads weakest_start
-weakest_end weakest_reads""".split()
 
 
-class Validation(NamedTuple):
-    junctions: pd.DataFrame
-    isoforms: pd.DataFrame
-    short_only: pd.DataFrame
-    summary: dict[str, Any]
-
-
+@checked(MIN_READS, JUNCTION_FORMAT)
 @writes("validate", "gtf short genome annotation", OUTPUTS)
 def validate(
     gtf: Path | str,
@@ -51,17 +49,17 @@ def validate(
     genome: Path | str | None = None,
     annotation: Path | str | None = None,
     scans: Path | str | None = None,
-    junction_format: str | None = None,
-    min_reads: int = 3,
+    junction_format: JunctionFormat | None = None,
+    min_reads: int = MIN_READS.default,
     threads: int = 1,
 ) -> Validation:
     """Judge each junction and isoform of `gtf` by the pooled `short` reads, and write the results to the folder `out`.
 
     `short` are BAM, CRAM or junction files, or stored scans. Scans are kept in `scans`, by default `out`/scans.
     `annotation` classes junctions as annotated or de novo. Junctions that the catalog lacks are listed from
-    `min_reads` reads. If `gtf` lies in a folder that `discover` wrote, its long-read counts are used.
+    `min_reads` reads. If `gtf` is, or lies in, a folder that `discover` wrote, its long-read counts are used.
     """
-    gtf, out, executor = Path(gtf), Path(out), Executor(threads)
+    gtf, out, executor = catalog_file(gtf), Path(out), Executor(threads)
     paths, annotation = list(map(Path, short)), Path(annotation) if annotation else None
     transcripts = read_transcripts(gtf, keep_unstranded=True)
     attributes = transcript_attributes(gtf)
@@ -74,9 +72,9 @@ def validate(
     abundance, aligned = _long_reads(gtf, transcripts)
     with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch) if genome else None
-        cache, format = Path(scans or out / "scans"), junction_format
+        cache = Path(scans or out / "scans")
         files = pooled_scans(
-            paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=format
+            paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=junction_format
         )
         guided = _guided(transcripts, attributes, files)
         contigs = sorted({*by_contig, *(name for file in files for name in file.names)})
@@ -85,27 +83,34 @@ def validate(
         annotated = _introns(reference, annotation, contigs)
         tasks = (
             ContigTask(
-                *(contig, files, by_contig[contig], guided.intersection(t.id for t in by_contig[contig])),
-                None if abundance is None else {t.id: abundance[t.id] for t in by_contig[contig]},
-                None if aligned is None else aligned.get(contig, {}),
-                frozenset(annotated[contig]) if annotation else None,
-                *(opened, in_genome.get(contig), min_reads),
+                contig=contig,
+                files=files,
+                transcripts=by_contig[contig],
+                guided=guided.intersection(t.id for t in by_contig[contig]),
+                abundance=None if abundance is None else {t.id: abundance[t.id] for t in by_contig[contig]},
+                aligned=None if aligned is None else aligned.get(contig, {}),
+                annotated=frozenset(annotated[contig]) if annotation else None,
+                genome=opened,
+                genome_contig=in_genome.get(contig),
+                min_reads=min_reads,
             )
             for contig in contigs
         )
         parts = list(track(executor.map(contig_rows, tasks), "Judging junctions", len(contigs), contigs.__getitem__))
-        tables = {name: _table([row for part in parts for row in getattr(part, name)], name) for name in COLUMNS}
-        result = Validation(**tables, summary=_summary(tables, files, len(guided), abundance is not None))
+        tables = {name: validation_table(name, (r for part in parts for r in getattr(part, name))) for name in SCHEMAS}
+        summary = _summary(tables, files, len(guided), abundance is not None)
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
-        _write_validated(folder / "validated.gtf", transcripts, attributes, result.isoforms)
-        (folder / "summary.json").write_text(json.dumps(result.summary, indent=2) + "\n")
+        _write_validated(folder / "validated.gtf", transcripts, attributes, tables["isoforms"])
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    result = Validation(out)
+    vars(result).update(tables)  # they need not be read again
     return result
 
 
 def _long_reads(
     gtf: Path, transcripts: Sequence[Transcript]
-) -> tuple[dict[str, float] | None, dict[str, dict[Interval, int]] | None]:
+) -> tuple[dict[str, float] | None, dict[str, Counter[Interval]] | None]:
     """Long reads per transcript, and per aligned intron, if the catalog lies where it was discovered."""
     if not all((gtf.parent / name).is_file() for name in ("counts.tsv", "summary.json")):
         return None, None
@@ -117,11 +122,12 @@ def _long_reads(
     log.info("Using the long-read counts beside %s.", gtf)
     if not (gtf.parent / "introns.tsv.gz").is_file():
         return abundance, None
-    aligned: dict[str, dict[Interval, int]] = defaultdict(dict)
-    for contig, start, end, reads in folder.introns[["contig", "start", "end", "aligned_reads"]].itertuples(
-        index=False
+    aligned: dict[str, Counter[Interval]] = defaultdict(Counter)
+    introns = folder.introns
+    for contig, start, end, reads in zip(
+        introns.contig, introns.start, introns.end, introns.aligned_reads, strict=True
     ):
-        aligned[contig][start - 1, end] = aligned[contig].get((start - 1, end), 0) + reads
+        aligned[contig][zero_based(start), end] += reads
     return abundance, aligned
 
 
@@ -161,12 +167,6 @@ def _introns(
         if transcript.contig in names:
             introns[names[transcript.contig]].update((intron, transcript.strand) for intron in transcript.introns)
     return introns
-
-
-def _table(rows: list[tuple], name: str) -> pd.DataFrame:
-    types = dict.fromkeys(_COUNTS, "Int64") | dict.fromkeys(["annotated", "all_within_10nt"], "boolean")
-    types |= dict.fromkeys(["long_reads", "expected_reads", "weakest_expected_reads"], "float")
-    return pd.DataFrame(rows, columns=COLUMNS[name]).astype({c: types[c] for c in COLUMNS[name] if c in types})
 
 
 def _summary(

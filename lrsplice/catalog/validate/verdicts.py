@@ -30,7 +30,7 @@ class Judgement:
     reason: str
     support: Support
     expected: float  # reads, if the junction is real
-    holders: tuple[Transcript, ...]
+    isoforms: tuple[Transcript, ...]  # those that contain the junction
     long_reads: float | None
 
     @property
@@ -49,20 +49,22 @@ def judge_junctions(
     transcripts: Sequence[Transcript], evidence: JunctionEvidence, long_reads: Mapping[str, float] | None = None
 ) -> dict[Junction, Judgement]:
     """Each junction of one contig's transcripts, in order. `long_reads` are the transcripts' abundances."""
-    holders: dict[Junction, list[Transcript]] = defaultdict(list)
+    containing: dict[Junction, list[Transcript]] = defaultdict(list)
     for transcript in transcripts:
         for junction in transcript.junctions:
-            holders[junction].append(transcript)
-    junctions = sorted(holders)
+            containing[junction].append(transcript)
+    junctions = sorted(containing)
     isoforms = _passing(junctions, transcripts, np.ones(len(transcripts)))
     molecules = _passing(junctions, transcripts, np.array([(long_reads or {}).get(t.id, 0.0) for t in transcripts]))
-    reads = {(j.start, j.end, j.strand): sum((long_reads or {}).get(t.id, 0.0) for t in holders[j]) for j in junctions}
+    reads = {
+        (j.start, j.end, j.strand): sum((long_reads or {}).get(t.id, 0.0) for t in containing[j]) for j in junctions
+    }
     strays = _strays(evidence, {(j.start, j.end) for j in junctions})
     judged = {}
     for junction, passing, abundance in zip(junctions, isoforms, molecules, strict=True):
         _, start, end, strand = junction
         support, own = evidence.support((start, end), strand), reads[start, end, strand]
-        share = SOLE_SHARE if len(holders[junction]) >= passing else MINOR_SHARE
+        share = SOLE_SHARE if len(containing[junction]) >= passing else MINOR_SHARE
         rival = reads.get((*support.near, strand)) if support.near else None
         near_share = 1.0 if rival is None else NEAR_SHARE
         if own:
@@ -73,10 +75,10 @@ def judge_junctions(
             (n for key in ((0, start), (1, end)) for s, n in strays.get(key, ()) if s in strand + "."), default=0
         )
         expected = max(support.expected(share), min(UNEXPLAINED_SHARE * unexplained, support.depth))
-        verdict, reason = _verdict(junction, holders[junction], support, expected, near_share * support.near_reads)
+        verdict, reason = _verdict(junction, containing[junction], support, expected, near_share * support.near_reads)
         expected = max(expected, near_share * support.near_reads)
         judged[junction] = Judgement(
-            verdict, reason, support, expected, tuple(holders[junction]), None if long_reads is None else own
+            verdict, reason, support, expected, tuple(containing[junction]), None if long_reads is None else own
         )
     return judged
 
@@ -90,7 +92,7 @@ def judge_isoform(transcript: Transcript, judged: Mapping[Junction, Judgement]) 
 
 
 def _verdict(
-    junction: Junction, holders: Sequence[Transcript], support: Support, expected: float, expected_from_near: float
+    junction: Junction, containing: Sequence[Transcript], support: Support, expected: float, expected_from_near: float
 ) -> tuple[Verdict, str]:
     if support.opposite >= LEAK_READS and support.reads <= LEAK_SHARE * support.opposite:
         return "unsupported", "other_strand"
@@ -100,7 +102,7 @@ def _verdict(
         return "untestable", "multimapped_only"
     if junction.end - junction.start < SHORTEST_INTRON:
         return "untestable", "short_intron"
-    if all(_beside_micro_exon(junction, transcript) for transcript in holders):
+    if all(_beside_micro_exon(junction, transcript) for transcript in containing):
         return "untestable", "micro_exon"
     if expected_from_near >= ENOUGH * max(1, support.reads):
         return "shifted", "other_site"
