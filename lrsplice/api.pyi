@@ -1,7 +1,7 @@
 # The public names, for type checkers and editors, and for api.py, which reads this file.
 from lrsplice.catalog.compare.comparison import Comparison as Comparison, compare as compare
 from lrsplice.catalog.project import Projection as Projection, project as project
-from lrsplice.catalog.validate.validation import Validation as Validation, validate as validate
+from lrsplice.catalog.validate.validation import validate as validate
 from lrsplice.differential.reproducibility import reproducibility as reproducibility
 from lrsplice.differential.testing import test as test
 from lrsplice.discover.discovery import discover as discover
@@ -31,4 +31,5 @@ from lrsplice.runtime.executor import cluster as cluster
 from lrsplice.store.discovery import DiscoveryFolder as DiscoveryFolder
 from lrsplice.store.results import Result as Result, read_result as read_result
 from lrsplice.store.study import Study as Study
+from lrsplice.store.validation import Validation as Validation
 from lrsplice.viewer.launch import Viewer as Viewer, view as view
