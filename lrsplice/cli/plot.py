@@ -5,6 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.plots import options as declared
 
 
 def _example(text: str) -> str:
@@ -32,27 +33,17 @@ def command() -> None:
 
 @command.command(epilog=_example("heatmap usage.tsv --colour condition,sex -o heatmap.pdf"))
 @_source
-@click.option("--top", type=options.Count(min=1), default=50, help="The most rows to draw.")
+@options.option(declared.HEATMAP_TOP, "The most rows to draw.")
 @click.option("--genes", metavar="A,B", callback=options.listed, help="Draw these genes' events, changing or not.")
 @click.option("--variable", is_flag=True, help="Choose the most variable events, blind to the test.")
 @_adjusted
-@click.option("--values", type=click.Choice(["centred", "raw", "z"]), default="centred", help="How rows are scaled.")
+@options.option(declared.VALUES, "How rows are scaled.")
 @click.option(
     "--colour", "--color", metavar="A,B", callback=options.listed, help="Sheet columns to draw above the samples."
 )
 @click.option("--by-group", is_flag=True, help="Order samples by the first such column, and do not cluster them.")
-@click.option(
-    "--linkage",
-    type=click.Choice("weighted average complete single ward".split()),
-    default="weighted",
-    help="How clusters are joined.",
-)
-@click.option(
-    "--metric",
-    type=click.Choice(["cityblock", "euclidean", "correlation"]),
-    default="cityblock",
-    help="The distance to cluster by.",
-)
+@options.option(declared.LINKAGE, "How clusters are joined.")
+@options.option(declared.METRIC, "The distance to cluster by.")
 @_study
 @_output
 def heatmap(source: Path, **settings: Any) -> None:
@@ -70,7 +61,7 @@ def heatmap(source: Path, **settings: Any) -> None:
 )
 @click.option("--shape", metavar="COLUMN", help="The sheet's column that chooses the markers.")
 @_adjusted
-@click.option("--top", type=options.Count(2, 20_000), default=2000, help="How many of the most variable events.")
+@options.option(declared.PCA_TOP, "How many of the most variable events.")
 @click.option("--components", metavar="I,J", default="1,2", callback=options.listed, help="The two to draw.")
 @click.option("--labels", is_flag=True, help="Name every sample that there is room for.")
 @click.option("--label", metavar="A,B", callback=options.listed, help="Name these samples.")
@@ -86,7 +77,7 @@ def pca(source: Path, components: list[str], **settings: Any) -> None:
 
 @command.command(epilog=_example("volcano usage.tsv -o volcano.png"))
 @click.argument("result", type=options.PATH)
-@click.option("--top", type=options.Count(0, 100), default=10, help="How many of the best genes to label.")
+@options.option(declared.VOLCANO_TOP, "How many of the best genes to label.")
 @_output
 def volcano(result: Path, **settings: Any) -> None:
     """Draw each event's effect against its p-value."""
@@ -96,9 +87,7 @@ def volcano(result: Path, **settings: Any) -> None:
 @command.command(epilog=_example("switch usage.tsv USP39 -o switch.svg"))
 @click.argument("result", type=options.PATH)
 @click.argument("gene", required=False)
-@click.option(
-    "--max-isoforms", type=options.Count(1, 200), default=6, help="To draw: the switch's, then the most used."
-)
+@options.option(declared.SWITCH_ISOFORMS, "To draw: the switch's, then the most used.")
 @_genome
 @_study
 @_output
@@ -115,11 +104,9 @@ def switch(result: Path, gene: str | None, **settings: Any) -> None:
 @click.argument("target", required=False)
 @click.option("--by", metavar="COLUMN", help="The groups, one track each.  [default: the compared ones]")
 @click.option("--each-sample", is_flag=True, help="Give every sample a track.")
-@click.option("--min-reads", type=options.Number(min=0), default=1, help="Reads that a junction needs in some track.")
-@click.option(
-    "--min-share", type=options.SHARE, default=0.02, help="The share of its strongest rival's reads that it needs."
-)
-@click.option("--max-isoforms", type=options.Count(0, 200), default=40, help="To draw: the named, then the most used.")
+@options.option(declared.MIN_READS, "Reads that a junction needs in some track.")
+@options.option(declared.MIN_SHARE, "The share of its strongest rival's reads that it needs.")
+@options.option(declared.SASHIMI_ISOFORMS, "To draw: the named, then the most used.")
 @click.option("--shrink/--no-shrink", default=True, help="Shrink introns.")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these instead of the study's.")
 @click.option("--scans", type=options.PATH, metavar="DIR", help="As given to quantify; it holds the coverage.")
@@ -138,7 +125,7 @@ def sashimi(source: Path, target: str | None, **settings: Any) -> None:
 @command.command(epilog=_example("overlap usage.tsv leafcutter.tsv rmats.tsv -o venn.svg"))
 @click.argument("results", type=options.PATH, nargs=-1, required=True)
 @options.names("results")
-@click.option("--style", type=click.Choice(["auto", "venn", "upset"]), default="auto", help="auto: Venn up to three.")
+@options.option(declared.STYLE, "auto: Venn up to three.")
 @click.option("--tested-in-all", is_flag=True, help="Count only genes that every result tested.")
 @_output
 def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> None:

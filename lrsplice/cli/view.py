@@ -7,6 +7,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
+from lrsplice.viewer.options import PORT
 
 
 @click.command(
@@ -17,7 +18,7 @@ from lrsplice.cli.console import say
 @click.option("--results", type=options.PATH, multiple=True, metavar="FILE...", help="Tables of test or import.")
 @click.option("--annotation", type=options.PATH, metavar="GTF", help="Marks junctions as annotated or novel.")
 @click.option("--open", "browse", is_flag=True, help="Open the viewer in your browser.")
-@click.option("--port", type=options.Count(0, 65535), help="Where to listen.  [default: the first free one from 8765]")
+@options.option(PORT, "Where to listen.  [default: the first free one from 8765]")
 @click.option("--share", is_flag=True, help="Let other computers in, if they have the token in the printed link.")
 @click.option("--token", is_flag=True, help="Ask for a token on this computer too, as when others can log in to it.")
 @click.option(

@@ -25,11 +25,11 @@ _REGIONS: dict[int, dict[tuple[int, ...], tuple[float, float]]] = {
 
 def intersections(sets: Sets) -> dict[Combination, int]:
     """The number of items in exactly each combination of sets, largest first. Names keep their order."""
-    holders = defaultdict(list)
+    sets_of = defaultdict(list)
     for name, items in sets.items():
         for item in set(items):
-            holders[item].append(name)
-    counts = Counter(map(tuple, holders.values()))
+            sets_of[item].append(name)
+    counts = Counter(map(tuple, sets_of.values()))
     return dict(sorted(counts.items(), key=lambda entry: (-entry[1], -len(entry[0]), entry[0])))
 
 

@@ -5,12 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 # Only Ensembl's versions are dropped: in other names, such as AC0123.1, the number tells genes apart.
-_ENSEMBL_VERSION = re.compile(r"^(ens\w+)\.\d+$")
+_ENSEMBL_VERSION = re.compile(r"^(ens\w+)\.\d+$", re.IGNORECASE)
+
+
+def without_version(name: str) -> str:
+    return _ENSEMBL_VERSION.sub(r"\1", name)
 
 
 def name_key(name: str) -> str:
     """What the spellings of one name have in common: they may differ in letter case and in Ensembl's version."""
-    return _ENSEMBL_VERSION.sub(r"\1", name.strip().casefold())
+    return without_version(name.strip().casefold())
 
 
 class GeneMatcher:

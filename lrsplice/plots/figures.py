@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,18 +20,23 @@ from lrsplice.draw.sets import upset_plot, venn_plot
 from lrsplice.draw.style import figure_bytes, figure_format
 from lrsplice.io.genome import Genome
 from lrsplice.io.tables import write_table
+from lrsplice.model.coordinates import one_based
+from lrsplice.plots import options
 from lrsplice.plots.heatmap import cluster, heatmap_plot, heatmap_rows
 from lrsplice.plots.overlap import changing_genes
 from lrsplice.plots.overview import sample_components, volcano_plot, volcano_points
 from lrsplice.plots.sashimi import sashimi_of
 from lrsplice.plots.sashimi_drawing import sashimi_plot
+from lrsplice.plots.source import Given, Source, noun_of, open_source
 from lrsplice.plots.switch import genome_for_orfs, switch_of, switch_plot
 from lrsplice.plots.values import kind_of, unit_of
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats.variables import find_name
-from lrsplice.store.source import Given, Source, noun_of, open_source, result_label
+from lrsplice.store.comparisons import Results
+from lrsplice.store.opening import open_result
 
 Place = Path | str | None
 MOST_RESULTS = 20
@@ -45,28 +50,27 @@ class Plot(NamedTuple):
         return contents_repr(self)
 
 
+@checked(options.HEATMAP_TOP, options.VALUES, options.LINKAGE, options.METRIC)
 @writes("plot", "source study", single=True)
 def plot_heatmap(
     source: Given,
     out: Place = None,
     *,
-    top: int = 50,
+    top: int = options.HEATMAP_TOP.default,
     genes: Sequence[str] = (),
     variable: bool = False,
     adjusted: bool = False,
-    values: str = "centred",
+    values: options.Scaling = options.VALUES.default,
     colour: Sequence[str] = (),
     by_group: bool = False,
-    linkage: str = "weighted",
-    metric: str = "cityblock",
+    linkage: options.Linkage = options.LINKAGE.default,
+    metric: options.Metric = options.METRIC.default,
     study: Place = None,
     platform: str | None = None,
     title: str | None = None,
     table: bool = False,
 ) -> Plot:
     """A result's best changing events, or the most `variable` ones. `values` is raw, centred or z."""
-    if values not in ("raw", "centred", "z"):
-        raise InputError(f"There are no '{values}' values. Choose raw, centred or z.")
     opened = _open(source, out, study, platform)
     raw, labels, what = heatmap_rows(opened, top, genes, variable, adjusted)
     names: Sequence[str | None] = colour or [None]
@@ -95,6 +99,7 @@ def plot_heatmap(
     return _done(figure, shown.reset_index(), out, table)
 
 
+@checked(options.PCA_TOP)
 @writes("plot", "source study", single=True)
 def plot_pca(
     source: Given,
@@ -103,7 +108,7 @@ def plot_pca(
     colour: str | None = None,
     shape: str | None = None,
     adjusted: bool = False,
-    top: int = 2000,
+    top: int = options.PCA_TOP.default,
     components: Sequence[int] = (1, 2),
     labels: bool = False,
     label: Sequence[str] = (),
@@ -127,22 +132,29 @@ def plot_pca(
     return _done(figure, found.scores.reset_index(), out, table)
 
 
+@checked(options.VOLCANO_TOP)
 @writes("plot", "result", single=True)
 def plot_volcano(
-    result: Given, out: Place = None, *, top: int = 10, title: str | None = None, table: bool = False
+    result: Given,
+    out: Place = None,
+    *,
+    top: int = options.VOLCANO_TOP.default,
+    title: str | None = None,
+    table: bool = False,
 ) -> Plot:
     """Every tested row of a result, with the `top` best changing genes labelled."""
     found = volcano_points(_open(result, out))
     return _done(volcano_plot(*found, title or "", top), found.points, out, table)
 
 
+@checked(options.SWITCH_ISOFORMS)
 @writes("plot", "result study genome", single=True)
 def plot_switch(
     result: Given,
     gene: str | None = None,
     out: Place = None,
     *,
-    max_isoforms: int = 6,
+    max_isoforms: int = options.SWITCH_ISOFORMS.default,
     genome: Place = None,
     study: Place = None,
     platform: str | None = None,
@@ -157,12 +169,19 @@ def plot_switch(
     return _done(figure, found.shares.rename_axis("transcript_id").reset_index(), out, table)
 
 
+@checked(options.MIN_READS, options.MIN_SHARE, options.SASHIMI_ISOFORMS)
 @writes("plot", "source study genome isoforms", single=True)
 def plot_sashimi(
     source: Given,
     target: str | None = None,
     out: Place = None,
     *,
+    by: str | None = None,
+    each_sample: bool = False,
+    min_reads: float = options.MIN_READS.default,
+    min_share: float = options.MIN_SHARE.default,
+    max_isoforms: int = options.SASHIMI_ISOFORMS.default,
+    shrink: bool = True,
     genome: Place = None,
     isoforms: Place = None,
     scans: Place = None,
@@ -170,27 +189,42 @@ def plot_sashimi(
     platform: str | None = None,
     title: str | None = None,
     table: bool = False,
-    **options: Any,
 ) -> Plot:
     """Coverage, junctions and isoforms at a gene, isoform, event or region; by default at a result's best event.
 
-    `options` are by, each_sample, min_reads, min_share, max_isoforms and shrink, as in the command.
+    Each group of the column `by` gets a track. A junction needs `min_reads` in some track, and `min_share` of the
+    reads of its strongest competitor.
     """
     opened = _open(source, out, study, platform)
     with _genome(opened, genome) as sequences:
         catalog, folder = (Path(path) if path else None for path in (isoforms, scans))
-        found = sashimi_of(opened, target, genome=sequences, isoforms=catalog, scans=folder, **options)
-    arcs = found.arcs.assign(contig=found.contig, start=found.arcs["start"] + 1)[["contig", "start", "end", "kind"]]
+        found = sashimi_of(
+            opened,
+            target,
+            by=by,
+            each_sample=each_sample,
+            min_reads=min_reads,
+            min_share=min_share,
+            max_isoforms=max_isoforms,
+            shrink=shrink,
+            genome=sequences,
+            isoforms=catalog,
+            scans=folder,
+        )
+    arcs = found.arcs.assign(contig=found.contig, start=one_based(found.arcs["start"]))[
+        ["contig", "start", "end", "kind"]
+    ]
     drawn = pd.concat([arcs, pd.DataFrame({track.name: track.values for track in found.tracks})], axis=1)
     return _done(sashimi_plot(found if title is None else replace(found, title=title)), drawn, out, table)
 
 
+@checked(options.STYLE)
 @writes("plot", "results", single=True)
 def plot_overlap(
-    results: Sequence[Given] | Mapping[str, Given],
+    results: Results,
     out: Place = None,
     *,
-    style: str = "auto",
+    style: options.OverlapStyle = options.STYLE.default,
     tested_in_all: bool = False,
     title: str | None = None,
     table: bool = False,
@@ -198,11 +232,13 @@ def plot_overlap(
     """The changing genes of several results, named by their keys or files. `style` is venn, upset or auto."""
     if not 2 <= len(results) <= (3 if style == "venn" else MOST_RESULTS):
         raise InputError(f"A Venn diagram takes 2 or 3 results, and an UpSet plot 2 to {MOST_RESULTS}.")
-    sources = [_open(given, out) for given in (results.values() if isinstance(results, Mapping) else results)]
-    names = list(results) if isinstance(results, Mapping) else [result_label(source) for source in sources]
+    if out:
+        figure_format(Path(out))
+    opened = [open_result(given) for given in (results.values() if isinstance(results, Mapping) else results)]
+    names = list(results) if isinstance(results, Mapping) else [result.name for result in opened]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two results are called {repeated[0]}. Name them apart with --names.")
-    sets = changing_genes({name: source.table for name, source in zip(names, sources, strict=True)}, tested_in_all)
+    sets = changing_genes({name: result.table for name, result in zip(names, opened, strict=True)}, tested_in_all)
     genes = sorted(set().union(*sets.values()))
     unit = "bunches" if genes and all(gene.startswith("bunch_") for gene in genes) else "genes"
     if title is None:

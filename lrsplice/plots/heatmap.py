@@ -17,11 +17,11 @@ from scipy.cluster import hierarchy
 from lrsplice.draw.labels import as_groups, group_colours, short_names, text_width, wrapped
 from lrsplice.draw.style import DIVERGING, INK, PALETTE, SEQUENTIAL, new_figure, shortened, styled
 from lrsplice.draw.words import spoken
+from lrsplice.plots.source import Source, gene_labels, noun_of, of_genes
 from lrsplice.plots.values import chosen_rows, kind_of, row_keys, value_pieces
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.components import most_variable
-from lrsplice.store.source import Source, gene_labels, noun_of, of_genes
 
 log = logging.getLogger(__name__)
 
@@ -110,12 +110,12 @@ def _group_values(source: Source, events: pd.DataFrame, keys: pd.MultiIndex) -> 
 
 def _labels(events: pd.DataFrame, alternatives: Sequence[str]) -> list[str]:
     labels = []
-    for gene, row, way in zip(gene_labels(events), events.itertuples(), alternatives, strict=True):
-        if way.startswith(("J:", "IR:")):
-            way = f"{'retained ' * way.startswith('IR')}{row.contig}:{way.partition(':')[2]}"
-        elif way != row.event_id and not way.startswith(f"{row.contig}:"):
-            way = f"{row.event_type} {row.start}-{row.end} {way}".replace("_", " ")
-        labels.append(way if gene == f"{row.contig}:{row.start}" else f"{gene} {way}")
+    for gene, row, alternative in zip(gene_labels(events), events.itertuples(), alternatives, strict=True):
+        if alternative.startswith(("J:", "IR:")):
+            alternative = f"{'retained ' * alternative.startswith('IR')}{row.contig}:{alternative.partition(':')[2]}"
+        elif alternative != row.event_id and not alternative.startswith(f"{row.contig}:"):
+            alternative = f"{row.event_type} {row.start}-{row.end} {alternative}".replace("_", " ")
+        labels.append(alternative if gene == f"{row.contig}:{row.start}" else f"{gene} {alternative}")
     # A junction has a PSI in the event at each of its ends.
     repeated = pd.Series(labels).duplicated(keep=False)
     types = events["event_type"]

@@ -10,11 +10,12 @@ import pandas as pd
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.places import parse_place
+from lrsplice.model.coordinates import parse_span, zero_based
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Transcript
+from lrsplice.plots.source import Source, find_gene, gene_labels, of_genes
 from lrsplice.plots.switch import switch_row
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import Source, find_gene, gene_labels, of_genes
 from lrsplice.store.study import Block
 
 MOST_GENES = 200
@@ -62,7 +63,7 @@ def find_locus(source: Source, target: str | None) -> PlotTarget:
     name, (start, end), strand = region.contig, sorted((region.first, region.last)), region.strand
     known = (source.study.genes if source.has_study else source.table)["contig"].unique()
     contig = match_contigs([name], known, f"The region {target}", source.name)[name]
-    return PlotTarget(f"{contig}:{start:,}-{end:,}", contig, max(start - 1, 0), max(end, 1), strand)
+    return PlotTarget(f"{contig}:{start:,}-{end:,}", contig, max(zero_based(start), 0), max(end, 1), strand)
 
 
 def locus_blocks(source: Source, locus: PlotTarget) -> list[Block]:
@@ -99,17 +100,19 @@ def event_edges(source: Source, locus: PlotTarget, blocks: list[Block]) -> pd.Da
         return own.assign(edge=edges).explode("edge")
     found = [] if locus.row.get("event_type") != "intron" else [("", Edge(locus.start, locus.end, "junction"))]
     for block in blocks:
-        (graph,), ways = block.graphs(), block.alternatives
-        for way in ways[ways["event_id"] == event].itertuples():
-            found += [(way.alternative, graph.edges[i]) for i in way.edges if graph.edges[i].kind != "segment"]
+        (graph,), alternatives = block.graphs(), block.alternatives
+        for alternative in alternatives[alternatives["event_id"] == event].itertuples():
+            found += [
+                (alternative.alternative, graph.edges[i]) for i in alternative.edges if graph.edges[i].kind != "segment"
+            ]
     return pd.DataFrame(found, columns=["alternative", "edge"]).merge(own, "left", "alternative")
 
 
 def imported_edges(junctions: object, start: int, end: int) -> list[Edge]:
     """An imported alternative lists its junctions, and has none if it is a retained intron."""
     if not isinstance(junctions, str):
-        return [Edge(start - 1, end, "intron")]
-    return [Edge(int(first) - 1, int(last), "junction") for first, last in re.findall(r"(\d+)-(\d+)", junctions)]
+        return [Edge(zero_based(start), end, "intron")]
+    return [Edge(*parse_span(span), "junction") for span in re.findall(r"\d+-\d+", junctions)]
 
 
 def _of_row(source: Source, rows: pd.DataFrame) -> PlotTarget:
@@ -121,10 +124,12 @@ def _of_row(source: Source, rows: pd.DataFrame) -> PlotTarget:
     gene, name = row.get("gene_id"), gene_labels(rows.head(1)).iloc[0]
     if source.has_study and gene in source.study.genes.index:
         name = source.study.genes.at[gene, "gene_name"] or name
-    place = row["contig"], int(row["start"]) - 1, int(row["end"]), row["strand"]
+    place = row["contig"], zero_based(int(row["start"])), int(row["end"]), row["strand"]
     return PlotTarget(f"{name}, {row['event_id']}", *place, gene, row, True)
 
 
 def _of_gene(source: Source, gene: str) -> PlotTarget:
     own, row = source.study.genes.loc[gene], switch_row(source, gene) if source.result else {}
-    return PlotTarget(own["gene_name"] or gene, own["contig"], own["start"] - 1, own["end"], own["strand"], gene, row)
+    return PlotTarget(
+        own["gene_name"] or gene, own["contig"], zero_based(own["start"]), own["end"], own["strand"], gene, row
+    )

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import pandas as pd
 
+from lrsplice.model.gene_names import without_version
+from lrsplice.plots.source import judged
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import judged, without_version
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def changing_genes(tables: Mapping[str, pd.DataFrame], tested_in_all: bool = Fal
 def _genes(table: pd.DataFrame, by: str) -> pd.Series:
     """By row. LeafCutter and MntJULiP may give an event several."""
     names = table.get(by, table["gene_id"]).astype(object).fillna(table["gene_id"]).dropna().astype(str)
-    return without_version(names.str.split(",").explode())
+    return names.str.split(",").explode().map(without_version)
 
 
 def _least_shared(genes: Mapping[str, pd.Series]) -> tuple[int, str, str]:

@@ -18,13 +18,14 @@ from lrsplice.model.graph import Edge
 from lrsplice.model.scan import FileScan
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
 from lrsplice.plots.locus import PlotTarget, catalog_isoforms, event_edges, find_locus, locus_blocks
+from lrsplice.plots.options import MIN_READS, MIN_SHARE, SASHIMI_ISOFORMS
 from lrsplice.plots.sashimi_drawing import Sashimi, Track
+from lrsplice.plots.source import Source
 from lrsplice.plots.switch import with_orfs
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import counted, examples
 from lrsplice.runtime.progress import track
 from lrsplice.shortreads.stored import open_scan
-from lrsplice.store.source import Source
 from lrsplice.store.study import Block, Study
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,9 @@ def sashimi_of(
     *,
     by: str | None = None,
     each_sample: bool = False,
-    min_reads: float = 1,
-    min_share: float = 0.02,
-    max_isoforms: int = 40,
+    min_reads: float = MIN_READS.default,
+    min_share: float = MIN_SHARE.default,
+    max_isoforms: int = SASHIMI_ISOFORMS.default,
     shrink: bool = True,
     isoforms: Path | None = None,
     genome: Genome | None = None,

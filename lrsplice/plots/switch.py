@@ -20,10 +20,10 @@ from lrsplice.graph.orf import predict_orf, start_codon
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals, shared_bases
+from lrsplice.plots.source import Source, find_gene
 from lrsplice.plots.values import isoform_values
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import scratch_folder
-from lrsplice.store.source import Source, find_gene
 
 NOTABLE_SHARE = 0.02
 _NMD = {"gained": "the rising isoform invites NMD", "lost": "the falling isoform invites NMD"}

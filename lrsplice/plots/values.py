@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from lrsplice.plots.source import Source
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import STEADY_READS
 from lrsplice.store.blocks import event_totals
 from lrsplice.store.results import KEY, companion, read_sample_values
-from lrsplice.store.source import Source
 from lrsplice.store.study import Block
 from lrsplice.store.study_writer import FEWEST_LSV_READS, FEWEST_READS
 
@@ -99,9 +99,9 @@ def _intron_values(block: Block) -> pd.DataFrame:
 
 
 def _stored(source: Source, part: str) -> Iterator[pd.DataFrame]:
-    if (table := getattr(source.result, part, None)) is not None and not source.path:
+    if (table := getattr(source.result, part, None)) is not None:
         return iter([table.set_index(KEY)[source.samples]])
-    if source.path and (file := companion(source.path, f"{part}.tsv")).exists():
+    if source.result and source.result.path and (file := companion(source.result.path, f"{part}.tsv")).exists():
         return read_sample_values(file, source.samples)
     if part == "adjusted":
         raise InputError(

@@ -5,9 +5,9 @@ from lrsplice.draw.pca import FEWEST_SAMPLES, PCA_ROWS, pca_picture
 from lrsplice.draw.report import Part, Picture, Text
 from lrsplice.io.genome import Genome
 from lrsplice.plots.overview import sample_components, volcano_plot, volcano_points
+from lrsplice.plots.source import Source
 from lrsplice.plots.switch import switch_of, switch_plot
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import Source
 
 
 def study_pca(source: Source, column: str | None) -> list[Part]:
@@ -27,7 +27,7 @@ def volcano(source: Source) -> list[Part]:
 
 def switches(source: Source, genome: Genome | None, most: int) -> list[Part]:
     table = source.part("switches")
-    if table is None or not source.given_study or source.groups().nunique() > MOST_GROUPS:
+    if table is None or not most or source.groups().nunique() > MOST_GROUPS:
         return []
     found = (switch_of(source, gene, genome) for gene in table["gene_id"].head(most))
     return [Picture.of(f"Switch {i}", switch_plot(switch), wide=True) for i, switch in enumerate(found, 1)]

@@ -2,27 +2,20 @@
 
 import pandas as pd
 
+from lrsplice.differential.planning import METHODS
 from lrsplice.draw.report import Bars, Part, Report, Table, Text, shown
 from lrsplice.draw.words import signed, spoken, spoken_alternative, spoken_list
 from lrsplice.io.genome import Genome
+from lrsplice.plots.source import Source, gene_labels, judged
 from lrsplice.report import pictures
 from lrsplice.runtime.messages import counted
-from lrsplice.store.source import Source, gene_labels, judged
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
-_METHODS = {
-    "isoform": "a test of each isoform's share of its gene",
-    "dsr": "a Dirichlet-multinomial test of splicing ratios, after LeafCutter and MntJULiP",
-    "dsa": "a negative binomial test of intron abundance, after MntJULiP",
-    "paths": "a linear model of path signals, after EventPointer",
-    "dpsi": "the posterior of ΔPSI, after MAJIQ",
-    "het": "tests on each sample's own PSI, after MAJIQ HET",
-}
 
 
-def add_result(report: Report, source: Source, genome: Genome | None, drawn: int) -> None:
+def add_result(report: Report, name: str, source: Source, genome: Genome | None, drawn: int) -> None:
     """`drawn` is how many switches get a picture."""
-    name, table, info, switches = source.name, source.table, source.info, source.part("switches")
+    table, info, switches = source.table, source.info, source.part("switches")
     noun, tested, changing = source.noun, judged(table), table[table["changing"]]
     contrast = source.contrast or info.get("compare") or ""
     # Without a catalog, a bunch stands in for a gene.
@@ -100,13 +93,14 @@ def _events(source: Source, changing: pd.DataFrame) -> Table:
 
 
 def _methods(name: str, info: dict) -> str:
-    if info.get("method") not in _METHODS or "formula" not in info:
+    if info.get("method") not in METHODS or "formula" not in info:
         return f"The comparison “{name}” was read from a table of {info.get('imported_from', 'unknown method')}."
     rate = f", at a false discovery rate of {info['options']['fdr']}" if "fdr" in info["options"] else ""
     if rate and info["options"].get("min_delta"):
         rate += f" and for changes of at least {info['options']['min_delta']}"
+    method = METHODS[info["method"]].description
     version = f"lrsplice {info['version']}, " if "version" in info else ""
     return (
-        f"In “{name}”, {counted(len(info['samples']), 'sample')} were compared by {_METHODS[info['method']]} "
+        f"In “{name}”, {counted(len(info['samples']), 'sample')} were compared by {method} "
         f"({version}design {info['formula']}){rate}."
     )

@@ -4,9 +4,9 @@ import pandas as pd
 
 from lrsplice.draw.report import SHALLOW, Report, Table, shallow, shown
 from lrsplice.model.platforms import PLATFORMS
+from lrsplice.plots.source import Source
 from lrsplice.report import pictures
 from lrsplice.runtime.messages import counted, examples
-from lrsplice.store.source import Source
 from lrsplice.store.study import Study
 
 _LIBRARY_COLUMNS = {
@@ -20,7 +20,7 @@ _LIBRARY_COLUMNS = {
 def add_study(report: Report, study: Study, compared: str | None) -> None:
     """`compared` is the sheet's column that tells the groups apart, if a result names one."""
     compared = compared if compared in study.samples else None
-    events, parts = study.info["events"], pictures.study_pca(Source(str(study.path), given_study=study), compared)
+    events, parts = study.info["events"], pictures.study_pca(Source(study), compared)
     measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORMS[p].words}" for p in study.platforms)
     platforms = " and ".join(PLATFORMS[platform].words for platform in study.platforms)
     kinds = {"lsv": "LSV", "path": "path event", "bunch": "bunch", "classic": "classic event"}

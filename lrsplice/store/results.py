@@ -4,21 +4,27 @@
 each of PARTS that the method gives.
 """
 
+import copy
 import json
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lrsplice.io.files import require_file
 from lrsplice.io.tables import numbers, read_table, write_table
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.messages import contents_repr
-from lrsplice.runtime.output import staged_file
+from lrsplice.runtime.messages import contents_repr, examples
+from lrsplice.runtime.output import current_path, staged_file
 from lrsplice.runtime.record import file_crc
+from lrsplice.stats.design import Design, build_design
+from lrsplice.stats.variables import Question
+from lrsplice.store.study import Study
 from lrsplice.version import VERSION
 
 FORMAT = 1
@@ -28,11 +34,10 @@ COLUMNS = (
 ).split()
 PARTS = ("alternatives", "pairs", "adjusted", "switches", "samples")
 
-_KNOWN_TYPES = dict.fromkeys(COLUMNS, "text") | {"start": "integer", "end": "integer", "changing": "flag"}
-
 KEY = ["event_id", "alternative"]
 VALUES_AT_ONCE = 2_000_000
 
+_KNOWN_TYPES = dict.fromkeys(COLUMNS, "text") | {"start": "integer", "end": "integer", "changing": "flag"}
 _KNOWN_TYPES |= dict.fromkeys(("delta_psi", "p_value", "q_value"), "number")
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "flag": "boolean"}
 _ABSENT = ["NA", ""]
@@ -53,6 +58,7 @@ class Result:
     adjusted: event_id and alternative, then each sample's covariate-adjusted PSI or count.
     switches: a row per changing gene, with its falling and rising isoform.
     samples: of an imported result, as `adjusted`, but each sample's own PSI or count.
+    path: the file that it was read from, if any.
     """
 
     table: pd.DataFrame
@@ -62,9 +68,100 @@ class Result:
     adjusted: pd.DataFrame | None = None
     switches: pd.DataFrame | None = None
     samples: pd.DataFrame | None = None
+    path: Path | None = None
 
     def __repr__(self) -> str:
         return contents_repr(self)
+
+    def __str__(self) -> str:
+        """What messages call it."""
+        return str(self.path or f"the {self.info.get('method', 'given')} result")
+
+    @property
+    def name(self) -> str:
+        """Its file's name without the ending, or else its method."""
+        return companion(self.path, "json").stem if self.path else self.info.get("method", "result")
+
+    @property
+    def imported(self) -> bool:
+        return "imported_from" in self.info
+
+    @property
+    def kind(self) -> str:
+        """What the rows are. Of a table that has lost its JSON, only isoforms and introns are recognised."""
+        types = set(self.table["event_type"].head(1))
+        return self.info.get("kind") or next(iter(types & {"isoform", "intron"}), "")
+
+    def part(self, name: str) -> pd.DataFrame | None:
+        """One of PARTS, read from beside the file if it has not been yet."""
+        if self.path and getattr(self, name) is None:
+            setattr(self, name, _read_part(self.path, name, _read_info(self.path).get("files", {})))
+        return getattr(self, name)
+
+    def groups(self) -> pd.Series:
+        """Each compared sample's group, with the reference level first. Empty for a numeric predictor."""
+        levels = pd.CategoricalDtype(self.info.get("levels") if self.info.get("groups") else [])
+        return pd.Series(self.info.get("groups") or {}, name=self.info.get("compare"), dtype=levels)
+
+    def with_study(self, study: Study) -> "Result":
+        """The same result, with the study that the user names in place of the one that it remembers."""
+        result = copy.copy(self)
+        vars(result).pop("study", None)
+        vars(result).pop("design", None)
+        result._found_study = study
+        return result
+
+    @cached_property
+    def _found_study(self) -> Study | None:
+        remembered = self.info.get("study")
+        return Study(remembered) if remembered and current_path(Path(remembered), "study.json").is_file() else None
+
+    @property
+    def has_study(self) -> bool:
+        """Whether its study was named, or is still where it was."""
+        return self._found_study is not None
+
+    @cached_property
+    def study(self) -> Study:
+        """The study that was tested. Raises InputError if it is not found, or lacks the result's samples or genes."""
+        study = self._found_study
+        if study is None:
+            where = f"is no longer at {self.info['study']}" if self.info.get("study") else "is not known"
+            raise InputError(f"The study of {self} {where}. Name it with --study.")
+        if self.info and not self.imported:
+            measured, genes = study.libraries(self.info["platform"]).index, self.table["gene_id"]
+            foreign = [sample for sample in self.info["samples"] if sample not in measured]
+            foreign += genes[~genes.isin(study.genes.index)].tolist()
+            if foreign:
+                raise InputError(
+                    f"{self} was not made from {study.path}, which lacks {examples(foreign)}. Give its study."
+                )
+        return study
+
+    @cached_property
+    def design(self) -> Design:
+        """The design that was tested, built again from the study's sample sheet."""
+        info = self.info
+        if "effects" not in info:
+            raise InputError(
+                f"{self} does not say what was compared. Give a table of lrsplice test, "
+                f"with its {self.name}.json beside it."
+            )
+        sheet = self.study.samples
+        question = Question(
+            info["compare"],
+            formula=info["formula"],
+            exclude=sheet.index.difference(info["samples"]).tolist(),
+            categorical=[column for column, kind in info["types"].items() if kind == "categorical"],
+            numeric=[column for column, kind in info["types"].items() if kind == "numeric"],
+        )
+        design = build_design(sheet, question)
+        if design.record()["groups"] != info["groups"]:
+            raise InputError(
+                f"The samples of {self.study.path} were in other groups when {self} was made. Test them again."
+            )
+        effects = np.array([[weights[level] for level in design.levels] for weights in info["effects"].values()])
+        return replace(design, effects=effects, effect_names=list(info["effects"]))
 
 
 def companion(path: Path, ending: str) -> Path:
@@ -120,8 +217,11 @@ def read_result(path: Path | str, parts: Collection[str] = PARTS) -> Result:
             "Give a table that lrsplice test or lrsplice import wrote."
         )
     table["changing"] = table["changing"].fillna(False).astype(bool)
-    present = [part for part in parts if part in files and _file(path, part).exists()]
-    return Result(table, info, **{part: _read(_file(path, part), files[part]) for part in present})
+    return Result(table, info, path=path, **{part: _read_part(path, part, files) for part in parts})
+
+
+def _read_part(path: Path, part: str, files: dict[str, Any]) -> pd.DataFrame | None:
+    return _read(_file(path, part), files[part]) if part in files and _file(path, part).exists() else None
 
 
 def _file(path: Path, part: str) -> Path:

@@ -8,8 +8,8 @@ import pandas as pd
 from lrsplice.draw.labels import MOST_GROUPS
 from lrsplice.io.tables import write_table
 from lrsplice.model.platforms import PLATFORMS
+from lrsplice.plots.source import Source, find_gene
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import Source, find_gene, result_label
 from lrsplice.viewer import values
 from lrsplice.viewer.folder import EACH_SAMPLE, POOLED, Folder
 from lrsplice.viewer.gene import Record, records, structure, tracks
@@ -124,14 +124,14 @@ class FolderContent:
         return gene_id
 
 
-def _about(result: Source | None) -> Record | None:
-    if not result or not result.path:
+def _about(source: Source | None) -> Record | None:
+    if not source or not source.result:
         return None
     return {
-        "name": result_label(result),
-        "method": result.info.get("imported_from") or result.info.get("method"),
-        "kind": "imported" if result.imported else result.kind,
-        "contrast": result.contrast,
-        "fold": result.effect != "delta_psi",
-        "probabilities": result.by_probability,
+        "name": source.result.name,
+        "method": source.info.get("imported_from") or source.info.get("method"),
+        "kind": "imported" if source.imported else source.kind,
+        "contrast": source.contrast,
+        "fold": source.effect != "delta_psi",
+        "probabilities": source.by_probability,
     }

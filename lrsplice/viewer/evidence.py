@@ -10,9 +10,10 @@ import pandas as pd
 from lrsplice.graph.classify import FULL, INCOMPLETE
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
-from lrsplice.io.files import damaged
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.graph import SpliceGraph
 from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.store.validation import Validation
 
 Place = tuple[str, int, int]  # of a junction, 1-based and closed
 _PLACE = ["contig", "start", "end"]
@@ -30,12 +31,12 @@ class Evidence:
         annotation: Path | None,
     ) -> None:
         self.discovery = discovery
-        self.checked = _validated_junctions(validation) if validation else None
+        self.checked = _validated_junctions(Validation(validation)) if validation else None
         self.annotated: set[Place] | None = None
         if annotation:
             self.annotated = _junctions(annotation, contigs)
         elif self.checked is not None and self.checked["annotated"].notna().any():
-            self.annotated = set(self.checked.index[self.checked["annotated"] == "true"])
+            self.annotated = set(self.checked.index[self.checked["annotated"].fillna(False).astype(bool)])
         self.classified = bool(discovery and discovery.summary["categories"])
         self.basis = "the catalog" if has_catalog else ""
         if self.annotated is not None or self.classified:
@@ -64,8 +65,8 @@ class Evidence:
 
     def novel_edges(self, graph: SpliceGraph) -> np.ndarray:
         known = self.known([isoform.id for isoform in graph.isoforms])
-        rows = [(graph.contig, start + 1, end, kind) for start, end, kind in graph.edges]
-        held = np.array([known[list(holders)].any() for holders in graph.edge_isoforms], bool)
+        rows = [(graph.contig, one_based(start), end, kind) for start, end, kind in graph.edges]
+        held = np.array([known[list(isoforms)].any() for isoforms in graph.edge_isoforms], bool)
         return self.novel(pd.DataFrame(rows, columns=[*_PLACE, "kind"]), held)
 
     def long_reads(self, graph: SpliceGraph) -> np.ndarray | None:
@@ -89,24 +90,18 @@ class Evidence:
 
 
 def _on_junctions(values: pd.Series, graph: SpliceGraph) -> pd.Series:
-    places = [(graph.contig, start + 1, end if kind == "junction" else 0) for start, end, kind in graph.edges]
+    places = [(graph.contig, one_based(start), end if kind == "junction" else 0) for start, end, kind in graph.edges]
     return pd.Series([values.get(place) for place in places], dtype=object).infer_objects()
 
 
 def _junctions(annotation: Path, contigs: Iterable[str]) -> set[Place]:
     transcripts = read_transcripts(annotation)
     names = match_contigs(sorted({t.contig for t in transcripts}), contigs, annotation, "the folder")
-    return {(names[t.contig], a + 1, b) for t in transcripts if t.contig in names for a, b in t.introns}
+    return {(names[t.contig], one_based(a), b) for t in transcripts if t.contig in names for a, b in t.introns}
 
 
-def _validated_junctions(folder: Path) -> pd.DataFrame:
-    tables, wanted = [], {*_PLACE, "verdict", "reads", "annotated"}
-    for path in (folder / "junctions.tsv", folder / "short_only.tsv"):
-        try:
-            types = dict.fromkeys(("contig", "annotated"), str)
-            table = pd.read_table(path, usecols=wanted.__contains__, dtype=types, keep_default_na=False, na_values="NA")
-            tables.append(table.set_index(_PLACE))
-        except (ValueError, KeyError) as error:
-            raise damaged(path, error) from error
-    both = pd.concat(tables).sort_index()
+def _validated_junctions(validation: Validation) -> pd.DataFrame:
+    tables = validation.junctions, validation.short_only
+    both = pd.concat([table.set_index(_PLACE).filter(["verdict", "reads", "annotated"]) for table in tables])
+    both = both.sort_index()
     return both[~both.index.duplicated()]

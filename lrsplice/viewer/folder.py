@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from intervaltree import IntervalTree
 
 from lrsplice.draw.labels import MOST_GROUPS, as_groups
 from lrsplice.io.contigs import contig_alias
 from lrsplice.io.genome import open_genome
+from lrsplice.model.coordinates import zero_based
+from lrsplice.model.intervals import IntervalIndex
+from lrsplice.plots.source import Source
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.output import current_path
 from lrsplice.store.discovery import DiscoveryFolder
-from lrsplice.store.results import PARTS, companion, read_result
-from lrsplice.store.source import Source
+from lrsplice.store.opening import find_folder, open_result
+from lrsplice.store.results import PARTS, Result, companion
 from lrsplice.store.study import Study
 from lrsplice.viewer.evidence import Evidence
 from lrsplice.viewer.measured import Discovered, Measured, Quantified
@@ -27,10 +28,12 @@ EACH_SAMPLE, POOLED = "sample", "-"  # the two groupings that need no column
 
 
 class Folder:
-    def __init__(self, path: Path, results: Sequence[Path], annotation: Path | None, scratch: Path) -> None:
+    def __init__(
+        self, path: Path, results: Sequence[Path | str | Result], annotation: Path | None, scratch: Path
+    ) -> None:
         self.path = path
-        study = _holding(path, "study", "study.json")
-        found = _holding(path, "discovery", "counts.tsv")
+        study = find_folder(path, "study")
+        found = find_folder(path, "discovery")
         discovery = DiscoveryFolder(found) if found else None
         self.study = Study(study) if study else None
         self.measured: Measured
@@ -44,12 +47,14 @@ class Folder:
             self.measured = Discovered(discovery)
         self.genes = self.measured.genes
         self.has_isoforms = bool(self.genes["isoforms"].any())
-        validation = _holding(path, "validation", "short_only.tsv")
+        validation = find_folder(path, "validation")
         contigs = self.genes["contig"].unique()
         self.evidence = Evidence(contigs, bool(study) and self.has_isoforms, discovery, validation, annotation)
         self.results = self._open_results([*results, *_result_files(path / "results")] if study else [])
         marks = [study and study / "study.json", found and found / "summary.json"]
-        self._stamps = {path: _stamp(path) for path in (*marks, *(r.path for r in self.results.values())) if path}
+        self._stamps = {
+            path: _stamp(path) for path in (*marks, *(r.opened.path for r in self.results.values())) if path
+        }
         genome = self.study and self.study.genome
         # ORFs that the catalog lacks are a nicety, and not worth the wait for an index.
         self.genome = open_genome(genome, scratch) if genome and Path(f"{genome}.fai").is_file() else None
@@ -100,21 +105,20 @@ class Folder:
         if not result or result.imported or result.info.get("platform") != platform:
             compared = result.info.get("compare") if result else None
             by = by or (compared if compared in self.columns else "")
-            result = Source(self.path.name, given_study=self.study, given_platform=platform)
+            result = Source(self.study, platform)
         return as_groups(result.groups(by or None))
 
-    def _open_results(self, paths: Sequence[Path]) -> dict[str, Source]:
+    def _open_results(self, given: Sequence[Path | str | Result]) -> dict[str, Source]:
         sources: dict[str, Source] = {}
-        for path in {path.resolve(): path for path in paths}.values():
-            name, result = companion(path, "json").stem, read_result(path, ())
-            if name in sources:
-                raise InputError(f"Two result tables are called {name}. Rename {path}, with the files beside it.")
-            source = sources[name] = Source(str(path), result, path, self.study)
-            if result.info and not source.imported:
-                _ = source.study  # refuses the result of another study
-            result.table["page"] = self._pages(result.table)
+        for own in {id(own) if isinstance(own, Result) else Path(own).resolve(): own for own in given}.values():
+            result = open_result(own, self.study)
+            if result.name in sources:
+                raise InputError(f"Two result tables are called {result.name}. Rename {result}, with its other files.")
+            _ = result.study  # refuses the result of another study
+            result.table = result.table.assign(page=self._pages(result.table))
+            sources[result.name] = Source(result)
             if lost := result.table["page"].isna().sum():
-                log.warning("%s: %s rows lie in no gene of the study, and have no page.", path, f"{lost:,}")
+                log.warning("%s: %s rows lie in no gene of the study, and have no page.", result, f"{lost:,}")
         # First what rests on most samples, and names isoforms directly.
         main = self.measured.platforms[0]
         rank = {n: (s.info.get("platform") != main, s.kind != "isoform") for n, s in sources.items()}
@@ -129,31 +133,22 @@ class Folder:
         return pages
 
     def _gene_at(self, contig: str, start: int, end: int, strand: str) -> str | None:
-        tree = self._trees.get(contig_alias(contig), IntervalTree())
+        """The gene that overlaps a row most, and of equal ones the shortest."""
         fits = [
-            (min(end + 1, gene.end) - max(start, gene.begin), -gene.length(), gene.data[0])
-            for gene in tree.overlap(start, end + 1)
-            if {strand, gene.data[1]} != {"+", "-"}
+            (min(end, gene.end) - max(start, gene.start), gene.start - gene.end, gene.Index)
+            for gene in self._index.overlapping(contig_alias(contig), zero_based(start), end)
+            if {strand, gene.strand} != {"+", "-"}
         ]
         return max(fits)[2] if fits else None
 
     @cached_property
-    def _trees(self) -> dict[str, IntervalTree]:
-        return {
-            contig_alias(str(contig)): IntervalTree.from_tuples(
-                (gene.start, gene.end + 1, (gene.Index, gene.strand)) for gene in own.itertuples()
-            )
-            for contig, own in self.genes.groupby("contig")
-        }
+    def _index(self) -> IntervalIndex:
+        genes = self.genes.itertuples()
+        return IntervalIndex((contig_alias(gene.contig), zero_based(gene.start), gene.end, gene) for gene in genes)
 
 
 def _stamp(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
-
-
-def _holding(path: Path, child: str, file: str) -> Path | None:
-    """The folder itself or, as `run` lays things out, its child: whichever holds the file."""
-    return next((folder for folder in (path / child, path) if current_path(folder, file).is_file()), None)
 
 
 def _result_files(folder: Path) -> list[Path]:

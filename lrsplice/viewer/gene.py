@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.graph.exons import exon_nodes
+from lrsplice.model.coordinates import zero_based
 from lrsplice.model.graph import Edge, SpliceGraph
 from lrsplice.plots.locus import imported_edges
+from lrsplice.plots.source import Source, judged
 from lrsplice.plots.switch import with_orfs
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import Source, judged
 from lrsplice.viewer.folder import Folder
 from lrsplice.viewer.measured import ViewedGene
 
@@ -86,7 +87,7 @@ def structure(folder: Folder, gene: ViewedGene, result: Source | None) -> Record
         "id": graph.gene_id,
         "name": about["gene_name"] or _imported_name(result, graph.gene_id),
         "contig": graph.contig,
-        "start": min([int(about["start"]) - 1, *(edge["start"] for edge in edges)]),
+        "start": min([zero_based(int(about["start"])), *(edge["start"] for edge in edges)]),
         "end": max([int(about["end"]), *(edge["end"] for edge in edges)]),
         "strand": graph.strand,
         "exons": exon_nodes(graph),
@@ -151,29 +152,35 @@ def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list
 
     A junction that the graph lacks is added to `edges`.
     """
-    rows, ways = result.table[result.table["page"] == graph.gene_id], result.part("alternatives")
+    rows, listed = result.table[result.table["page"] == graph.gene_id], result.part("alternatives")
     rows = rows.dropna(subset=["start", "end"])
-    ways = rows.assign(alternative=rows["event_id"]) if ways is None else ways[ways["event_id"].isin(rows["event_id"])]
+    listed = (
+        rows.assign(alternative=rows["event_id"])
+        if listed is None
+        else listed[listed["event_id"].isin(rows["event_id"])]
+    )
     numbers = {(edge["start"], edge["end"], edge["kind"]): i for i, edge in enumerate(edges)}
     isoforms = {isoform.id: i for i, isoform in enumerate(graph.isoforms)}
     alternatives: dict[str, list[Record]] = {name: [] for name in rows["event_id"]}
-    for way in records(ways):
+    for alternative in records(listed):
         own = []
-        for place in _places(way):
+        for place in _places(alternative):
             if place not in numbers:
                 numbers[place] = len(edges)
                 edges.append(dict(zip(("start", "end", "kind"), place, strict=True)) | {"holders": [], "foreign": True})
             own.append(numbers[place])
-        holders = [isoforms[name] for name in (way.get("isoforms") or "").split(",") if name in isoforms]
-        if own and not holders:
-            holders = sorted(set.intersection(*(set(edges[i]["holders"]) for i in own)))
-        alternatives[way["event_id"]].append({"name": way["alternative"], "edges": own, "isoforms": holders})
+        containing = [isoforms[name] for name in (alternative.get("isoforms") or "").split(",") if name in isoforms]
+        if own and not containing:
+            containing = sorted(set.intersection(*(set(edges[i]["holders"]) for i in own)))
+        alternatives[alternative["event_id"]].append(
+            {"name": alternative["alternative"], "edges": own, "isoforms": containing}
+        )
     return [
         {
             "id": row["event_id"],
             "kind": "imported" if result.imported else "intron",
             "type": row["event_type"] or "event",
-            "start": row["start"] - 1,
+            "start": zero_based(row["start"]),
             "end": row["end"],
             "alternatives": alternatives[row["event_id"]],
         }
@@ -181,8 +188,8 @@ def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list
     ]
 
 
-def _places(way: Record) -> list[Edge]:
+def _places(alternative: Record) -> list[Edge]:
     """Of an imported alternative, or of a row of dsa, which is one junction."""
-    if "junctions" in way:
-        return imported_edges(way["junctions"], way["start"], way["end"])
-    return [Edge(way["start"] - 1, way["end"], "junction")]
+    if "junctions" in alternative:
+        return imported_edges(alternative["junctions"], alternative["start"], alternative["end"])
+    return [Edge(zero_based(alternative["start"]), alternative["end"], "junction")]

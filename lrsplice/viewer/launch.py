@@ -13,10 +13,12 @@ from flask import Flask
 
 from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.errors import InputError
+from lrsplice.store.results import Result
 from lrsplice.viewer.access import LOOPBACK, choose_token
 from lrsplice.viewer.app import create_app
 from lrsplice.viewer.content import FolderContent
 from lrsplice.viewer.folder import Folder
+from lrsplice.viewer.options import PORT
 
 USUAL_PORTS = range(8765, 8815)
 LONGEST_REQUEST = 256 * 1024  # bytes; a pasted list of genes is part of the address
@@ -53,22 +55,25 @@ class Viewer:
 def view(
     folder: Path | str,
     *,
-    results: Sequence[Path | str] = (),
+    results: Sequence[Path | str | Result] = (),
     annotation: Path | str | None = None,
     host: str = LOOPBACK,
-    port: int | None = None,
+    port: int | None = PORT.default,
     token: str | bool = False,
 ) -> Viewer:
     """Start a read-only viewer of a folder that `run`, `quantify` or `discover` wrote, and return at once.
 
-    The viewer has a `url`, and serves until its `close()`, or the end of a `with` block. `results` are tables of
-    `test` or `import`, beside those in `folder`/results. `annotation` marks junctions as annotated or novel.
-    A `host` beyond loopback needs a `token`: True makes a random one. `port` is by default the first free from 8765.
+    The viewer has a `url`, and serves until its `close()`, or the end of a `with` block. `results` come from
+    `test` or `import`, and are shown with those in `folder`/results. `annotation` marks junctions as annotated or
+    novel. A `host` beyond loopback needs a `token`: True makes a random one. `port` is by default the first free one
+    from 8765.
     """
+    port = None if port is None else PORT.check(port)
+    results = [results] if isinstance(results, Result) else results
     secret = choose_token(host, token)
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        opened = Folder(Path(folder), [Path(r) for r in results], Path(annotation) if annotation else None, scratch)
+        opened = Folder(Path(folder), results, Path(annotation) if annotation else None, scratch)
         viewer = Viewer(create_app(FolderContent(opened), secret), host, port, secret)
         viewer.cleanup.push(cleanup.pop_all())
         return viewer

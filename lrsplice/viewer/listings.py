@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lrsplice.model.coordinates import one_based
+from lrsplice.plots.source import Source
 from lrsplice.runtime.errors import InputError
-from lrsplice.store.source import Source
 from lrsplice.store.study import Study
 from lrsplice.viewer.folder import Folder
 from lrsplice.viewer.measured import PLACE, Measured
@@ -83,8 +84,8 @@ class Listings:
         else:
             known, keys = self._isoforms if rows_are == "isoform" else self._events, ["event_id"]
         joined = table.drop(columns=_DERIVED, errors="ignore").merge(known[[*keys, *_DERIVED]], "left", keys)
-        if result.imported and (ways := result.part("alternatives")) is not None and rows_are == "event":
-            joined["complexity"] = joined["event_id"].map(ways["event_id"].value_counts())
+        if result.imported and (listed := result.part("alternatives")) is not None and rows_are == "event":
+            joined["complexity"] = joined["event_id"].map(listed["event_id"].value_counts())
         types = {"first": int, "stop": int, "novel": "boolean", "complexity": "Int64"}
         return joined.fillna({"first": -1, "stop": -1}).astype(types)
 
@@ -106,7 +107,9 @@ class Listings:
             edge, isoform = _pairs(folder.study, "edges", "holders", "isoforms")
             novel[isoform[self._edges["novel"].to_numpy()[edge]]] = True
         elif evidence.annotated is not None and evidence.discovery:
-            introns = ((t.id, (t.contig, a + 1, b)) for t in evidence.discovery.transcripts for a, b in t.introns)
+            introns = (
+                (t.id, (t.contig, one_based(a), b)) for t in evidence.discovery.transcripts for a, b in t.introns
+            )
             novel |= names.isin({name for name, place in introns if place not in evidence.annotated}).to_numpy()
         return table.rename(columns={"transcript_id": "event_id"}).assign(
             event_type=evidence.discovered["category"].reindex(names).to_numpy() if evidence.classified else None,
@@ -121,11 +124,11 @@ class Listings:
         study = self.folder.study
         assert study
         table = study.reader("events").table().drop_columns("reference_edges").to_pandas()
-        ways = table.pop("alternatives").to_numpy(int)
+        sizes = table.pop("alternatives").to_numpy(int)
         alternative, edge = _pairs(study, "alternatives", "edges", "edges")
         novel = np.zeros(len(table), bool)
-        novel[np.repeat(np.arange(len(table)), ways)[alternative[self._edges["novel"].to_numpy()[edge]]]] = True
-        return table.assign(complexity=ways, novel=novel, first=ways.cumsum() - ways, stop=ways.cumsum())
+        novel[np.repeat(np.arange(len(table)), sizes)[alternative[self._edges["novel"].to_numpy()[edge]]]] = True
+        return table.assign(complexity=sizes, novel=novel, first=sizes.cumsum() - sizes, stop=sizes.cumsum())
 
     @cached_property
     def _edges(self) -> pd.DataFrame:

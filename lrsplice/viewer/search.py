@@ -8,6 +8,7 @@ import pandas as pd
 
 from lrsplice.io.contigs import contig_alias
 from lrsplice.io.places import parse_place
+from lrsplice.model.gene_names import name_key
 from lrsplice.runtime.errors import InputError
 from lrsplice.viewer.folder import Folder
 from lrsplice.viewer.listings import Listing
@@ -47,9 +48,11 @@ def matching_rows(folder: Folder, listing: Listing, query: Query) -> pd.DataFram
             rows = rows[rows["changing"]]
     if kind := query.get("type"):
         rows = rows[rows["event_type"] == kind]
-    if ways := query.get("complexity"):
-        least = number({"complexity": ways.removesuffix("+")}, "complexity")
-        rows = rows[(rows["complexity"] >= least if ways.endswith("+") else rows["complexity"] == least).fillna(False)]
+    if complexity := query.get("complexity"):
+        least = number({"complexity": complexity.removesuffix("+")}, "complexity")
+        rows = rows[
+            (rows["complexity"] >= least if complexity.endswith("+") else rows["complexity"] == least).fillna(False)
+        ]
     if novelty := query.get("novelty"):
         rows = rows[(rows["novel"] == (novelty == "novel")).fillna(False)]
     if least := number(query, "reads"):
@@ -79,10 +82,10 @@ def _named(folder: Folder, listing: Listing, text: str, words: list[str] | None)
     """With `words`, the rows that have one of these names, with or without its version; else those that hold `text`."""
 
     def hits(names: pd.Series) -> pd.Series:
-        names = names.astype("string[pyarrow]").str.lower()
         if words is None:
-            return names.str.contains(text.lower(), regex=False, na=False).astype(bool)
-        return names.isin(words) | (len(words) > 1 and names.str.replace(r"\.\d+$", "", regex=True).isin(words))
+            return names.astype("string[pyarrow]").str.contains(text, case=False, regex=False, na=False).astype(bool)
+        wanted = set(map(name_key, words))
+        return names.isin([name for name in names.dropna().unique().tolist() if name_key(name) in wanted])
 
     rows, isoforms, evidence = listing.table, folder.measured.isoforms, folder.evidence
     named = hits(isoforms["transcript_id"])

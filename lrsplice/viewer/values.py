@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lrsplice.model.coordinates import zero_based
+from lrsplice.plots.source import Source
 from lrsplice.plots.values import shown_psi
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.het import TESTS, p_values
-from lrsplice.store.source import Source
 from lrsplice.viewer.gene import Record, listed, members, summarised
 from lrsplice.viewer.measured import ViewedGene
 
@@ -44,7 +45,7 @@ def isoform_values(gene: ViewedGene, isoform: str) -> Values:
 
 
 def intron_values(gene: ViewedGene, start: int, end: int, result: Source, platform: str) -> Values:
-    rows = [i for i, edge in enumerate(gene.graph.edges) if edge == (start - 1, end, "junction")]
+    rows = [i for i, edge in enumerate(gene.graph.edges) if edge == (zero_based(start), end, "junction")]
     counts = gene.matrix("edge_counts")[rows] if rows else np.full((1, len(gene.samples)), np.nan)
     if "size_factors" not in result.info or result.info["platform"] != platform:
         return Values(counts, gene.samples, "Reads", False)
@@ -54,13 +55,17 @@ def intron_values(gene: ViewedGene, start: int, end: int, result: Source, platfo
 
 def imported_values(result: Source, event_id: str) -> Values:
     """The other program's own values, in the order of the event's alternatives."""
-    table, ways, ratio = result.part("samples"), result.part("alternatives"), result.info["kind"] != "intron"
-    names = [event_id] if ways is None else ways["alternative"][ways["event_id"] == event_id].tolist()
+    table, alternatives, ratio = result.part("samples"), result.part("alternatives"), result.info["kind"] != "intron"
+    names = (
+        [event_id]
+        if alternatives is None
+        else alternatives["alternative"][alternatives["event_id"] == event_id].tolist()
+    )
     unit = f"{'PSI' if ratio else 'Reads'} from {result.info['imported_from']}"
     if table is None:
         return Values(np.zeros((len(names), 0)), [], unit, ratio)
     own = table[table["event_id"] == event_id].drop_duplicates("alternative").set_index("alternative")
-    own = own.reindex(names) if ways is not None else own
+    own = own.reindex(names) if alternatives is not None else own
     return Values(own[result.samples].to_numpy(float, na_value=np.nan), result.samples, unit, ratio)
 
 

@@ -20,11 +20,11 @@ from lrsplice.model.transcript import Transcript
 from lrsplice.plots.heatmap import heatmap_plot
 from lrsplice.plots.sashimi import sashimi_of
 from lrsplice.plots.sashimi_drawing import arc_levels
+from lrsplice.plots.source import open_source
 from lrsplice.plots.switch import Switch, differences, switch_plot
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import most_variable, principal_components
 from lrsplice.store.results import Result, read_result
-from lrsplice.store.source import open_source
 
 ODD = {"c1": "<script>", "c2": "$5 or $6", "t1": "=1+1", "t2": "a very long name " * 5 + "of a sample"}
 

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.draw.words import with_minus
+from lrsplice.model.gene_names import GeneMatcher, name_key
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.variables import find_name
-from lrsplice.store.results import Result, companion, read_result
+from lrsplice.store.opening import open_result
+from lrsplice.store.results import Result
 from lrsplice.store.study import Study
 
 Given = Path | str | Study | Result
@@ -21,13 +23,18 @@ FEWEST_NUMBERS = 7  # a column with fewer distinct numbers is drawn as groups
 
 @dataclass
 class Source:
-    """Open one with `open_source`."""
+    """`platform_name` replaces the result's platform, or the study's default one."""
 
-    name: str
-    result: Result | None = None
-    path: Path | None = None  # of the result's table
-    given_study: Study | None = None
-    given_platform: str | None = None
+    opened: Study | Result
+    platform_name: str | None = None
+
+    @property
+    def result(self) -> Result | None:
+        return self.opened if isinstance(self.opened, Result) else None
+
+    @property
+    def name(self) -> str:
+        return str(self.result or self.opened.path)
 
     @property
     def info(self) -> dict[str, Any]:
@@ -35,7 +42,7 @@ class Source:
 
     @property
     def imported(self) -> bool:
-        return "imported_from" in self.info
+        return bool(self.result and self.result.imported)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -45,9 +52,7 @@ class Source:
 
     @property
     def kind(self) -> str:
-        """What a result's rows are. Of a table that has lost its JSON, only isoforms and introns are recognised."""
-        types = set(self.table["event_type"].head(1))
-        return self.info.get("kind") or next(iter(types & {"isoform", "intron"}), "")
+        return self.result.kind if self.result else ""
 
     @property
     def noun(self) -> str:
@@ -69,31 +74,21 @@ class Source:
 
     @property
     def has_study(self) -> bool:
-        return bool(self.given_study or self.info.get("study"))
+        """True also if a result's study has moved, so that the plot asks for it and does not leave out its reads."""
+        return not self.result or self.result.has_study or bool(self.info.get("study"))
 
-    @cached_property
+    @property
     def study(self) -> Study:
-        if not self.given_study and not Path(self.info.get("study") or "/").joinpath("study.json").exists():
-            where = f"is no longer at {self.info['study']}" if self.has_study else "is not known"
-            raise InputError(f"This plot needs the study of {self.name}, which {where}. Give it with --study.")
-        study = self.given_study or Study(self.info["study"])
-        if self.info and not self.imported:
-            measured = study.libraries(self.info["platform"]).index
-            foreign = [name for name in self.info["samples"] if name not in measured]
-            if foreign := foreign + self.table["gene_id"][~self.table["gene_id"].isin(study.genes.index)].tolist():
-                raise InputError(
-                    f"{self.name} is not of {study.path}, which lacks {examples(foreign)}. Give its study."
-                )
-        return study
+        return self.opened.study if isinstance(self.opened, Result) else self.opened
 
     @property
     def platform(self) -> str:
-        return self.study.platform(self.given_platform or self.info.get("platform"))
+        return self.study.platform(self.platform_name or self.info.get("platform"))
 
     @cached_property
     def samples(self) -> list[str]:
         """Those that were compared, or all that the platform measured."""
-        if self.imported or (self.info and not self.given_platform):
+        if self.imported or (self.info and not self.platform_name):
             return list(self.info["samples"])
         return list(self.study.libraries(self.platform).index)
 
@@ -139,20 +134,14 @@ class Source:
 
     def part(self, name: str) -> pd.DataFrame | None:
         """One of the result's smaller tables, such as `switches`."""
-        if self.result and self.path and getattr(self.result, name) is None:
-            setattr(self.result, name, getattr(read_result(self.path, [name]), name))
-        return getattr(self.result, name, None)
+        return self.result.part(name) if self.result else None
 
 
 def open_source(given: Given, study: Path | str | Study | None = None, platform: str | None = None) -> Source:
     """`given` is a study or a result, or the path of one. `study` replaces the one that a result remembers."""
-    if isinstance(given, Study) or (not isinstance(given, Result) and Path(given).is_dir()):
-        own = given if isinstance(given, Study) else Study(given)
-        return Source(str(own.path), given_study=own, given_platform=platform)
-    opened = study if study is None or isinstance(study, Study) else Study(study)
-    if isinstance(given, Result):
-        return Source(given.info.get("method", "the result"), given, None, opened, platform)
-    return Source(str(given), read_result(given, ()), Path(given), opened, platform)
+    if isinstance(given, Path | str) and Path(given).is_dir():
+        given = Study(given)
+    return Source(given if isinstance(given, Study) else open_result(given, study), platform)
 
 
 def noun_of(kind: str) -> str:
@@ -168,7 +157,8 @@ def find_gene(genes: pd.DataFrame, name: str) -> str | None:
     """The identifier of the one of a study's genes that has this identifier or name."""
     if name in genes.index:
         return name
-    found = genes.index[of_genes(genes.reset_index(), [name]).to_numpy()] if name.strip() else []
+    names = [*zip(genes.index, genes.index, strict=True), *zip(genes["gene_name"].fillna(""), genes.index, strict=True)]
+    found = GeneMatcher(names).find(name)
     if len(found) > 1:
         raise InputError(f"Several genes are called {name}. Choose one of {examples(found, 10)}.")
     return found[0] if len(found) else None
@@ -183,19 +173,9 @@ def gene_labels(table: pd.DataFrame) -> pd.Series:
 
 def of_genes(table: pd.DataFrame, genes: list[str]) -> pd.Series:
     """Which rows are of these genes, given by identifier (with or without its version) or by name, in any case."""
-    wanted = {gene.strip().casefold() for gene in genes}
+    wanted = set(map(name_key, genes))
     chosen = pd.Series(False, table.index)
     for column in {"gene_id", "gene_name"} & set(table):
-        names = table[column].astype("string").str.casefold().str.split(",").explode()
-        found = names.isin(wanted) | without_version(names).isin(wanted)
-        chosen |= found.groupby(level=0).any()
+        names = table[column].dropna().astype(str).str.split(",").explode()
+        chosen[names.index[names.map(name_key).isin(wanted)]] = True
     return chosen
-
-
-def without_version(names: pd.Series) -> pd.Series:
-    """Only Ensembl's: in other names, such as AC0123.1, the number tells genes apart."""
-    return names.astype("string").str.replace(r"(?i)^(ens\w+)\.\d+$", r"\1", regex=True)
-
-
-def result_label(source: Source) -> str:
-    return companion(source.path, "json").stem if source.path else source.name
