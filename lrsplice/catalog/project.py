@@ -15,14 +15,17 @@ from lrsplice.graph.tables import distinct_ids, event_tables
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.tables import write_table
 from lrsplice.io.tracks import DrawnPath, sorted_paths, write_indexed_gtf
-from lrsplice.model.graph import Alternative, Edge, Event, SpliceGraph
+from lrsplice.model.coordinates import one_based, span_text
+from lrsplice.model.graph import Alternative, Edge, Event, EventKind, SpliceGraph
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.store import catalog_file
 
 BATCH_ISOFORMS = 2000
 COLOURS = {"path1": "#D55E00", "path2": "#0072B2", "path3": "#009E73", "reference": "#B0B0B0"}
@@ -44,24 +47,25 @@ class Projection(NamedTuple):
         return contents_repr(self)
 
 
+@checked()
 @writes("project", "isoforms", "events.tsv alternatives.tsv edges.tsv")
 @rare_collection()
 def project(
     isoforms: Path | str,
     out: Path | str,
     *,
-    events: Collection[str] = KINDS,
+    events: Collection[EventKind] = KINDS,
     trust_ends: bool = False,
     threads: int = 1,
 ) -> Projection:
-    """List the events of a GTF, GFF3 or BED12 file in the folder `out`, and return the tables.
+    """List the events of a GTF, GFF3 or BED12 file, or of a discovery, in the folder `out`, and return the tables.
 
     `events` chooses among "lsv", "path", "bunch" and "classic". With `trust_ends`, paths may begin and end wherever
     an isoform does, which is right only if no isoform is truncated.
     """
     if not events or not set(events) <= set(KINDS):
         raise InputError(f"Cannot list events of the kind {', '.join(events)!r}. Choose from: {', '.join(KINDS)}.")
-    transcripts = read_transcripts(isoforms)
+    transcripts = read_transcripts(catalog_file(isoforms))
     batches = list(_batches(transcripts))
     results = Executor(threads).map(partial(_project_batch, tuple(events), trust_ends), batches)
     parts: list[Projection] = []
@@ -97,10 +101,10 @@ def _project_batch(kinds: Collection[str], trust_ends: bool, batch: list[list[Tr
     events, alternatives = distinct_ids(*event_tables(genes), Counter())
     names, references, edges = [], [], []
     for graph, found in genes:
-        labels = [f"{LETTERS[kind]}:{start + 1}-{end}" for start, end, kind in graph.edges]
+        labels = [f"{LETTERS[kind]}:{span_text(start, end)}" for start, end, kind in graph.edges]
         names += [next((t.gene_name for t in graph.isoforms if t.gene_name), None)] * len(found)
         references += [_spelt(labels, event.reference) for event in found]
-        edges += [_spelt(labels, way) for event in found for way in event.alternatives]
+        edges += [_spelt(labels, choice) for event in found for choice in event.alternatives]
     text = pa.string()
     shown = events.drop_columns("reference_edges").append_column("reference", pa.array(references, text))
     tables = Projection(
@@ -111,26 +115,26 @@ def _project_batch(kinds: Collection[str], trust_ends: bool, batch: list[list[Tr
     return tables, sorted_paths(_drawn_paths(genes, iter(events["event_id"].to_pylist())))
 
 
-def _spelt(labels: list[str], way: Alternative | None) -> str | None:
-    return ",".join([labels[i] for i in way.edges]) if way and way.edges else None
+def _spelt(labels: list[str], choice: Alternative | None) -> str | None:
+    return ",".join([labels[i] for i in choice.edges]) if choice and choice.edges else None
 
 
 def _edge_rows(graph: SpliceGraph) -> Iterator[tuple]:
     names = [isoform.id for isoform in graph.isoforms]
-    for (start, end, kind), holders in zip(graph.edges, graph.edge_isoforms, strict=True):
-        isoforms = ",".join([names[i] for i in holders])
-        yield graph.gene_id, graph.contig, start + 1, end, graph.strand, kind, isoforms
+    for (start, end, kind), containing in zip(graph.edges, graph.edge_isoforms, strict=True):
+        isoforms = ",".join([names[i] for i in containing])
+        yield graph.gene_id, graph.contig, one_based(start), end, graph.strand, kind, isoforms
 
 
 def _drawn_paths(genes: Genes, ids: Iterator[str]) -> Iterator[DrawnPath]:
     for graph, found in genes:
         pieces_of = cache(partial(path_pieces, graph))  # one path serves many events
         for event, name in zip(found, ids, strict=False):
-            for way in (*event.alternatives, event.reference) if event.kind == "path" else ():
-                if way:
-                    pieces, colour = pieces_of(way.edges), COLOURS.get(way.name, OTHER_COLOUR)
+            for choice in (*event.alternatives, event.reference) if event.kind == "path" else ():
+                if choice:
+                    pieces, colour = pieces_of(choice.edges), COLOURS.get(choice.name, OTHER_COLOUR)
                     for number, exons in enumerate(pieces, 1):
-                        label = f"{way.name}_{number}" if len(pieces) > 1 else way.name
+                        label = f"{choice.name}_{number}" if len(pieces) > 1 else choice.name
                         yield DrawnPath(graph.contig, graph.strand, exons, name, event.type, label, colour)
 
 

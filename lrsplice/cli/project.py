@@ -15,7 +15,7 @@ KINDS = {"lsv": "LSVs", "path": "Path events", "bunch": "Intron bunches", "class
 @click.option("--events", metavar="A,B", default=",".join(KINDS), callback=options.listed, help="The kinds to list.")
 @options.trust_ends
 @options.threads
-def command(isoforms: Path, out: Path, events: list[str], **settings: Any) -> None:
+def command(isoforms: Path, out: Path, events: list[Any], **settings: Any) -> None:
     """List a catalog's splicing events, and the isoforms on each of their alternatives.
 
     ISOFORMS is a GTF, GFF3 or BED12 file, from `discover` or from anywhere else.
