@@ -20,8 +20,9 @@ from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Junction, Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
-from lrsplice.runtime.output import current_path
+from lrsplice.store import catalog_file
 from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.store.opening import open_output
 from lrsplice.store.study import Study
 
 log = logging.getLogger(__name__)
@@ -37,16 +38,17 @@ class ExportedCatalog:
 
     def __init__(self, path: Path, genome: Genome | None, platform: str | None) -> None:
         self.path, self.genome = path, genome
-        self.study = Study(path) if current_path(path, "study.json").is_file() else None
-        if path.is_dir() and not self.study and not (path / "summary.json").exists():
+        opened = open_output(path)
+        self.study = opened if isinstance(opened, Study) else None
+        self.discovery = opened if isinstance(opened, DiscoveryFolder) else None
+        if not self.study and catalog_file(path).is_dir():
             raise InputError(f"{path} is no folder of discover or quantify. Give one, or a GTF, GFF3 or BED12 file.")
-        self.discovery = DiscoveryFolder(path) if path.is_dir() and not self.study else None
         if platform and not self.study:
             raise InputError(f"{path} is not a study, and so has no platforms. Leave out --platform.")
         self.platform = self.study.platform(platform) if self.study else "long"
         self.originals: list[Transcript] = []
         if not self.study or self.study.genes["isoforms"].any():
-            gtf = current_path(path, "isoforms.gtf") if path.is_dir() else path
+            gtf = catalog_file(path)
             self.originals = read_on_genome(gtf, genome) if genome else read_transcripts(gtf)
         ids, genes = feature_names(t.id for t in self.originals), feature_names(t.gene_id for t in self.originals)
         self.transcripts = [replace(t, id=ids[t.id], gene_id=genes[t.gene_id]) for t in self.originals]

@@ -15,6 +15,7 @@ from lrsplice.exchange.options import METHOD, MIN_READS, MntjulipMethod
 from lrsplice.io.sheet import read_covariates
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, writes
+from lrsplice.store import catalog_file
 from lrsplice.store.results import Result, check_target, write_result
 from lrsplice.store.study import Study
 
@@ -51,13 +52,14 @@ def import_result(
     found.events = found.events.reset_index(drop=True)
     opened = Study(study) if study else None
     if opened and not isoforms and opened.genes["isoforms"].any():
-        isoforms = opened.file("isoforms.gtf")
+        isoforms = opened.path
+    isoforms = catalog_file(isoforms) if isoforms else None
     note_inputs(found.files)
     sheet = opened.samples if opened else None
     if samples is not None:
         sheet = read_covariates(samples) if isinstance(samples, pd.DataFrame) else read_groups(Path(samples))
     named = name_samples(found, sheet, [Path(path) for path in order], groups, compare, reference)
-    containing = place_events(found, Path(isoforms)) if isoforms else None
+    containing = place_events(found, isoforms) if isoforms else None
     result = result_tables(found, named, containing, fdr, min_delta, min_reads)
     log.info("Reference level: %s. Effects: %s.", named.reference, result.info["contrast"])
     covariates = named.sheet.astype(object).where(named.sheet.notna(), None)
@@ -66,7 +68,7 @@ def import_result(
         "method": found.method,
         "kind": found.kind,
         "study": str(study) if study else None,
-        "isoforms": str(Path(isoforms).resolve()) if isoforms else None,
+        "isoforms": str(isoforms.resolve()) if isoforms else None,
         "compare": named.compare,
         "reference": named.reference,
         "samples": list(covariates.index),

@@ -30,8 +30,8 @@ from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import contents_repr, examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
-from lrsplice.store.results import Result, companion, read_result
-from lrsplice.store.study import Study
+from lrsplice.store.opening import open_result
+from lrsplice.store.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -98,8 +98,8 @@ def concord(
 
 
 def _side(given: Path | str | Result, study: Path | str | None) -> _Side:
-    result = given if isinstance(given, Result) else read_result(given, ["alternatives"])
-    source, table = f"the {result.info.get('platform', '')} result" if given is result else str(given), result.table
+    result = open_result(given, study)
+    source, table = str(result.path or f"the {result.info.get('platform', '')} result"), result.table
     if table["p_value"].isna().all() or table["delta_psi"].isna().all():
         raise InputError(f"{source} has no p-values, or no ΔPSI. Test with --method paths, isoform, dsr or het.")
     if "contrast" in table and table["contrast"].nunique() > 1:
@@ -109,12 +109,11 @@ def _side(given: Path | str | Result, study: Path | str | None) -> _Side:
     z = -np.sign(table["delta_psi"]) * ndtri(table["p_value"].clip(1e-300) / 2)
     table = table.assign(z=table["z"].fillna(z) if "z" in table else z, alternative=table.get("alternative", ""))
     table = table.set_index("event_id", drop=False).rename_axis(None)[PLACE + SHOWN]
-    stated = result.info.get("study")
-    study = study or (stated if stated and Path(stated).is_dir() else None)
-    return _Side(source, result, table, _structures(Study(study), result, source) if study else None)
+    return _Side(source, result, table, _structures(result, source) if result.has_study else None)
 
 
-def _structures(study: Study, result: Result, source: str) -> dict[str, EventStructure]:
+def _structures(result: Result, source: str) -> dict[str, EventStructure]:
+    study = result.study
     kind = result.info.get("kind")
     structures: dict[str, EventStructure] = {}
     block = study.whole(kind)
@@ -195,8 +194,8 @@ def _lead_with(table: pd.DataFrame, wanted: pd.Series, side: _Side) -> None:
         mirrored = [len(side.structures[name].names) == 2 for name in wanted.index]
         delta = (-table["delta_psi"][wanted.index]).where(mirrored)
     z = (-table["z"][wanted.index]).where(delta.notna())
-    if side.result.alternatives is not None:
-        listed = side.result.alternatives.set_index(["event_id", "alternative"])
+    if (alternatives := side.result.part("alternatives")) is not None:
+        listed = alternatives.set_index(["event_id", "alternative"])
         own = listed.reindex(pd.MultiIndex.from_arrays([wanted.index, wanted])).set_axis(wanted.index)
         delta, z = delta.fillna(own["delta_psi"]), z.fillna(own.get("z", np.nan))
     table.loc[wanted.index, "z"] = z.fillna(np.sign(delta) * table["z"][wanted.index].abs())
@@ -208,5 +207,5 @@ def _names(first: _Side, second: _Side) -> tuple[str, str]:
     platforms = (side.result.info.get("platform") for side in (first, second))
     a, b = (platform and PLATFORMS[platform].words for platform in platforms)
     if not a or not b or a == b:
-        a, b = (companion(Path(side.source), "json").stem for side in (first, second))
+        a, b = (side.result.name if side.result.path else side.source for side in (first, second))
     return (a, b) if a != b else ("A", "B")

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from lrsplice.draw.report import Bars, Part, Report
 from lrsplice.draw.words import spoken
 from lrsplice.interpret.modules.event_types import TYPES
-from lrsplice.io.tables import read_table
 from lrsplice.runtime.messages import counted
 
 
 def add_modules(report: Report, folder: Path) -> None:
-    table = read_table(folder / "summary.tsv", ["module_id"])
+    table = pd.read_table(folder / "summary.tsv", dtype=str, keep_default_na=False)
     if table.empty:
         return
     changing = table[table["changing"] == "true"] if "changing" in table else table[:0]

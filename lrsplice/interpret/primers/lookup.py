@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from lrsplice.graph.assign import assign_junctions
 from lrsplice.graph.build import build_graph
@@ -13,7 +14,6 @@ from lrsplice.graph.events import find_events
 from lrsplice.interpret.primers.targets import Target, event_target, junction_target
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
-from lrsplice.io.files import first_bytes
 from lrsplice.io.genome import Genome
 from lrsplice.io.places import parse_place
 from lrsplice.io.reference import read_on_genome
@@ -23,7 +23,9 @@ from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Junction, Transcript, by_gene
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
-from lrsplice.store.results import Result, read_result
+from lrsplice.store import catalog_file
+from lrsplice.store.opening import open_output
+from lrsplice.store.results import Result
 from lrsplice.store.study import Study
 
 log = logging.getLogger(__name__)
@@ -34,17 +36,14 @@ GT_AG = b"GTAG", b"CTAC"  # on either strand
 class TargetLookup:
     """A result table with its study, a study, or a catalog."""
 
-    def __init__(self, path: Path, study: Path | None) -> None:
-        self.path, self.study = path, Study(path) if path.is_dir() else None
-        self.result: Result | None = None
-        if not path.is_dir() and (path.suffix.lower() == ".xlsx" or b"delta_psi" in first_bytes(path).lower()):
-            self.result = read_result(path, ("switches",))
-            if not (found := study or self.result.info.get("study")) or not Path(found).is_dir():
-                raise InputError(f"The study of {path} was not found. Name it with --study.")
-            self.study = Study(found)
-        self.catalog = self.study.file("isoforms.gtf") if self.study else path
-        if not self.catalog.exists():
-            raise InputError(f"{path} was made without isoforms, which primers need. Run quantify with --isoforms.")
+    def __init__(self, source: Path | str | Result, study: Path | str | None) -> None:
+        opened = open_output(source, study)
+        self.path = source  # for messages
+        self.result = opened if isinstance(opened, Result) else None
+        self.study = self.result.study if self.result else opened if isinstance(opened, Study) else None
+        self.catalog = catalog_file(self.study or cast(Path, source))
+        if self.catalog.is_dir():
+            raise InputError(f"{source} holds no isoforms, which primers need. Run quantify with --isoforms.")
 
     def best_events(self, count: int) -> list[str]:
         """The changing events of the result, one for each gene. For isoforms, the first event of the gene's switch."""
@@ -52,7 +51,7 @@ class TargetLookup:
             raise InputError(
                 f"Choose what to amplify in {self.path}, with --event or --junction, or give a result table."
             )
-        kind, switches = self.result.info.get("kind"), self.result.switches
+        kind, switches = self.result.kind, self.result.part("switches")
         if kind == "intron" or (kind == "isoform" and switches is None):
             raise InputError(f"{self.path} lists no events. Test with --method paths, or use --event or --junction.")
         table = self.result.table[self.result.table["changing"]].drop_duplicates("gene_id")

@@ -24,6 +24,7 @@ from lrsplice.runtime.messages import contents_repr
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.store.results import Result
 
 SPARE_ASSAYS = 3  # beyond those asked for, in case some amplify other genes
 SOUND, NO_PRIMERS = "ok", "no primers meet the conditions"
@@ -49,7 +50,7 @@ class Primers(NamedTuple):
 @checked(TOP, ASSAYS, MAX_PRODUCT)
 @writes("primers", "source genome study", "primers.tsv")
 def primers(
-    source: Path | str,
+    source: Path | str | Result,
     out: Path | str | None = None,
     *,
     genome: Path | str | None = None,
@@ -64,10 +65,10 @@ def primers(
 ) -> Primers:
     """Design up to `assays` RT-PCR assays for each of `events` (identifiers) and `junctions` ("chr1:101-200").
 
-    `source` is a result table, a study or a catalog. Given a result and nothing else, the `top` changing genes' best
-    events are taken. `genome` is by default the study's. With `taqman`, each path also gets a probe.
+    `source` is a result, a study, a discovery or a catalog. Given a result and nothing else, the `top` changing genes'
+    best events are taken. `genome` is by default the study's. With `taqman`, each path also gets a probe.
     """
-    opened = TargetLookup(Path(source), Path(study) if study else None)
+    opened = TargetLookup(source, study)
     names = list(dict.fromkeys(events)) if events or junctions else opened.best_events(top)
     if not (genome := genome or (opened.study.info.get("genome") if opened.study else None)):
         raise InputError(f"Primers for {source} need its sequences. Give --genome.")
