@@ -148,7 +148,11 @@ def test_the_command_takes_a_results_best_events_and_a_studys_novel_ones(lab, cl
     study = quantify(
         cohort.sheet, tmp_path / "study", isoforms=catalog.write_gtf(tmp_path / "c.gtf"), genome=lab.genome
     )
-    table = test(study.path, "condition", tmp_path / "r.tsv", method="paths").table
+    tested = test(study.path, "condition", tmp_path / "r.tsv", method="paths")
+    table = tested.table
+    assert primers(tested, top=1, assays=1).primers["target"][0] == table["event_id"][0]
+    with pytest.raises(InputError, match="was not made from"):
+        primers(replace(tested, info=tested.info | {"samples": ["stranger"]}), study=study)
     assert "Targets: 2" in cli("primers", tmp_path / "r.tsv", "--top", 2, "-o", tmp_path / "out", "-t", 2).stderr
     found = pd.read_csv(tmp_path / "out/primers.tsv", sep="\t")
     assert found["target"].unique().tolist() == table.drop_duplicates("gene_id")["event_id"][:2].tolist()
