@@ -6,6 +6,7 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 from lrsplice.cli.design_options import question_options
+from lrsplice.discover.options import MIN_CONFIDENCE
 
 if TYPE_CHECKING:
     from lrsplice.pipeline.analysis import Analysis
@@ -35,17 +36,13 @@ if TYPE_CHECKING:
     default=True,
     help="Let short reads guide discovery. Without, they validate it independently.",
 )
-@click.option(
-    "--min-confidence",
-    type=options.POSITIVE_SHARE,
-    help="Report isoforms at least this likely to be real.  [default: 0.5]",
-)
+@options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real.")
 @click.option("--test/--no-test", default=True, help="Compare the samples, if the sheet has a condition.")
 @click.option("--compare", metavar="COLUMN", help="What to test.  [default: the sheet's one obvious condition]")
 @click.option("--method", metavar="A,B", help="Methods of lrsplice test.  [default: those that suit the design]")
 @question_options
-@click.option("--fdr", type=options.POSITIVE_SHARE, help="Call changes below this q.  [default: 0.05]")
-@click.option("--min-delta", type=options.SHARE, help="The least change in PSI to call.  [default: 0.05]")
+@options.fdr
+@options.min_delta
 @options.domains
 @options.index
 @options.scans

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lrsplice.io.files import require_file
-from lrsplice.runtime.claim import is_output
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
+from lrsplice.runtime.output_lock import is_output
 
 log = logging.getLogger(__name__)
 

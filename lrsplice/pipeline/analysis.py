@@ -1,5 +1,6 @@
 """Check, plan, and take each step that is not already done."""
 
+import inspect
 import logging
 import textwrap
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from lrsplice.differential.options import FDR, HET_TESTS, MIN_DELTA, MIN_READS, STATISTIC, EventKind, Names, Statistic
+from lrsplice.discover.options import MIN_CONFIDENCE
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import read_sheet
 from lrsplice.pipeline.comparisons import Comparisons, choose
@@ -17,20 +20,25 @@ from lrsplice.pipeline.inputs import RunInputs, check_files, check_needs
 from lrsplice.pipeline.steps import FOLDERS, Planner, Step, result_path
 from lrsplice.report.page import write_report
 from lrsplice.runtime.arguments import one_or_many
-from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import contents_repr, only_warnings, overheard
+from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import described, scratch_folder
+from lrsplice.runtime.output_lock import OutputLock
 from lrsplice.runtime.record import place
+from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.results import Result, read_result
 
 log = logging.getLogger(__name__)
 
-
 File = Path | str
+
+DISCOVERY_OPTIONS = ["min_confidence"]
+TEST_OPTIONS = """method covariates pairs formula reference groups contrast categorical numeric exclude events min_reads
+fdr min_delta statistic zero_inflated tests""".split()
 
 
 class Analysis(NamedTuple):
@@ -42,49 +50,70 @@ class Analysis(NamedTuple):
         return contents_repr(self)
 
 
+@checked(MIN_CONFIDENCE, JUNCTION_FORMAT, MIN_READS, FDR, MIN_DELTA, STATISTIC)
 @one_or_many
 def run(
-    sheet: File,
+    sheet: File | pd.DataFrame,
     out: File,
     *,
     genome: File | None = None,
     annotation: File | None = None,
     isoforms: File | None = None,
     probes: Sequence[File] = (),
-    compare: str | None = None,
-    test: bool = True,
     guide: bool = True,
-    min_confidence: float | None = None,
+    min_confidence: float = MIN_CONFIDENCE.default,
+    test: bool = True,
+    compare: str | None = None,
+    method: Names = None,
+    covariates: Names = None,
+    pairs: str | None = None,
+    formula: str | None = None,
+    reference: str | None = None,
+    groups: Names = None,
+    contrast: str | None = None,
+    categorical: Names = None,
+    numeric: Names = None,
+    exclude: Names = None,
+    events: EventKind | None = None,
+    min_reads: int = MIN_READS.default,
+    fdr: float = FDR.default,
+    min_delta: float = MIN_DELTA.default,
+    statistic: Statistic = STATISTIC.default,
+    zero_inflated: bool = False,
+    tests: Names = HET_TESTS,
     domains: File | None = None,
-    junction_format: str | None = None,
+    junction_format: JunctionFormat | None = None,
     index: File | None = None,
     scans: File | None = None,
     dry_run: bool = False,
     threads: int = 1,
-    **design: Any,
 ) -> Analysis:
     """Take every step that the sheet allows, in the folder `out`. Steps that are up to date there are reused.
 
     The catalog is `isoforms`, else what the long reads show, else `annotation`. Short reads guide discovery unless
-    `guide` is false. `compare` is the column to test, by default the obvious one, and `design` are options of `test`,
-    such as `covariates`; `method` may list several. `dry_run` checks the inputs and plans, and writes nothing.
+    `guide` is false. `compare` is the column to test, by default the obvious one. The keywords from `method` to
+    `domains` are those of `test`, but `method` may list several. `dry_run` checks and plans, and writes nothing.
     """
-    out, design = Path(out), {name: value for name, value in design.items() if value is not None}
+    changed = {name: value for name, value in locals().items() if not _is_default(name, value)}
+    design = {name: changed[name] for name in TEST_OPTIONS if name in changed}
+    discovery = {name: changed[name] for name in DISCOVERY_OPTIONS if name in changed}
     if not test and (compare or design):
         raise InputError("--no-test leaves nothing to compare. Leave out either it or the options of the comparison.")
-    discovery = {} if min_confidence is None else {"min_confidence": min_confidence}
-    files = {"sheet": sheet, "genome": genome, "annotation": annotation, "isoforms": isoforms}
-    given = {name: _path(file) for name, file in (files | {"domains": domains}).items()}
+    out, source = Path(out), sheet if isinstance(sheet, pd.DataFrame) else Path(sheet)
+    files = {"genome": genome, "annotation": annotation, "isoforms": isoforms, "domains": domains}
+    given = {name: _path(file) for name, file in files.items()}
     options = dict(compare=compare, test=test, guide=guide, junction_format=junction_format, **discovery, **design)
-    claim = described(Claim("run", out), given | options | {"probes": probes}, [*given, "probes"])
-    claim.check()
-    with nullcontext() if dry_run else claim.hold():
+    named = given | {"sheet": source, "probes": probes}
+    lock = described(OutputLock("run", out), named | options, named)
+    lock.check()
+    with nullcontext() if dry_run else lock.hold():
         log.info("Checking the inputs.")
         with scratch_folder() as scratch:
             with only_warnings(), overheard() as heard:
                 inputs = RunInputs(
                     read_sheet(sheet),
-                    **{name: path for name, path in given.items() if name != "sheet"},
+                    source,
+                    **given,
                     probes=list(map(Path, probes)),
                     index=_path(index),
                     junction_format=junction_format,
@@ -98,12 +127,12 @@ def run(
             settings = {name: value for name, value in options.items() if value is not None}
             settings |= {"compare": comparisons.compare} if comparisons.compare else {}
             report = _report(out, steps, warnings, settings)
-            folder = RunFolder(claim, [step.claim for step in (*steps, report)], inputs)
+            folder = RunFolder(lock, [step.lock for step in (*steps, report)], inputs)
             plan = _plan([*steps, report], comparisons)
             if dry_run:
                 return Analysis(plan, {}, None)
             if (plan["status"] != "reused").any():
-                report.claim.withdraw()
+                report.lock.withdraw()
             folder.take_over()
             if ready:
                 ready.keep()
@@ -114,16 +143,21 @@ def run(
     return Analysis(plan, results, out / "report.html")
 
 
+def _is_default(name: str, value: Any) -> bool:
+    default = inspect.signature(run).parameters[name].default
+    return isinstance(value, str | float | int | None) and value == default
+
+
 def _path(file: File | None) -> Path | None:
     return Path(file) if file else None
 
 
 def _report(out: Path, steps: Sequence[Step], warnings: list[str], options: dict[str, Any]) -> Step:
     """With the warnings that the steps have recorded, so that those of reused ones are not lost."""
-    claims = [step.claim for step in steps]
-    shown = {FOLDERS[claim.command]: claim.out for claim in claims if claim.command not in ("test", "project")}
-    shown |= {"results": [claim.out for claim in claims if claim.command == "test"]}  # type: ignore[dict-item]
-    warnings = list(dict.fromkeys([*warnings, *(text for claim in claims for text in claim.earlier().warnings)]))
+    locks = [step.lock for step in steps]
+    shown = {FOLDERS[lock.command]: lock.out for lock in locks if lock.command not in ("test", "project")}
+    shown |= {"results": [lock.out for lock in locks if lock.command == "test"]}  # type: ignore[dict-item]
+    warnings = list(dict.fromkeys([*warnings, *(text for lock in locks for text in lock.earlier().warnings)]))
     arguments = {"out_file": out / "report.html", "warnings": warnings, "options": options, **shown}
     return Step(write_report, arguments, "Sum it all up.")
 
@@ -131,10 +165,10 @@ def _report(out: Path, steps: Sequence[Step], warnings: list[str], options: dict
 def _plan(steps: Sequence[Step], comparisons: Comparisons) -> pd.DataFrame:
     rows, outdated = [], list[Path]()
     for step in steps:
-        claim = step.claim
-        if any(file.is_relative_to(made) for file in claim.inputs for made in outdated) or not claim.is_done():
-            outdated.append(claim.out)
-        rows.append((claim.command, str(claim.out), step.description, "planned" if claim.out in outdated else "reused"))
+        lock = step.lock
+        if any(file.is_relative_to(made) for file in lock.inputs for made in outdated) or not lock.is_done():
+            outdated.append(lock.out)
+        rows.append((lock.command, str(lock.out), step.description, "planned" if lock.out in outdated else "reused"))
     lines = ["Plan:"]
     for number, (command, output, description, status) in enumerate(rows, 1):
         lines.append(f"{number:>3}. {command:<9} {output}{' (up to date)' * (status == 'reused')}")
@@ -144,17 +178,17 @@ def _plan(steps: Sequence[Step], comparisons: Comparisons) -> pd.DataFrame:
 
 
 def _take(step: Step, later: Sequence[Step]) -> str:
-    claim = step.claim
-    if not (reused := claim.reuse()):
-        log.info("\n== %s: %s", claim.command, claim.out)
+    lock = step.lock
+    if not (reused := lock.reuse()):
+        log.info("\n== %s: %s", lock.command, lock.out)
         step.function(**step.arguments)
         # If the run ends here, nothing that was made from the earlier version may lie beside the new one.
-        for other in (other.claim for other in later):
+        for other in (other.lock for other in later):
             if not other.is_done():
                 other.withdraw()
-    if claim.command == "discover" and not DiscoveryFolder(claim.out).summary["isoforms"]:
+    if lock.command == "discover" and not DiscoveryFolder(lock.out).summary["isoforms"]:
         raise InputError(
-            f"The long reads show no isoform: {claim.out / 'summary.json'} says what became of them. "
+            f"The long reads show no isoform: {lock.out / 'summary.json'} says what became of them. "
             "Add reads, or give a catalog with --isoforms."
         )
     return "reused" if reused else "done"
@@ -163,19 +197,19 @@ def _take(step: Step, later: Sequence[Step]) -> str:
 class RunGenome:
     def __init__(self, source: Path, out: Path, scratch: Path) -> None:
         """Writes to `scratch` alone. `path` is what the steps are to read, once `keep` has been called."""
-        self._claim = claim = Claim("genome", out / "genome", inputs=[source])
-        claim.options = {"genome": place(source, claim.folder)}
-        self._kept = claim.is_done()
-        opened = open_genome(claim.out / min(claim.earlier().files, key=len) if self._kept else source, scratch)
+        self._lock = lock = OutputLock("genome", out / "genome", inputs=[source])
+        lock.options = {"genome": place(source, lock.folder)}
+        self._kept = lock.is_done()
+        opened = open_genome(lock.out / min(lock.earlier().files, key=len) if self._kept else source, scratch)
         self.opened = Genome(opened.path, opened.index, source)
         self._ready = opened.path == source
-        self.path = source if self._ready else claim.out / opened.path.name
+        self.path = source if self._ready else lock.out / opened.path.name
 
     def keep(self) -> None:
         if self._ready:
-            self._claim.withdraw()
+            self._lock.withdraw()
         elif not self._kept:
-            with self._claim.hold(), self._claim.draft() as draft:
+            with self._lock.hold(), self._lock.staging() as staging:
                 for file in (Path(f"{self.opened.path}{suffix}") for suffix in ("", ".fai", ".gzi")):
                     if file.exists():
-                        file.rename(draft / file.name)
+                        file.rename(staging / file.name)

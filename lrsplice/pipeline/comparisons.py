@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lrsplice.differential.planning import METHODS, check_design, listed, split_options
+from lrsplice.differential.options import METHOD
+from lrsplice.differential.planning import METHOD_OPTIONS, METHODS, check_design, listed, split_options
 from lrsplice.io.sheet import Sheet
 from lrsplice.io.tables import column_key
 from lrsplice.model.platforms import PLATFORMS
@@ -18,12 +19,11 @@ from lrsplice.stats.variables import Question
 
 log = logging.getLogger(__name__)
 
-# Each platform's column in the sheet. Among equally large ones, the first leads.
 CONDITIONS = "condition conditions group groups treatment".split()
 NUISANCES = """batch lane run flowcell plate date operator replicate rep barcode sex gender age rin pmi patient donor
 subject individual pair litter note notes comment comments description""".split()
 LARGE_GROUP = 30
-ASKS = {
+REASONS = {
     "isoform": "it tests whole isoforms, and finds the most",
     "dsr": "it also sees junctions that the catalog lacks",
     "paths": "arrays measure paths, not reads",
@@ -59,9 +59,7 @@ def platform_samples(sheet: Sheet) -> dict[str, list[str]]:
 def choose(sheet: Sheet, compare: str | None, catalog: bool, options: Mapping[str, Any]) -> Comparisons:
     """`options` are those of `test`, but `method` may list several."""
     options, chosen = dict(options), Comparisons(compare)
-    methods = [name.lower() for name in listed(options.pop("method", ()))]
-    for name in methods:
-        split_options("", {"method": name})
+    methods = [METHOD.check(name) for name in listed(options.pop("method", ()))]
     if not compare:
         chosen.compare = _obvious_column(sheet, options)
         if not chosen.compare:
@@ -72,10 +70,10 @@ def choose(sheet: Sheet, compare: str | None, catalog: bool, options: Mapping[st
     question = split_options(str(chosen.compare), options)[0]
     designs = _designs(sheet, question, chosen.notes)
     for platform, design in designs.items():
-        asked = {name: "as --method asks" for name in methods if _can(name, platform, catalog)}
+        asked = {name: "as --method asks" for name in methods if METHODS[name].reads(platform, catalog)}
         for method, reason in (asked if methods else _suited(platform, design, catalog)).items():
             check_design(method, design)
-            foreign = {name for other in METHODS.values() for name in other.options} - {*METHODS[method].options}
+            foreign = {*METHOD_OPTIONS} - {*METHODS[method].options}
             own = {name: value for name, value in options.items() if name not in foreign}
             chosen.tests.append(Test(platform, method, reason, own, design))
         if methods and not asked:
@@ -151,20 +149,16 @@ def _designs(sheet: Sheet, question: Question, notes: list[str]) -> dict[str, De
     return replicated
 
 
-def _can(method: str, platform: str, catalog: bool) -> bool:
-    return method == "paths" if platform == "array" else catalog or method not in ("isoform", "paths")
-
-
 def _suited(platform: str, design: Design, catalog: bool) -> dict[str, str]:
     methods: Sequence[str] = {"array": ["paths"], "short": ["isoform", "dsr"]}.get(platform, ["isoform"])
-    reasons = {name: ASKS[name] for name in methods} if catalog else {"dsr": "it needs no catalog of isoforms"}
+    reasons = {name: REASONS[name] for name in methods} if catalog else {"dsr": "it needs no catalog of isoforms"}
     if (
         platform != "array"
         and design.pairs
         and not design.covariates
         and np.bincount(design.groups).min() >= LARGE_GROUP
     ):
-        reasons["het"] = ASKS["het"]
+        reasons["het"] = REASONS["het"]
     return reasons
 
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from lrsplice.longreads.align.samples import withdraw_alignments
 from lrsplice.pipeline.inputs import RunInputs
-from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.output_lock import OutputLock
 
 
 class RunFolder:
     """Making one refuses a plan that would cost the user a file. The run's record lists its outputs."""
 
-    def __init__(self, run: Claim, steps: Sequence[Claim], inputs: RunInputs) -> None:
+    def __init__(self, run: OutputLock, steps: Sequence[OutputLock], inputs: RunInputs) -> None:
         self._run, self._inputs = run, inputs.everything
         self._earlier: dict[str, str] = run.earlier().options.get("outputs", {})
         if inputs.isoforms and inputs.sheet.files["long_reads"]:
-            steps = [*steps, Claim("discover", run.out / "study" / "long_reads")]
+            steps = [*steps, OutputLock("discover", run.out / "study" / "long_reads")]
         self._planned = {str(step.out.relative_to(run.out)): step.command for step in steps}
         for name, step in zip(self._planned, steps, strict=True):
             replace(step, inputs=self._inputs).check()
@@ -38,8 +38,8 @@ class RunFolder:
                 continue
             if command == "discover":
                 withdraw_alignments(path / "alignments")
-            Claim(command, path, single=command in ("test", "report")).withdraw()
+            OutputLock(command, path, single=command in ("test", "report")).withdraw()
         self._run.options["outputs"] = outputs
         self._run.add_inputs(self._inputs)
-        with self._run.draft():
+        with self._run.staging():
             pass  # the record alone: the steps write the files

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.files import require_file
 from lrsplice.io.genome import Genome
@@ -22,6 +24,7 @@ from lrsplice.shortreads.scans import check_short_reads
 @dataclass(frozen=True)
 class RunInputs:
     sheet: Sheet
+    source: Path | pd.DataFrame  # the sheet as it was given
     genome: Path | None
     annotation: Path | None
     isoforms: Path | None
@@ -45,7 +48,8 @@ class RunInputs:
 
     @property
     def everything(self) -> list[Path]:
-        given = self.sheet.path, self.genome, self.annotation, self.isoforms, *self.probes, self.domains
+        sheet = self.source if isinstance(self.source, Path) else None
+        given = sheet, self.genome, self.annotation, self.isoforms, *self.probes, self.domains
         return [*filter(None, given), *self.files(*self.sheet.files)]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from lrsplice.catalog.project import project
 from lrsplice.catalog.validate.validation import validate
+from lrsplice.differential.planning import METHODS
 from lrsplice.differential.testing import test
 from lrsplice.discover.discovery import discover
 from lrsplice.interpret.modules.summary import modules
@@ -14,9 +15,9 @@ from lrsplice.model.platforms import PLATFORMS
 from lrsplice.pipeline.comparisons import Comparisons, platform_samples
 from lrsplice.pipeline.inputs import RunInputs
 from lrsplice.quantify.quantification import quantify
-from lrsplice.runtime.claim import Claim
 from lrsplice.runtime.messages import counted
-from lrsplice.runtime.output import claim_of
+from lrsplice.runtime.output import lock_of
+from lrsplice.runtime.output_lock import OutputLock
 
 FOLDERS = {"discover": "discovery", "validate": "validation", "project": "events", "quantify": "study"}
 FOLDERS |= {"modules": "modules"}
@@ -30,11 +31,11 @@ class Step:
     inside: list[Path] = field(default_factory=list)  # inputs that lie in the folders among its arguments
 
     @property
-    def claim(self) -> Claim:
-        """As of now: earlier steps make this one's inputs."""
-        claim = claim_of(self.function, **self.arguments)
-        claim.inputs = [*claim.inputs, *self.inside]
-        return claim
+    def lock(self) -> OutputLock:
+        """Made afresh each time, because earlier steps create the files that this one reads."""
+        lock = lock_of(self.function, **self.arguments)
+        lock.inputs = [*lock.inputs, *self.inside]
+        return lock
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Planner:
         return self._step(
             quantify,
             f"Measure {what} in {sizes}.",
-            sheet=inputs.sheet.path,
+            sheet=inputs.source,
             isoforms=self.catalog,
             probes=inputs.probes,
             long_counts=self.out / "discovery" if inputs.discovers else None,
@@ -119,7 +120,7 @@ class Planner:
     def _tests(self, comparisons: Comparisons) -> list[Step]:
         steps = []
         for own in comparisons.tests:
-            switches = self.catalog and own.method != "dsa"
+            switches = self.catalog and METHODS[own.method].switches
             steps.append(
                 self._step(
                     test,

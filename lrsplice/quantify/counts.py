@@ -18,7 +18,7 @@ from lrsplice.quantify.short.isoforms import Estimate, gene_sums, merging, sampl
 from lrsplice.quantify.short.windows import FragmentShape
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.output import claim_of
+from lrsplice.runtime.output import lock_of
 from lrsplice.runtime.progress import track
 from lrsplice.store.discovery import DiscoveryFolder, ReadAssignment
 
@@ -31,7 +31,7 @@ Files = Mapping[str, Sequence[Path]]
 def count_long_reads(files: Files, catalog: Catalog, genome: Path, folder: Path, threads: int) -> None:
     """Make `folder` a discovery folder that counts the catalog, unless it already is one for these very inputs."""
     options: dict[str, Any] = {"annotation": catalog.path, "known_only": True, "report": False, "threads": threads}
-    if claim_of(discover, files, genome, folder, **options).reuse():
+    if lock_of(discover, files, genome, folder, **options).reuse():
         log.info("Reusing the counts of long reads in %s.", folder)
     else:
         discover(files, genome, folder, **options)

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from lrsplice.runtime.arguments import one_or_many
-from lrsplice.runtime.claim import COMMITTED, WORK, Claim, held
 from lrsplice.runtime.executor import no_workers_left, on_cluster, one_blas_thread
 from lrsplice.runtime.locks import temporary_folder
+from lrsplice.runtime.output_lock import COMMITTED, WORK, OutputLock, held
 from lrsplice.runtime.record import place, plain
 
 P = ParamSpec("P")
@@ -28,7 +28,7 @@ NO_BEARING = "threads", "scans", "index"  # on the results
 def writes(
     command: str, inputs: str, names: str = "", *, single: bool = False, adds: bool = False, out: str = "out"
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Hold a `Claim` on the function's argument `out`, if it is given, while the function runs.
+    """Hold an `OutputLock` on the function's argument `out`, if it is given, while the function runs.
 
     `inputs` are the arguments that name files, and `names` the main files that it writes, both between spaces.
     """
@@ -39,71 +39,71 @@ def writes(
         if not takes_any and (absent := {out, *inputs.split()} - signature.parameters.keys()):
             raise TypeError(f"{function.__name__} has no parameter {min(absent)}.")
 
-        def claim(*args: Any, **kwargs: Any) -> Claim | None:
+        def lock(*args: Any, **kwargs: Any) -> OutputLock | None:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
             given = dict(bound.arguments)
             for name in (name for name, own in signature.parameters.items() if own.kind == own.VAR_KEYWORD):
                 given |= given.pop(name)
             target = given.pop(out)
-            if not target or any(Path(target).is_relative_to(claim.work) for claim in held.get()):
-                return None  # a part of another command's draft is that command's
+            if not target or any(Path(target).is_relative_to(lock.work) for lock in held.get()):
+                return None  # a part of another command's output is that command's
             return described(
-                Claim(command, Path(target), single, names=names.split(), adds=adds), given, inputs.split()
+                OutputLock(command, Path(target), single, names=names.split(), adds=adds), given, inputs.split()
             )
 
         @wraps(function)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-            wanted = claim(*args, **kwargs)
+            wanted = lock(*args, **kwargs)
             with wanted.hold() if wanted else no_workers_left(), one_blas_thread():
                 return function(*args, **kwargs)
 
-        guarded.claim = claim  # type: ignore[attr-defined]
+        guarded.lock = lock  # type: ignore[attr-defined]
         return one_or_many(guarded)
 
     return decorate
 
 
-def described(claim: Claim, arguments: Mapping[str, Any], inputs: Container[str]) -> Claim:
-    """The claim, with its options and inputs filled in. `inputs` are the arguments that name files."""
+def described(lock: OutputLock, arguments: Mapping[str, Any], inputs: Container[str]) -> OutputLock:
+    """The lock, with its options and inputs filled in. `inputs` are the arguments that name files."""
     files: list[Path] = []
     options = {
-        name: plain(_placed(arguments[name], claim.folder, files) if name in inputs else arguments[name])
+        name: plain(_placed(arguments[name], lock.folder, files) if name in inputs else arguments[name])
         for name in sorted(arguments.keys() - NO_BEARING)
     }
-    return replace(claim, options=options, inputs=files)
+    return replace(lock, options=options, inputs=files)
 
 
-def claim_of(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Claim:
-    """The claim that this call of a function marked with `@writes` would hold."""
-    return function.claim(*args, **kwargs)  # type: ignore[attr-defined]
+def lock_of(function: Callable[..., Any], *args: Any, **kwargs: Any) -> OutputLock:
+    """The lock that this call of a function marked with `@writes` would hold."""
+    return function.lock(*args, **kwargs)  # type: ignore[attr-defined]
 
 
 def note_inputs(paths: Iterable[Path]) -> None:
     """Add to the running command's inputs, such as the files that its sheet names."""
-    for claim in held.get()[-1:]:
-        claim.add_inputs(paths)
+    for lock in held.get()[-1:]:
+        lock.add_inputs(paths)
 
 
 @contextmanager
 def staged_folder(out: Path) -> Iterator[Path]:
     """A hidden folder to write into. On success its files replace those of the command's last run in `out`."""
-    with _claimed(out) or _unclaimed(out) as draft:
-        yield draft
+    with _locked_staging(out) or _unlocked_staging(out) as staging:
+        yield staging
 
 
 @contextmanager
 def staged_file(out: Path) -> Iterator[Path]:
     """A path to write to, which becomes `out` on success. Files written beside it move with it."""
-    with _claimed(out) or _unclaimed(out.parent) as draft:
-        yield draft / out.name
+    with _locked_staging(out) or _unlocked_staging(out.parent) as staging:
+        yield staging / out.name
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder that workers can reach: with the running command's output, if it has one."""
-    if claims := held.get():
-        with temporary_folder(claims[-1].work) as folder:
+    if locks := held.get():
+        with temporary_folder(locks[-1].work) as folder:
             yield folder
     else:
         with tempfile.TemporaryDirectory(prefix=".lrsplice-", dir="." if on_cluster() else None) as name:
@@ -115,13 +115,13 @@ def current_path(out: Path, name: str) -> Path:
     return committed if (committed := out / WORK / COMMITTED / name).exists() else out / name
 
 
-def _claimed(out: Path) -> Any:
-    return next((claim.draft() for claim in held.get() if claim.out.resolve() == out.resolve()), None)
+def _locked_staging(out: Path) -> Any:
+    return next((lock.staging() for lock in held.get() if lock.out.resolve() == out.resolve()), None)
 
 
 @contextmanager
-def _unclaimed(out: Path) -> Iterator[Path]:
-    """For caches, and for parts of a draft."""
+def _unlocked_staging(out: Path) -> Iterator[Path]:
+    """For caches, and for parts of a staging folder."""
     with temporary_folder(out) as staging:
         yield staging
         for file in sorted(path for path in staging.rglob("*") if path.is_file()):

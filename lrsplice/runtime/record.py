@@ -23,7 +23,7 @@ class Record:
     version: str = VERSION
     format: int = FORMAT
     options: dict[str, Any] = field(default_factory=dict)
-    inputs: dict[str, str] = field(default_factory=dict)  # path -> stamp
+    inputs: dict[str, str] = field(default_factory=dict)  # path -> fingerprint
     warnings: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # name -> checksum
 
@@ -64,7 +64,7 @@ def checksum(path: Path) -> str:
     return f"{size} bytes, CRC {crc:08x}"
 
 
-def stamp(path: Path, out: Path) -> str:
+def fingerprint(path: Path, out: Path) -> str:
     """Text that changes when an input does. Our own outputs and small files go by content, the others by date."""
     path = path.resolve()
     if path.is_file():

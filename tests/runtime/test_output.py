@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from processes import forked, wait_for
 
-from lrsplice.runtime import claim as claims
+from lrsplice.runtime import output_lock
 from lrsplice.runtime.errors import InputError, LrspliceError
 from lrsplice.runtime.locks import sweep, temporary_folder
-from lrsplice.runtime.output import claim_of, current_path, staged_file, staged_folder, writes
+from lrsplice.runtime.output import current_path, lock_of, staged_file, staged_folder, writes
 
 
 @writes("copy", "source", "a.txt")
@@ -48,18 +48,18 @@ def listing(folder):
 
 
 def test_the_record_tells_when_the_work_is_done(source, out, caplog):
-    assert not claim_of(copy, source, out).is_done()
+    assert not lock_of(copy, source, out).is_done()
     copy(source, out, threads=3)
     record = json.loads((out / "lrsplice-copy.json").read_text())
     assert record["version"] and list(record["inputs"]) == [str(source)] and "threads" not in record["options"]
     caplog.clear()
-    assert claim_of(copy, source, out).reuse() and caplog.messages == ["beware"]
-    assert not claim_of(copy, source, out, names=["a.txt"]).is_done()
+    assert lock_of(copy, source, out).reuse() and caplog.messages == ["beware"]
+    assert not lock_of(copy, source, out, names=["a.txt"]).is_done()
     source.write_text("two")
-    assert not claim_of(copy, source, out).is_done()
+    assert not lock_of(copy, source, out).is_done()
     copy(source, out)
     (out / "sub/b.txt").unlink()
-    assert not claim_of(copy, source, out).is_done()
+    assert not lock_of(copy, source, out).is_done()
 
 
 def test_stale_files_go_and_the_users_stay(source, out):
@@ -102,7 +102,7 @@ def test_a_failure_changes_nothing(source, out, tmp_path):
     before = listing(out)
     with pytest.raises(InputError):
         copy(bad, out)
-    assert listing(out) == before and claim_of(copy, source, out).is_done()
+    assert listing(out) == before and lock_of(copy, source, out).is_done()
 
 
 @pytest.mark.parametrize("moved", range(3))
@@ -117,7 +117,7 @@ def test_a_kill_while_files_move_is_made_good(source, out, moved):
 
     with forked(killed) as process:
         process.join()
-    assert process.exitcode == 9 and not claim_of(copy, source, out).is_done()
+    assert process.exitcode == 9 and not lock_of(copy, source, out).is_done()
     assert {current_path(out, name).read_text() for name in ("a.txt", "sub/b.txt")} == {"two"}
     copy(source, out)
     assert listing(out) == {"a.txt": "two", "sub": False, "sub/b.txt": "two"}
@@ -125,11 +125,11 @@ def test_a_kill_while_files_move_is_made_good(source, out, moved):
 
 def test_two_runs_cannot_share_a_folder_and_a_dead_one_blocks_nothing(source, out, tmp_path, monkeypatch):
     def occupy():
-        with claim_of(copy, source, out).hold(), temporary_folder(out):
+        with lock_of(copy, source, out).hold(), temporary_folder(out):
             (tmp_path / "ready").touch()
             wait_for(lambda: False)
 
-    monkeypatch.setattr(claims, "PATIENCE", 0)
+    monkeypatch.setattr(output_lock, "PATIENCE", 0)
     with forked(occupy):
         wait_for((tmp_path / "ready").exists)
         with pytest.raises(LrspliceError, match="Another run is writing"):
@@ -148,5 +148,5 @@ def test_a_misspelt_input_fails_at_import():
 
 def test_a_table_in_memory_is_recorded_by_its_content(out):
     keep = writes("keep", "sheet")(lambda sheet, out: None)
-    first, again, other = (claim_of(keep, pd.DataFrame({"sample": [name]}), out).options for name in "aab")
+    first, again, other = (lock_of(keep, pd.DataFrame({"sample": [name]}), out).options for name in "aab")
     assert first == again != other

@@ -17,11 +17,11 @@ from lrsplice.io.genome import Genome
 from lrsplice.longreads.align import minimap as align
 from lrsplice.longreads.inspection import ReadFile
 from lrsplice.model.long_reads import AlignedFile, Read
-from lrsplice.runtime.claim import Claim, single_outputs
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor, on_cluster
 from lrsplice.runtime.locks import temporary_folder
 from lrsplice.runtime.messages import examples
+from lrsplice.runtime.output_lock import OutputLock, single_outputs
 from lrsplice.runtime.progress import track
 from lrsplice.runtime.record import place
 
@@ -44,26 +44,26 @@ class _Stored(NamedTuple):
 def align_samples(
     samples: Files, genome: Genome, folder: Path, scratch: Path, executor: Executor, index: Path | None
 ) -> dict[str, AlignedFile]:
-    claims = {name: _claim(name, folder / bam, samples[name], genome) for name, bam in bam_names(samples).items()}
-    waiting = {name: files for name, files in samples.items() if not claims[name].reuse()}
+    locks = {name: _lock(name, folder / bam, samples[name], genome) for name, bam in bam_names(samples).items()}
+    waiting = {name: files for name, files in samples.items() if not locks[name].reuse()}
     if reused := len(samples) - len(waiting):
         log.info("Reusing the alignments of %d sample(s).", reused)
     for name in waiting:
-        claims[name].check()
-    if waiting and not _align(waiting, claims, genome, scratch, executor, index) and not reused:
-        for claim in claims.values():
-            claim.withdraw()
+        locks[name].check()
+    if waiting and not _align(waiting, locks, genome, scratch, executor, index) and not reused:
+        for lock in locks.values():
+            lock.withdraw()
         raise _nothing_aligns([file for files in samples.values() for file in files], genome)
     contigs = {contig: contig for contig in genome.lengths}
     return {
-        name: AlignedFile(claim.out, folder / max(claim.earlier().files, key=len), contigs)
-        for name, claim in claims.items()
+        name: AlignedFile(lock.out, folder / max(lock.earlier().files, key=len), contigs)
+        for name, lock in locks.items()
     }
 
 
 def made_alignments(folder: Path) -> dict[str, Path]:
     """By sample, those that `align_samples` left there."""
-    records = {path: Claim(COMMAND, path, single=True).earlier() for path in single_outputs(folder)}
+    records = {path: OutputLock(COMMAND, path, single=True).earlier() for path in single_outputs(folder)}
     return {own.options["sample"]: path for path, own in records.items() if own.command == COMMAND and path.exists()}
 
 
@@ -72,7 +72,7 @@ def withdraw_alignments(folder: Path, used: Collection[Path] = ()) -> None:
     kept = {path.resolve() for path in used}
     for path in single_outputs(folder):
         if path.resolve() not in kept:
-            Claim(COMMAND, path, single=True).withdraw()
+            OutputLock(COMMAND, path, single=True).withdraw()
 
 
 def bam_names(samples: Iterable[str]) -> dict[str, str]:
@@ -85,15 +85,20 @@ def bam_names(samples: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def _claim(sample: str, bam: Path, files: Sequence[ReadFile], genome: Genome) -> Claim:
+def _lock(sample: str, bam: Path, files: Sequence[ReadFile], genome: Genome) -> OutputLock:
     inputs = [genome.source or genome.path, *(file.path for file in files)]
     reference, *reads = (place(path, bam.parent) for path in inputs)
     options = {"sample": sample, "aligner": align.DESCRIPTION, "genome": reference, "reads": reads}
-    return Claim(COMMAND, bam, single=True, options=options, inputs=inputs)
+    return OutputLock(COMMAND, bam, single=True, options=options, inputs=inputs)
 
 
 def _align(
-    samples: Files, claims: Mapping[str, Claim], genome: Genome, scratch: Path, executor: Executor, index: Path | None
+    samples: Files,
+    locks: Mapping[str, OutputLock],
+    genome: Genome,
+    scratch: Path,
+    executor: Executor,
+    index: Path | None,
 ) -> int:
     """Returns the number of reads that aligned."""
     # Reading a file costs a hundredth of aligning it, and finds damage at its end before hours are spent.
@@ -105,12 +110,12 @@ def _align(
     with temporary_folder(scratch) as work, _reference(genome, index, work, executor) as reference, quiet_htslib():
         results = executor.map(partial(_align_stored, reference), _stored_chunks(queue, work))
         for name, own in groupby(results, key=lambda result: result.sample):
-            with claims[name].hold() as claim, claim.draft() as draft:
+            with locks[name].hold() as lock, lock.staging() as staging:
                 tally, unsorted = Counter[str](), work / "unsorted.bam"
                 lines = _lines(track(own, f"Aligning {name}", steps[name]), tally)
                 write_unsorted(unsorted, genome.lengths, lines, align.DESCRIPTION)
                 _report(name, tally, samples[name], genome)
-                sort_and_index(unsorted, draft / claim.out.name, work, executor.threads)
+                sort_and_index(unsorted, staging / lock.out.name, work, executor.threads)
             mapped += tally["mapped"]
     return mapped
 

@@ -15,7 +15,7 @@ from typing import Any
 from lrsplice.runtime.errors import InputError, LrspliceError
 from lrsplice.runtime.locks import Busy, locked
 from lrsplice.runtime.messages import Message, overheard, repeat
-from lrsplice.runtime.record import Record, checksum, file_record, folder_record, place, records_in, stamp
+from lrsplice.runtime.record import Record, checksum, file_record, fingerprint, folder_record, place, records_in
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +23,11 @@ WORK, COMMITTED = ".lrsplice-work", "committed"
 _EDITED = "Kept the edited"
 PATIENCE = 2  # seconds, for the workers of a run that was just killed to end
 
-held: ContextVar[tuple["Claim", ...]] = ContextVar("held", default=())
+held: ContextVar[tuple["OutputLock", ...]] = ContextVar("held", default=())
 
 
 @dataclass
-class Claim:
+class OutputLock:
     """`out` is a folder or, with `single`, a file and any companions beside it.
 
     `names` are patterns of what will be written, to refuse before the work rather than after it. With `adds`, the
@@ -41,7 +41,7 @@ class Claim:
     inputs: Sequence[Path] = ()
     names: Sequence[str] = ()
     adds: bool = False
-    _stamps: dict[str, str] = field(default_factory=dict)
+    _fingerprints: dict[str, str] = field(default_factory=dict)
     _warnings: list[Message] = field(default_factory=list)
 
     @property
@@ -66,7 +66,7 @@ class Claim:
             replace(earlier, inputs={}, warnings=[], files={}) == Record(self.command, options=self.options)
             and not self.work.exists()
             and all(place(path, self.folder) in earlier.inputs for path in self.inputs)
-            and all(stamp(self.folder / name, self.folder) == then for name, then in earlier.inputs.items())
+            and all(fingerprint(self.folder / name, self.folder) == then for name, then in earlier.inputs.items())
             and all(self._is_unchanged(name, earlier) for name in earlier.files)
         )
 
@@ -87,7 +87,7 @@ class Claim:
         self._refuse_loss([*expected, *([self.out.name] if self.single else []), *self.earlier().files])
 
     @contextmanager
-    def hold(self) -> Iterator["Claim"]:
+    def hold(self) -> Iterator["OutputLock"]:
         self.check()
         with ExitStack() as stack:
             for folder in list(takewhile(lambda path: not path.exists(), (self.folder, *self.folder.parents)))[::-1]:
@@ -112,29 +112,29 @@ class Claim:
                 ) from error
 
     def add_inputs(self, paths: Iterable[Path]) -> None:
-        """They are stamped now, so that one which changes during the work is not taken as done."""
+        """Their fingerprints are taken now, so that one which changes during the work is not taken as done."""
         paths = list(paths)
         self.inputs = [*self.inputs, *paths]
-        self._stamps |= {place(path, self.folder): stamp(path, self.folder) for path in paths}
+        self._fingerprints |= {place(path, self.folder): fingerprint(path, self.folder) for path in paths}
         self.check()
 
     @contextmanager
-    def draft(self) -> Iterator[Path]:
+    def staging(self) -> Iterator[Path]:
         """A folder whose files, on success, replace those of the earlier run. One rename commits them."""
-        draft = self.work / "draft"
-        draft.mkdir()
-        yield draft
-        files = {str(path.relative_to(draft)): checksum(path) for path in draft.rglob("*") if path.is_file()}
+        staging = self.work / "staging"
+        staging.mkdir()
+        yield staging
+        files = {str(path.relative_to(staging)): checksum(path) for path in staging.rglob("*") if path.is_file()}
         earlier = self.earlier()
-        kept = earlier.files if self.adds and self._stamps.items() >= earlier.inputs.items() else {}
+        kept = earlier.files if self.adds and self._fingerprints.items() >= earlier.inputs.items() else {}
         replaced = files.keys() | (earlier.files.keys() - kept.keys())
         self._refuse_loss(replaced)
         self._set_aside_edits(replaced, earlier)
         warnings = list(dict.fromkeys(text for _, text in self._warnings if not text.startswith(_EDITED)))
         record = Record(self.command, options=self.options, warnings=warnings)
-        record.inputs, record.files = dict(sorted(self._stamps.items())), dict(sorted((kept | files).items()))
-        record.write(draft / self.record_path.name)
-        draft.rename(self.work / COMMITTED)
+        record.inputs, record.files = dict(sorted(self._fingerprints.items())), dict(sorted((kept | files).items()))
+        record.write(staging / self.record_path.name)
+        staging.rename(self.work / COMMITTED)
         _move_into_place(self.work / COMMITTED, self.folder)
 
     def withdraw(self) -> None:
@@ -177,7 +177,7 @@ class Claim:
 
 
 def single_outputs(folder: Path) -> list[Path]:
-    """The files in a folder that a claim has written, or had begun to."""
+    """The files in a folder that a command has written, or had begun to."""
     names = (
         path.name[1:].rpartition(".lrsplice")[0] for end in (file_record("*"), f".*{WORK}") for path in folder.glob(end)
     )
