@@ -180,3 +180,13 @@ def test_designs_that_cannot_answer(caplog):
     ]:
         with pytest.raises(InputError, match=message):
             choose(sheet, None, catalog, options)
+
+
+def test_a_dataframe_serves_as_the_sheet_and_options_are_checked(project):
+    sheet = pd.read_table("data/samples.tsv").drop(columns="long_reads")
+    sheet["short_reads"] = "data/" + sheet["short_reads"]
+    with pytest.raises(InputError, match="fdr must be"):
+        project.run("framed", sheet, fdr=5)
+    project.run("framed", sheet, test=False)
+    assert set(project.run("framed", sheet, test=False).plan["status"]) == {"reused"}
+    assert set(project.run("framed", sheet[:-1], test=False, dry_run=True).plan["status"]) == {"planned"}

@@ -19,11 +19,11 @@ from lrsplice.longreads.inspection import inspect_reads
 from lrsplice.longreads.run_folder import Inputs, group_samples
 from lrsplice.longreads.samples import prepare_samples
 from lrsplice.model.long_reads import Alignment, LongSample
-from lrsplice.runtime.claim import Claim, is_output
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.output import scratch_folder
+from lrsplice.runtime.output_lock import OutputLock, is_output
 from lrsplice.runtime.progress import track
 from lrsplice.store.study import Study
 
@@ -77,7 +77,7 @@ def _given_reads(reads: Inputs, genome: Genome, scratch: Path) -> Inputs:
     """A folder of `discover` stands for the alignments that it made."""
     if isinstance(reads, Mapping):
         return reads
-    if len(reads) == 1 and isinstance(Claim("discover", Path(reads[0])).earlier().options.get("reads"), dict):
+    if len(reads) == 1 and isinstance(OutputLock("discover", Path(reads[0])).earlier().options.get("reads"), dict):
         return _counted_reads(Path(reads[0]), genome, scratch)
     files = []
     for path in map(Path, reads):
@@ -90,7 +90,7 @@ def _given_reads(reads: Inputs, genome: Genome, scratch: Path) -> Inputs:
 
 def _counted_reads(folder: Path, genome: Genome, scratch: Path) -> dict[str, list[Path]]:
     """By sample, the alignments that `discover` used for a sheet: those that it made, and those that came aligned."""
-    given = Claim("discover", folder).earlier().options.get("reads", {})
+    given = OutputLock("discover", folder).earlier().options.get("reads", {})
     made = made_alignments(folder / "alignments")
     files, gone = {sample: [made[sample]] if sample in made else [] for sample in given}, []
     for sample, places in given.items():
