@@ -18,7 +18,7 @@ STAGES = [
     "scans/.lrsplice-temporary-*",
     "discovery/alignments/control2.bam",
     "discovery/.lrsplice-work/*/files/0.counts.tsv",
-    *(f"{folder}/.lrsplice-work/draft" for folder in ("validation", "events", "study")),
+    *(f"{folder}/.lrsplice-work/staging" for folder in ("validation", "events", "study")),
     "results/.short_dsr.tsv.lrsplice-work",
     "modules/.lrsplice-work",
     ".report.html.lrsplice-work",
