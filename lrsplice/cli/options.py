@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from lrsplice.differential.options import FDR, MIN_DELTA
+from lrsplice.draw.options import PLOT_FORMAT
 from lrsplice.runtime import options as declared
 from lrsplice.runtime.executor import cluster, default_threads
 from lrsplice.shortreads.options import JUNCTION_FORMAT
@@ -129,9 +130,7 @@ domains = click.option("--domains", type=PATH, metavar="BED", help="Protein doma
 trust_ends = click.option(
     "--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated."
 )
-plot_format = click.option(
-    "--plot-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="File type of the plots."
-)
+plot_format = option(PLOT_FORMAT, "File type of the plots.")
 scans = click.option(
     "--scans",
     type=PATH,

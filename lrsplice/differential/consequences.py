@@ -10,7 +10,7 @@ from scipy import special
 from lrsplice.graph.orf import NMD_DISTANCE, Orf
 from lrsplice.io.annotation.bed import bed_draft
 from lrsplice.io.annotation.repair import BadRow
-from lrsplice.io.integers import whole_number
+from lrsplice.io.places import whole_number
 from lrsplice.io.tables import read_table
 from lrsplice.model.graph import Event
 from lrsplice.model.transcript import Interval, Transcript, shared_bases

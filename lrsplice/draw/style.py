@@ -12,6 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from lrsplice.draw.options import PLOT_FORMAT
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import staged_file
 
@@ -31,7 +32,6 @@ SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 
 # Without these, a file would hold the time at which it was written.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-FORMATS = tuple(_METADATA)
 
 _STYLE = {
     "text.parse_math": False,  # a sample may be called "$5 or $6"
@@ -96,14 +96,14 @@ def plain_ticks(axis: Axis) -> None:
 
 def figure_format(path: Path) -> str:
     """The format that a file's name asks for. Call it early, to refuse a bad name before any work is done."""
-    if (kind := path.suffix.lower().lstrip(".")) not in FORMATS:
+    if (kind := path.suffix.lower().lstrip(".")) not in PLOT_FORMAT.choices:
         raise InputError(f"Cannot tell how to draw {path}. End its name in .png, .svg or .pdf.")
     return kind
 
 
 @styled
 def figure_bytes(figure: Figure, kind: str) -> bytes:
-    """The figure in one of `FORMATS`. The same plot gives the same bytes."""
+    """The figure as PNG, SVG or PDF. The same plot gives the same bytes."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
     return buffer.getvalue()

@@ -15,16 +15,14 @@ from lrsplice.discover.options import MIN_CONFIDENCE
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import read_sheet
 from lrsplice.pipeline.comparisons import Comparisons, choose
-from lrsplice.pipeline.folder import RunFolder
-from lrsplice.pipeline.inputs import RunInputs, check_files, check_needs
+from lrsplice.pipeline.inputs import RunFolder, RunInputs, check_files, check_needs
 from lrsplice.pipeline.steps import FOLDERS, Planner, Step, result_path
 from lrsplice.report.page import write_report
-from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import contents_repr, only_warnings, overheard
-from lrsplice.runtime.options import checked
+from lrsplice.runtime.options import checked, one_or_many
 from lrsplice.runtime.output import described, scratch_folder
 from lrsplice.runtime.output_lock import OutputLock
 from lrsplice.runtime.record import place

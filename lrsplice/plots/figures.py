@@ -23,8 +23,7 @@ from lrsplice.io.tables import write_table
 from lrsplice.model.coordinates import one_based
 from lrsplice.plots import options
 from lrsplice.plots.heatmap import cluster, heatmap_plot, heatmap_rows
-from lrsplice.plots.overlap import changing_genes
-from lrsplice.plots.overview import sample_components, volcano_plot, volcano_points
+from lrsplice.plots.overview import changing_genes, sample_components, volcano_plot, volcano_points
 from lrsplice.plots.sashimi import sashimi_of
 from lrsplice.plots.sashimi_drawing import sashimi_plot
 from lrsplice.plots.source import Given, Source, noun_of, open_source

@@ -7,10 +7,13 @@ function takes their defaults and is marked with `@checked`. Its command builds 
 import inspect
 import math
 import numbers
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Generic, ParamSpec, TypeVar
+from pathlib import Path
+from types import UnionType
+from typing import Any, Generic, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from lrsplice.runtime.errors import InputError
 
@@ -107,3 +110,29 @@ def checked(*options: Option[Any]) -> Callable[[Callable[P, R]], Callable[P, R]]
         return checking
 
     return decorate
+
+
+def one_or_many(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a list of each lone file or word whose parameter is annotated as taking several."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def listing(*args: P.args, **kwargs: P.kwargs) -> R:
+        call = signature.bind(*args, **kwargs)
+        for name, value in call.arguments.items():
+            call.arguments[name] = _listed(value, signature.parameters[name].annotation)
+        return function(*call.args, **call.kwargs)
+
+    return listing
+
+
+def _listed(value: Any, annotation: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        value = Path(value)  # such as an opened study
+    choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    for choice in choices:
+        if get_origin(choice) in (Sequence, Collection) and isinstance(value, str | Path):
+            return [value]
+        if get_origin(choice) is Mapping and isinstance(value, Mapping):
+            return {key: _listed(item, get_args(choice)[1]) for key, item in value.items()}
+    return value

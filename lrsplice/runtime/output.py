@@ -13,9 +13,9 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.executor import no_workers_left, on_cluster, one_blas_thread
 from lrsplice.runtime.locks import temporary_folder
+from lrsplice.runtime.options import one_or_many
 from lrsplice.runtime.output_lock import COMMITTED, WORK, OutputLock, held
 from lrsplice.runtime.record import place, plain
 

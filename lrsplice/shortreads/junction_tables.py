@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from lrsplice.io.files import open_bytes
-from lrsplice.io.integers import LIMIT
+from lrsplice.io.places import LIMIT
 from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lrsplice.io.files import open_text
-from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples

@@ -13,9 +13,8 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.viewer import values
 from lrsplice.viewer.folder import EACH_SAMPLE, POOLED, Folder
 from lrsplice.viewer.gene import Record, records, structure, tracks
-from lrsplice.viewer.listings import Listings
+from lrsplice.viewer.listings import Listings, Query, matching_rows, number
 from lrsplice.viewer.measured import PLACE, ViewedGene
-from lrsplice.viewer.search import Query, matching_rows, number
 
 PAGE_ROWS, MOST_SINGLES = 50, 20
 _SHOWN = """page gene_id gene_name event_id event_type contig start end strand complexity novel q_value

@@ -11,8 +11,8 @@ from pathlib import Path
 from cheroot.wsgi import Server
 from flask import Flask
 
-from lrsplice.runtime.arguments import one_or_many
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.options import one_or_many
 from lrsplice.store.results import Result
 from lrsplice.viewer.access import LOOPBACK, choose_token
 from lrsplice.viewer.app import create_app

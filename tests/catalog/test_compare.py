@@ -10,10 +10,17 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
-from lrsplice.catalog.compare import similarity as compare_similarity
+from lrsplice.catalog.compare import matching as compare_similarity
 from lrsplice.catalog.compare.comparison import compare
-from lrsplice.catalog.compare.matching import boundaries, group_by_chain, group_by_exons, offsets, pair_by_exons
-from lrsplice.catalog.compare.similarity import similar_pairs, similarity_sweep
+from lrsplice.catalog.compare.matching import (
+    boundaries,
+    group_by_chain,
+    group_by_exons,
+    offsets,
+    pair_by_exons,
+    similar_pairs,
+    similarity_sweep,
+)
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError

@@ -9,7 +9,7 @@ from lrsplice.graph.assign import assign_junctions, resolve_strands
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import find_events, junction_bunches
 from lrsplice.graph.exons import containing, exon_nodes
-from lrsplice.graph.flows import flows, sums
+from lrsplice.graph.paths import flows, sums
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Junction, Transcript
 

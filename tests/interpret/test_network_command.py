@@ -7,8 +7,7 @@ from scipy.stats import spearmanr
 
 from lrsplice import api
 from lrsplice.interpret.network import ranking as run
-from lrsplice.interpret.network.graph import build_network, default_threshold
-from lrsplice.interpret.network.walk import Walker, walk
+from lrsplice.interpret.network.walk import Walker, build_network, default_threshold, walk
 from lrsplice.io.annotation import write_gtf
 from lrsplice.runtime.errors import InputError
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lrsplice import api
-from lrsplice.runtime.arguments import one_or_many
+from lrsplice.runtime.options import one_or_many
 
 NETWORK = "--interactions gone.txt --pathways gone.gmt"
 MISTAKES = {
@@ -21,7 +21,6 @@ MISTAKES = {
     "discover gone.fastq --genome data/genome.fa -o out": "gone.fastq does not exist",
     "discover data/control1.bam --genome data/genome.fa -o out": "holds short reads",
     "explain all/study G1": "Give a folder that `lrsplice discover` wrote.",
-    "project all/discovery -o x": "such as all/discovery/isoforms.gtf",
     "explain all G1": "such as all/discovery.",
     "compare gone.gtf --reference data/truth.gtf -o out": "gone.gtf",
     "compare data/truth.gtf --names a,b --reference data/truth.gtf -o out": "--names needs",

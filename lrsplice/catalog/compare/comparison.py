@@ -21,9 +21,10 @@ from lrsplice.catalog.compare.matching import (
     group_by_chain,
     group_by_exons,
     offsets,
+    similarity_sweep,
 )
-from lrsplice.catalog.compare.similarity import similarity_sweep
 from lrsplice.catalog.options import TOLERANCE
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.sets import intersections, upset_plot
 from lrsplice.draw.style import figure_format, save_figure
 from lrsplice.io.annotation import read_transcripts
@@ -57,7 +58,7 @@ class Comparison(NamedTuple):
         return contents_repr(self)
 
 
-@checked(TOLERANCE)
+@checked(TOLERANCE, PLOT_FORMAT)
 @writes("compare", "catalogs reference")
 def compare(
     catalogs: Sequence[Path | str] | Mapping[str, Path | str],
@@ -65,7 +66,7 @@ def compare(
     out: Path | str | None = None,
     *,
     tolerance: int = TOLERANCE.default,
-    plot_format: str = "png",
+    plot_format: PlotFormat = PLOT_FORMAT.default,
 ) -> Comparison:
     """Score GTF, GFF3 or BED12 files against a reference, and find the isoforms that they share.
 

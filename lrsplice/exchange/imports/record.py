@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lrsplice.io.integers import LIMIT
+from lrsplice.io.places import LIMIT
 from lrsplice.io.tables import numbers
 from lrsplice.model.transcript import Chain, Interval
 from lrsplice.runtime.errors import InputError

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.style import figure_format, save_figure
 from lrsplice.interpret.concord.agreement import class_table, classified, correlation_table, type_table
 from lrsplice.interpret.concord.figures import sankey_plot, scatter_plot
@@ -60,7 +61,7 @@ class _Side:
     structures: dict[str, EventStructure] | None  # None if the study is not at hand
 
 
-@checked(ALPHA)
+@checked(ALPHA, PLOT_FORMAT)
 @writes("concord", "a b studies")
 @rare_collection()
 def concord(
@@ -71,7 +72,7 @@ def concord(
     studies: Sequence[Path | str] = (),
     names: Sequence[str] = (),
     alpha: float = ALPHA.default,
-    plot_format: str = "png",
+    plot_format: PlotFormat = PLOT_FORMAT.default,
 ) -> Concordance:
     """Match the events of two results of `test`, and measure their agreement. With `out`, also write and plot it.
 

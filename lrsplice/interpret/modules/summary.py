@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.options import MIN_DELTA
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.sets import upset_plot
 from lrsplice.draw.style import save_figure
 from lrsplice.draw.words import spoken
@@ -57,7 +58,7 @@ class Modules:
         return self.junctions[self.junctions["event_type"] == kind].reset_index(drop=True)
 
 
-@checked(MIN_PSI, MIN_READS, SIMPLIFY_DELTA, MIN_DELTA, STEADY_DELTA)
+@checked(MIN_PSI, MIN_READS, SIMPLIFY_DELTA, MIN_DELTA, STEADY_DELTA, PLOT_FORMAT)
 @writes("modules", "study results long_reads genome", "summary.tsv junctions.tsv")
 def modules(
     study: Path | str,
@@ -75,7 +76,7 @@ def modules(
     long_reads: Inputs | None = None,
     genome: Path | str | None = None,
     coupling: bool = True,
-    plot_format: str = "png",
+    plot_format: PlotFormat = PLOT_FORMAT.default,
     threads: int = 1,
 ) -> Modules:
     """Cut a study's splice graphs into modules, type their events, and call them in each result's comparison.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from lrsplice.interpret.motifs.flanks import UNKNOWN, Finder, Stretch
-from lrsplice.io.integers import whole_number
+from lrsplice.io.places import whole_number
 from lrsplice.io.tables import read_rows
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Interval, merge_intervals

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.options import FDR
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.style import save_figure
 from lrsplice.interpret.modules.summary import compared_groups, find_modules
 from lrsplice.interpret.modules.survey import ModuleSettings
@@ -60,7 +61,7 @@ class Motifs:
         return contents_repr(self)
 
 
-@checked(FDR, DISTAL_REACH)
+@checked(FDR, DISTAL_REACH, PLOT_FORMAT)
 @writes("motifs", "study results genome peaks", "hexamers.tsv exons.tsv")
 def motifs(
     study: Path | str,
@@ -72,7 +73,7 @@ def motifs(
     peaks: Sequence[Path | str] = (),
     fdr: float = FDR.default,
     distal_reach: int = DISTAL_REACH.default,
-    plot_format: str = "png",
+    plot_format: PlotFormat = PLOT_FORMAT.default,
     threads: int = 1,
 ) -> Motifs:
     """Find hexamers that mark the introns around regulated cassette exons, and draw RNA maps.

@@ -10,14 +10,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.style import save_figure
 from lrsplice.interpret.network import options, selection, tables
 from lrsplice.interpret.network.cohort import from_files, from_study
 from lrsplice.interpret.network.figures import roc_plot, subnetwork_plot
 from lrsplice.interpret.network.gene_sets import read_gene_list, read_gmt
-from lrsplice.interpret.network.graph import Network, build_network, default_threshold
 from lrsplice.interpret.network.interactions import read_interactions
-from lrsplice.interpret.network.walk import STAGES, Trial, Walker, linked, random_folds
+from lrsplice.interpret.network.walk import (
+    STAGES,
+    Network,
+    Trial,
+    Walker,
+    build_network,
+    default_threshold,
+    linked,
+    random_folds,
+)
 from lrsplice.io.tables import write_table
 from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
@@ -51,7 +60,7 @@ class Ranking:
         return contents_repr(self)
 
 
-@checked(*options.ALL)
+@checked(*options.ALL, PLOT_FORMAT)
 @writes("network", "study result interactions pathways psi expression samples query annotation", "genes.tsv events.tsv")
 def network(
     study: File | None = None,
@@ -87,7 +96,7 @@ def network(
     query_fold: float = options.QUERY_FOLD.default,
     query_direction: options.Direction = options.QUERY_DIRECTION.default,
     draw: Sequence[str] = (),
-    plot_format: str = "png",
+    plot_format: PlotFormat = PLOT_FORMAT.default,
 ) -> Ranking:
     """Rank splicing events, genes and pathways by a random walk from the query genes, as ASpediaFI does.
 

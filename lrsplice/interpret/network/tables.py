@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lrsplice.interpret.network.graph import EDGE_TYPES, ranks
-from lrsplice.interpret.network.walk import Walked, linked
+from lrsplice.interpret.network.walk import EDGE_TYPES, Walked, linked, ranks
 from lrsplice.stats.enrichment import gene_set_enrichment
 from lrsplice.stats.multiple import benjamini_hochberg
 

@@ -7,8 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.interpret.primers.pcr import STRANDS, Template, fewest_mismatches, opposite
-from lrsplice.interpret.primers.picking import Oligo, Pair, pick_pairs, pick_probes
+from lrsplice.interpret.primers.picking import (
+    STRANDS,
+    Oligo,
+    Pair,
+    Template,
+    fewest_mismatches,
+    opposite,
+    pick_pairs,
+    pick_probes,
+)
 from lrsplice.interpret.primers.targets import Target
 from lrsplice.io.genome import Genome
 from lrsplice.model.transcript import Interval

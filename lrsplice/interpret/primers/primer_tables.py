@@ -12,7 +12,7 @@ from lrsplice.graph.sequence_search import SENSE, SequenceIndex
 from lrsplice.interpret.primers.design import FLANKING, Assay, Band, Designer, Reaction
 from lrsplice.interpret.primers.lookup import TargetLookup, junction_targets
 from lrsplice.interpret.primers.options import ASSAYS, MAX_PRODUCT, TOP
-from lrsplice.interpret.primers.pcr import SEED, STRANDS, Template
+from lrsplice.interpret.primers.picking import SEED, STRANDS, Template
 from lrsplice.interpret.primers.targets import Target
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.tables import write_table

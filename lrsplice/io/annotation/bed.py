@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from lrsplice.io.annotation.repair import BadRow, Draft, checked_strand
-from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import one_based
 
 

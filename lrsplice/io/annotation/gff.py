@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from lrsplice.io.annotation.repair import BadRow, Draft, Notes, checked_strand
-from lrsplice.io.integers import LIMIT, whole_number
+from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Interval
 

@@ -17,10 +17,9 @@ from lrsplice.io.genome import Genome
 from lrsplice.io.reference import read_on_genome
 from lrsplice.io.tables import write_table
 from lrsplice.model.graph import SpliceGraph
-from lrsplice.quantify.arrays.mapping import map_probes, probe_marks
-from lrsplice.quantify.arrays.normalise import normalise
-from lrsplice.quantify.arrays.placing import by_position, by_sequence
+from lrsplice.quantify.arrays.mapping import by_position, by_sequence, map_probes, probe_marks
 from lrsplice.quantify.arrays.probes import ProbeFile, read_probes
+from lrsplice.quantify.arrays.rma import normalise
 from lrsplice.quantify.arrays.signal import ArraySignal
 from lrsplice.quantify.arrays.sources import Files, cel_arrays, common_chip, table_arrays
 from lrsplice.quantify.short.catalog import Catalog

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from lrsplice.io.annotation.bed import bed_draft
 from lrsplice.io.annotation.repair import BadRow
 from lrsplice.io.files import first_bytes, open_text
-from lrsplice.io.integers import LIMIT
 from lrsplice.io.large_tables import quick_numbers, table_pieces
+from lrsplice.io.places import LIMIT
 from lrsplice.io.tables import MISSING
 from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError

@@ -17,11 +17,9 @@ from lrsplice.model.graph import Edge, SpliceGraph
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import by_gene
 from lrsplice.quantify.arrays.cel import read_cel
-from lrsplice.quantify.arrays.mapping import map_probes, probe_marks
-from lrsplice.quantify.arrays.normalise import normalise
-from lrsplice.quantify.arrays.placing import by_position, by_sequence
+from lrsplice.quantify.arrays.mapping import by_position, by_sequence, map_probes, probe_marks
 from lrsplice.quantify.arrays.probes import ProbeFile, read_probes
-from lrsplice.quantify.arrays.rma import Background, at_ranks, mean_ranks, median_polish
+from lrsplice.quantify.arrays.rma import Background, at_ranks, mean_ranks, median_polish, normalise
 from lrsplice.quantify.arrays.sources import CelArray
 from lrsplice.quantify.psi import fit_affinities
 from lrsplice.runtime.executor import Executor
