@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -39,6 +40,7 @@ class Reads:
     end_window: np.ndarray  # the read's bases around each end, packed
     end_filled: np.ndarray
     intron_count: np.ndarray
+    labels: np.ndarray  # of objects: each read's Labels, or None
     # Per intron of a read
     intron: np.ndarray
     flank_errors: np.ndarray
@@ -59,12 +61,17 @@ class Reads:
     def thinned(self, most: int) -> "Reads":
         """At most this many reads, evenly spread and without their names."""
         step = -(-len(self) // most)
-        rows = self.owner % step == 0
+        return replace(self, names=[]).subset(np.arange(len(self)) % step == 0)
+
+    def subset(self, chosen: np.ndarray) -> "Reads":
+        """The reads for which `chosen` is true."""
+        rows, wanted = chosen[self.owner], iter(chosen.tolist())
+        names = ["\n".join(compress(batch.split("\n"), wanted)) for batch in self.names]
         arrays = {name: getattr(self, name)[rows] for name in PER_INTRON}
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner"):
-                arrays[name] = value[::step].copy()
-        return replace(self, names=[], **arrays)
+                arrays[name] = value[chosen]
+        return replace(self, names=[batch for batch in names if batch], **arrays)
 
     def reach(self, introns: Iterable[Interval], genome: Genome) -> None:
         """Holds enough of the genome to try these introns, which may lead out of the bundle."""
@@ -137,7 +144,7 @@ class _Builder:
         return Reads(self.contig, self.origin, self.reference, self.names, **arrays)
 
     def _reduce(self) -> None:
-        _, ends, sample, names, _, bases, *flags, _ = zip(*self.waiting, strict=True)
+        _, ends, sample, names, _, bases, *flags, _, labels = zip(*self.waiting, strict=True)
         held = self.origin + len(self.reference)
         if max(ends) + MARGIN > held:
             self.reference += self.genome.fetch(self.contig, held, max(ends) + MARGIN)
@@ -149,6 +156,7 @@ class _Builder:
             raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
         columns = "orientation", "tagged_strand", "tagged_tail", "multimapped", "chimeric"
         arrays.update(zip(columns, np.array(flags, np.int8), strict=True), sample=np.array(sample, np.int32))
+        arrays["labels"] = np.fromiter(labels, object, len(labels))
         self.batches.append(arrays)
         self.names.append("\n".join(names))
         self.waiting, self.waiting_bases = [], 0

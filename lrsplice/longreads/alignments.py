@@ -11,6 +11,7 @@ import pysam
 
 from lrsplice.io.bam import open_aligned
 from lrsplice.io.files import damaged
+from lrsplice.longreads.labels import read_labels
 from lrsplice.longreads.many_files import fetch_records, open_some
 from lrsplice.model.long_reads import AlignedFile, Alignment, LongSample, Region
 
@@ -102,6 +103,7 @@ def _primary(records: Iterator[pysam.AlignedSegment], sample: int, file: Aligned
             elif has("dx") and record.get_tag("dx") == -1:
                 excluded = "duplex_parent"
             names.add(name)
+            labels, unlabelled = read_labels(record, file.labels) if file.labels or has("HP") else (None, "")
             orientation = -1 if flag & REVERSE else 1
             yield Alignment(
                 start,
@@ -115,7 +117,8 @@ def _primary(records: Iterator[pysam.AlignedSegment], sample: int, file: Aligned
                 has("pt") and record.get_tag("pt") != -1,
                 record.mapping_quality == 0,
                 has("SA"),
-                excluded,
+                excluded or unlabelled,
+                labels,
             )
     except OSError as error:
         raise damaged(file.path, f"the record after position {position + 1} cannot be read") from error

@@ -1,10 +1,24 @@
 """Samples of long reads, and their alignments as discovery needs them."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from lrsplice.model.coordinates import span_text
+
+# Cell barcode, UMI, haplotype (1, 2 or 0), phase set, and what is wrong with the read's tags. Text may be empty.
+Labels = tuple[str, str, int, str, str]
+
+
+class LabelScheme(NamedTuple):
+    """Where the reads of a sample carry their cell barcode and their UMI."""
+
+    has_cells: bool
+    has_umis: bool
+    cell_tag: str = ""
+    umi_tag: str = ""
+    name_pattern: re.Pattern[str] | None = None  # with the groups `cell` and `umi`, for what no tag holds
 
 
 class Alignment(NamedTuple):
@@ -20,6 +34,7 @@ class Alignment(NamedTuple):
     multimapped: bool
     chimeric: bool  # another part of the read aligns elsewhere
     excluded: str  # why the read must not be counted, if it must not
+    labels: Labels | None = None
 
 
 class Region(NamedTuple):
@@ -40,6 +55,7 @@ class AlignedFile:
     # Genome name -> the file's name, for every contig that both have.
     contigs: dict[str, str] = field(hash=False)
     reference: Path | None = None  # for CRAM: the genome under the file's contig names
+    labels: LabelScheme | None = None
 
 
 @dataclass(frozen=True, slots=True)
