@@ -127,6 +127,11 @@ index = click.option("--index", type=PATH, metavar="FILE", help="Aligner index: 
 moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
 probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
 domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains on the genome, for switches.")
+correct_bias = click.option(
+    "--correct-bias/--no-correct-bias",
+    default=True,
+    help="Correct each library's biases, such as a preference for 3' ends or for short molecules.",
+)
 trust_ends = click.option(
     "--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated."
 )

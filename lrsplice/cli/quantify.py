@@ -38,6 +38,7 @@ KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "c
 @options.option(own.SIMPLIFY, "Hide junctions and introns that are used less than this, such as 0.01.", metavar="PSI")
 @options.option(own.MIN_ANCHOR, "Bases on each side of a junction.")
 @click.option("--remove-stacks/--keep-stacks", default=True, help="Drop piles of duplicate junction reads.")
+@options.correct_bias
 @options.trust_ends
 @options.option(
     own.MIN_READS, "With fewer reads at an event, a sample is NA in psi.tsv.", show_default="10 for LSVs, else 3"

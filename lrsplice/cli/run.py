@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     help="Let short reads guide discovery. Without, they validate it independently.",
 )
 @options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real.")
+@options.correct_bias
 @click.option("--test/--no-test", default=True, help="Compare the samples, if the sheet has a condition.")
 @click.option("--compare", metavar="COLUMN", help="What to test.  [default: the sheet's one obvious condition]")
 @click.option("--method", metavar="A,B", help="Methods of lrsplice test.  [default: those that suit the design]")

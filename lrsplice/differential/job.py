@@ -12,7 +12,7 @@ from lrsplice.differential import options
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 from lrsplice.stats.design import Design
-from lrsplice.store.study import Block, Study
+from lrsplice.store.study import UNCORRECTED, Block, Study
 
 BLOCK_VALUES = 400_000
 
@@ -74,6 +74,7 @@ class Job:
     kind: str  # of event, or "intron" or "isoform"
     platform: str
     executor: Executor
+    uncorrected: bool = False  # to read the measurements as they were before the correction of library bias
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -89,8 +90,19 @@ class Job:
         """For the tables. Matrices are read a block at a time, through `gather`."""
         return self.study.whole(self.kind, self.platform)
 
-    def matrix(self, block: Block, name: str) -> np.ndarray:
+    def stored(self, block: Block, name: str) -> np.ndarray:
+        """One of the study's matrices, for the design's samples."""
+        if self.uncorrected and self.study.has(UNCORRECTED + name, self.platform):
+            name = UNCORRECTED + name
         return block.matrix(name)[:, self.columns]
+
+    def matrix(self, block: Block, name: str) -> np.ndarray:
+        """As `stored`, but an event's reads count only for what they are worth in their sample."""
+        values = self.stored(block, name)
+        if name in ("counts", "variance", "reference_counts") and self.study.has("worth", self.platform):
+            rows = 1 if name == "reference_counts" else np.diff(block.offsets)
+            values *= self.stored(block, "worth").repeat(rows, axis=0)
+        return values
 
     def gather(self, function: Callable[..., Arrays], stage: str, **shared: Any) -> Arrays:
         """Call `function(job, block, **shared)` on each block of genes, and join the arrays that it returns."""

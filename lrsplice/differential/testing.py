@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lrsplice.differential import options
+from lrsplice.differential.corrections import mark_corrected_calls
 from lrsplice.differential.job import Job
 from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
 from lrsplice.differential.planning import find, plan, split_options
@@ -72,6 +73,7 @@ def test(
             log.warning("The genome and the domains are not used: dsa, and a study without isoforms, give no switches.")
         findings = find(job)
         result, changes = full_result(job, findings)
+        result.table = mark_corrected_calls(job, result.table)
         if proteins:
             result.switches = switch_table(job, result.table, changes, proteins)
     settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}

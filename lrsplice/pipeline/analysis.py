@@ -60,6 +60,7 @@ def run(
     probes: Sequence[File] = (),
     guide: bool = True,
     min_confidence: float = MIN_CONFIDENCE.default,
+    correct_bias: bool = True,
     test: bool = True,
     compare: str | None = None,
     method: Names = None,
@@ -101,6 +102,7 @@ def run(
     files = {"genome": genome, "annotation": annotation, "isoforms": isoforms, "domains": domains}
     given = {name: _path(file) for name, file in files.items()}
     options = dict(compare=compare, test=test, guide=guide, junction_format=junction_format, **discovery, **design)
+    options["correct_bias"] = correct_bias
     named = given | {"sheet": source, "probes": probes}
     lock = described(OutputLock("run", out), named | options, named)
     lock.check()
@@ -120,7 +122,9 @@ def run(
                 comparisons = choose(inputs.sheet, compare, inputs.has_catalog, design) if test else Comparisons()
                 ready, cache = RunGenome(Path(genome), out, scratch) if genome else None, Path(scans or out / "scans")
                 long_files = check_files(inputs, ready.opened if ready else None, cache, scratch, Executor(threads))
-            planner = Planner(inputs, out, ready.path if ready else None, long_files, cache, guide, discovery, threads)
+            planner = Planner(
+                inputs, out, ready.path if ready else None, long_files, cache, guide, discovery, correct_bias, threads
+            )
             steps, warnings = planner.steps(comparisons), [text for _, text in heard]
             settings = {name: value for name, value in options.items() if value is not None}
             settings |= {"compare": comparisons.compare} if comparisons.compare else {}

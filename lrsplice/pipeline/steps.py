@@ -47,6 +47,7 @@ class Planner:
     scans: Path
     guide: bool
     discovery_options: dict[str, Any]
+    correct_bias: bool
     threads: int
 
     def steps(self, comparisons: Comparisons) -> list[Step]:
@@ -113,6 +114,7 @@ class Planner:
             sheet=inputs.source,
             isoforms=self.catalog,
             probes=inputs.probes,
+            correct_bias=self.correct_bias,
             long_counts=self.out / "discovery" if inputs.discovers else None,
             **self._scanning,
         )

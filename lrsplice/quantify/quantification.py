@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 BLOCK_EDGES, BLOCK_VALUES = 20_000, 500_000
 RECORDED_OPTIONS = (  # those that change the results, which study.json repeats
     "de_novo build_groups min_samples min_novel_reads min_anchor remove_stacks simplify trust_ends min_reads "
-    "subsample seed match_probes expression_filter"
+    "subsample seed correct_bias match_probes expression_filter"
 ).split()
 
 
@@ -81,6 +81,7 @@ def quantify(
     min_anchor: int = options.MIN_ANCHOR.default,
     remove_stacks: bool = True,
     simplify: float = options.SIMPLIFY.default,
+    correct_bias: bool = True,
     trust_ends: bool = False,
     min_reads: int | None = None,
     subsample: float | None = None,

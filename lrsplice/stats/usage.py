@@ -11,15 +11,21 @@ WORKING_DISPERSION = 0.02  # only weighs deep samples against shallow ones; vari
 
 
 def fit_usage(
-    shares: np.ndarray, errors: np.ndarray, depth: np.ndarray, design: Design, min_reads: float = 10
+    shares: np.ndarray,
+    errors: np.ndarray,
+    depth: np.ndarray,
+    design: Design,
+    min_reads: float = 10,
+    worth: np.ndarray | None = None,
 ) -> CountFit:
     """Fit each isoform's share of its gene as beta-binomial, on as many reads as its estimate is worth.
 
-    `errors` are the standard errors of `shares`, and `depth` the reads of each isoform's gene.
+    `errors` are the standard errors of `shares`, and `depth` the reads of each isoform's gene. `worth` is what
+    one read is worth in each sample; without it, all samples share one value, which follows from `errors`.
     """
     depth = np.nan_to_num(depth) * np.isfinite(shares)
     shares = np.clip(np.nan_to_num(shares), 0, 1)
-    trials = depth * read_worth(shares, errors, depth)[:, None]
+    trials = depth * (read_worth(shares, errors, depth)[:, None] if worth is None else np.nan_to_num(worth))
     counts = np.stack([shares * trials, (1 - shares) * trials], axis=1).reshape(-1, shares.shape[1])
     fit = fit_ratios(counts, np.arange(0, len(counts) + 1, 2), design, min_reads)
     lopsided = fit.status == status.ONE_ALTERNATIVE

@@ -81,7 +81,9 @@ ISOFORMS = Table(
 )
 COUNTS = Table("counts.tsv", {"transcript_id": TEXT}, required=("transcript_id",), per_sample=".2f")
 ASSIGNMENTS = Table(
-    "assignments.tsv.gz", {"read": TEXT, "sample": TEXT, "transcript_id": TEXT, "probability": ".2f", "status": TEXT}
+    "assignments.tsv.gz",
+    {"read": TEXT, "sample": TEXT, "transcript_id": TEXT, "probability": ".2f", "status": TEXT}
+    | {"start": WHOLE, "end": WHOLE},
 )
 REJECTED = Table(
     "rejected.tsv.gz",

@@ -26,7 +26,7 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import counted
 from lrsplice.runtime.output import current_path
 
-FORMAT = 1
+FORMAT = 2  # format 1 differs only in lacking matrices and kinds of event, so it opens as it is
 TABLES = ("edges", "isoforms", "events", "alternatives")
 
 # Each matrix has a column per sample of its platform, and the rows of one table. NaN is "not measured".
@@ -49,7 +49,13 @@ MATRICES = {
     "isoform_share": "isoforms",  # of the gene's molecules, unlisted ones included; NaN where it has no reads
     "isoform_share_sd": "isoforms",  # its sampling error, from depth and from reads that fit several isoforms
     "isoform_inflation": "isoforms",  # variance of the estimate over that of unambiguous reads; 1 or more
+    # The binomial trials that a read is worth in each sample: near 0 where the reads cannot tell the choices apart.
+    "worth": "events",
+    "isoform_worth": "isoforms",
 }
+# What a matrix would hold if the libraries' biases had not been corrected. It is stored only where that differs.
+UNCORRECTED = "uncorrected_"
+MATRICES |= {UNCORRECTED + name: table for name, table in MATRICES.items()}
 
 
 class Study:
@@ -116,6 +122,10 @@ class Study:
 
     def has(self, matrix: str, platform: str | None = None) -> bool:
         return matrix in self.info["platforms"][self.platform(platform)]["matrices"]
+
+    def is_corrected(self, platform: str | None = None) -> bool:
+        """Whether the platform's measurements were corrected for the biases of its libraries."""
+        return any(self.has(name, platform) for name in MATRICES if name.startswith(UNCORRECTED))
 
     def gene(self, gene_id: str, kind: str | None = None, platform: str | None = None) -> "Block":
         if gene_id not in self.genes.index:

@@ -43,7 +43,8 @@ class StudyChunk:
         fewest = np.where(genes.kinds == "lsv", FEWEST_LSV_READS, FEWEST_READS)[:, None] if least is None else least
         text = {}
         for platform, own in matrices.items():
-            sparse = event_totals(own["counts"], genes.offsets) < fewest if "counts" in own else False
+            worth = own["worth"].repeat(np.diff(genes.offsets), axis=0) if "worth" in own else 1
+            sparse = event_totals(own["counts"], genes.offsets) * worth < fewest if "counts" in own else False
             for name in AS_TEXT.keys() & own.keys():
                 shown = np.where(sparse, np.nan, own[name]) if MATRICES[name] == "alternatives" else own[name]
                 text[platform, name] = number_rows(shown, AS_TEXT[name])

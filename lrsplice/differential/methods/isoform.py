@@ -20,7 +20,8 @@ def run_isoform(job: Job) -> Findings:
 
 def _fit_isoforms(job: Job, block: Block) -> CountFit:
     shares, errors, depth = (job.matrix(block, f"isoform_{name}") for name in ("share", "share_sd", "depth"))
-    return fit_usage(shares, errors, depth, job.design, job.settings.min_reads)
+    worth = job.matrix(block, "isoform_worth") if job.study.has("isoform_worth", job.platform) else None
+    return fit_usage(shares, errors, depth, job.design, job.settings.min_reads, worth)
 
 
 ISOFORM = Method(

@@ -63,7 +63,8 @@ def run_paths(job: Job) -> Findings:
 def _signals(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """The rows' signals, NaN for those that cannot be tested, and their statuses."""
     name = "signal" if job.platform == "array" else "counts"
-    signals = path_signals(job.matrix(block, name), job.matrix(block, f"reference_{name}"), block.offsets)
+    read = job.stored if job.settings.statistic in STACKED else job.matrix  # stacked statistics compare levels
+    signals = path_signals(read(block, name), read(block, f"reference_{name}"), block.offsets)
     needed = signals if job.settings.statistic in STACKED else signals[:, :, 1:]
     measured = np.isfinite(needed).all(axis=2)
     probed = np.isfinite(signals).all(axis=(1, 2))

@@ -129,6 +129,8 @@ class TableWriter:
             names = batch.split("\n")
             rows = slice(done, done := done + len(names))
             columns = {name: [texts[i] for i in codes[rows].tolist()] for name, (texts, codes) in coded.items()}
+            columns["start"] = list(map(str, one_based(splicing.span[rows, 0]).tolist()))
+            columns["end"] = list(map(str, splicing.span[rows, 1].tolist()))
             self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.lines(read=names, **columns))
 
     def _decisions(self, discovery: Discovery) -> None:
