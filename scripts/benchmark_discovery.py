@@ -130,9 +130,8 @@ def stages(work: Path) -> None:
 
     switches = {
         "nothing": {},
-        "segmentation": {"discover.junctions.evidence.BREAKPOINT_REACH": 10**9},
-        "realignment to neighbouring sites": {"discover.junctions.sites.SiteFinder._judge": lambda *_: 1.0},
-        "micro-exon and odd-site repair": {"discover.junctions.sites.repair": lambda *_: ()},
+        "realignment to neighbouring sites": {"discover.junctions.finder.JunctionFinder._judge": lambda *_: 1.0},
+        "micro-exon and odd-site repair": {"discover.junctions.finder.repair": lambda *_: ()},
         "extension of clipped ends": {"discover.junctions.polish.EXTENSION_GAIN": 10**6},
         "MErCI (every read's chain is a candidate)": {
             "discover.bundle.propose": lambda locus, _: Proposal(set(locus.by_chain), 0, 0)

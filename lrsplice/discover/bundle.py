@@ -9,9 +9,9 @@ from lrsplice.discover.candidates import Candidate, propose
 from lrsplice.discover.count.assign import Assignment, assign
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
-from lrsplice.discover.junctions.evidence import Site
+from lrsplice.discover.junctions.evidence import Junction
+from lrsplice.discover.junctions.finder import JunctionFinder
 from lrsplice.discover.junctions.polish import Splicing, polish
-from lrsplice.discover.junctions.sites import SiteFinder
 from lrsplice.discover.locus import Ends, Locus, oriented
 from lrsplice.discover.monoexon import find_monoexons, piles
 from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
@@ -62,15 +62,17 @@ class Discovery:
         self.isoform = np.full(len(reads), -1, np.int32)  # per read, an index into `kept`
         self.probability = np.zeros(len(reads), np.float32)
 
-        finder = SiteFinder(reads, guide)
-        self.sites: dict[Interval, Site] = finder.sites
+        finder = JunctionFinder(reads, guide)
+        self.sites: dict[Interval, Junction] = finder.junctions
         self.error = finder.error
         self.splicing: Splicing = polish(finder)
         del finder
         strands = read_strands(reads, profile.library_strand)
         for strand, members in partition(self.splicing, shape_strands(reads, self.splicing, strands), strands):
             self._spliced(members, strand)
-        unspliced = np.array([not (shape.chain or shape.loose) for shape in self.splicing.shapes])[self.splicing.shape]
+        unspliced = np.array([not (shape.introns or shape.unresolved) for shape in self.splicing.chains])[
+            self.splicing.chain_index
+        ]
         self._unspliced((unspliced & (self.isoform < 0)).nonzero()[0], strands)
         self._name_genes()
 
@@ -81,7 +83,7 @@ class Discovery:
         self.optimal_rounds += proposal.optimal_rounds
         introns = tuple(locus.introns)
         placed = zip(introns[::strand], oriented(introns, strand), strict=True)
-        beyond = Site((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
+        beyond = Junction((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
         sites = {intron: self.sites.get(on_genome, beyond) for intron, on_genome in placed}
         selector = Selector(locus, sites, self.profile, self.error, self.settings.min_confidence)
         candidates = selector.select(proposal.chains)
@@ -93,8 +95,8 @@ class Discovery:
         """The annotated transcripts that share an intron with these reads."""
         if not self.guide.known:
             return []
-        shapes = set(self.splicing.shape[members].tolist())
-        introns = {intron for i in shapes for intron in self.splicing.shapes[i].chain}
+        shapes = set(self.splicing.chain_index[members].tolist())
+        introns = {intron for i in shapes for intron in self.splicing.chains[i].introns}
         return [t for t in self.guide.known if t.strand == STRANDS[strand] and not introns.isdisjoint(t.introns)]
 
     def _unspliced(self, spare: np.ndarray, strands: np.ndarray) -> None:

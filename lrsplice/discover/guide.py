@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import exp
 
-from lrsplice.discover.junctions.evidence import Site
+from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.model.evidence import JunctionEvidence
 from lrsplice.model.transcript import Interval, Transcript
 
@@ -38,7 +38,7 @@ class Guide:
                         odds[intron] = min(SHOWN_ODDS * share / LEAST_SHARE, MOST_ODDS)
         return {(a, b): factor for (a, b), factor in odds.items() if low <= a <= high or low <= b <= high}
 
-    def intron_odds(self, aligned: Mapping[Interval, Site]) -> dict[Interval, float]:
+    def intron_odds(self, aligned: Mapping[Interval, Junction]) -> dict[Interval, float]:
         """`introns`, and the aligned ones that short reads should have shown and do not."""
         odds = dict(self.introns)
         if self.short:

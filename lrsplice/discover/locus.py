@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.discover.junctions.polish import Shape, Splicing
+from lrsplice.discover.junctions.polish import IntronChain, Splicing
 from lrsplice.discover.merci.problem import Gap
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval, Transcript
@@ -67,8 +67,8 @@ class Locus:
         """`known` are annotated transcripts of this strand, whose splice sites cut segments like the reads' own."""
         self.members, self.strand = members, strand
         self.ends = Ends.of(reads, splicing.span, members, strand)
-        shape = splicing.shape[members]
-        shapes = {i: self._orient(splicing.shapes[i]) for i in set(shape.tolist())}
+        shape = splicing.chain_index[members]
+        shapes = {i: self._orient(splicing.chains[i]) for i in set(shape.tolist())}
         self.introns = {intron for chain, _ in shapes.values() for intron in chain}
         self.known: dict[Chain, Interval] = {}  # their starts and ends, by chain
         for transcript in known:
@@ -96,17 +96,19 @@ class Locus:
             present = bits(first_at, stop_at) & ~spliced_out
             for gap in gaps:
                 present &= ~gap.segments
-            self.patterns.append(Pattern(shapes[i].chain, not gaps, count, present, spliced_out, gaps, bool(key & 1)))
+            self.patterns.append(Pattern(shapes[i].introns, not gaps, count, present, spliced_out, gaps, bool(key & 1)))
         self.by_chain: dict[Chain, list[int]] = {}  # exact patterns only
         for i, pattern in enumerate(self.patterns):
             if pattern.exact and pattern.chain:
                 self.by_chain.setdefault(pattern.chain, []).append(i)
         self.chain_reads = {chain: sum([self.patterns[i].reads for i in own]) for chain, own in self.by_chain.items()}
 
-    def _orient(self, shape: Shape) -> Shape:
+    def _orient(self, shape: IntronChain) -> IntronChain:
         if self.strand > 0:
             return shape
-        return Shape(oriented(shape.chain, -1), tuple((-end, -start, n) for start, end, n in reversed(shape.loose)))
+        return IntronChain(
+            oriented(shape.introns, -1), tuple((-end, -start, n) for start, end, n in reversed(shape.unresolved))
+        )
 
     def spliced_out(self, chain: Chain) -> int:
         return sum(map(self.intron_bits.__getitem__, chain))

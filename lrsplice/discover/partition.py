@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lrsplice.discover.junctions.polish import Shape, Splicing
+from lrsplice.discover.junctions.polish import IntronChain, Splicing
 from lrsplice.discover.reads import Reads
 from lrsplice.model.components import connected
 from lrsplice.model.sequence import MOTIF_STRAND
@@ -29,26 +29,26 @@ def read_strands(reads: Reads, library_strand: np.ndarray) -> np.ndarray:
 
 def shape_strands(reads: Reads, splicing: Splicing, strands: np.ndarray) -> list[int]:
     """Each shape's strand, from its motifs and its reads. Shapes with no trusted intron have none."""
-    size = len(splicing.shapes)
-    balance = np.bincount(splicing.shape, strands + 0.01 * reads.tagged_strand, size)
-    votes = 5 * balance / (np.bincount(splicing.shape, np.abs(strands), size) + 2)
-    introns = {intron for shape in splicing.shapes for intron in shape.chain}
+    size = len(splicing.chains)
+    balance = np.bincount(splicing.chain_index, strands + 0.01 * reads.tagged_strand, size)
+    votes = 5 * balance / (np.bincount(splicing.chain_index, np.abs(strands), size) + 2)
+    introns = {intron for shape in splicing.chains for intron in shape.introns}
     motif_votes = {intron: MOTIF_VOTES.get(reads.motif(intron), 0) for intron in introns}
     totals = [
-        vote + sum(map(motif_votes.__getitem__, shape.chain)) if shape.chain else 0
-        for shape, vote in zip(splicing.shapes, votes.tolist(), strict=True)
+        vote + sum(map(motif_votes.__getitem__, shape.introns)) if shape.introns else 0
+        for shape, vote in zip(splicing.chains, votes.tolist(), strict=True)
     ]
     return [(total > 0) - (total < 0) for total in totals]
 
 
 def partition(splicing: Splicing, shape_strand: list[int], strands: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """The strand and the reads of each spliced locus. Unspliced reads join the locus that covers them deepest."""
-    size = len(splicing.shapes)
-    weights = np.bincount(splicing.shape, minlength=size).tolist()
+    size = len(splicing.chains)
+    weights = np.bincount(splicing.chain_index, minlength=size).tolist()
     starts, ends = np.full(size, 2**31 - 1, np.int32), np.zeros(size, np.int32)
-    np.minimum.at(starts, splicing.shape, splicing.core[:, 0])
-    np.maximum.at(ends, splicing.shape, splicing.core[:, 1])
-    blocks = [_blocks(*shape) for shape in zip(starts.tolist(), splicing.shapes, ends.tolist(), strict=True)]
+    np.minimum.at(starts, splicing.chain_index, splicing.core[:, 0])
+    np.maximum.at(ends, splicing.chain_index, splicing.core[:, 1])
+    blocks = [_blocks(*shape) for shape in zip(starts.tolist(), splicing.chains, ends.tolist(), strict=True)]
     loci = []
     for strand in (1, -1):
         members = {i: blocks[i] for i in range(size) if shape_strand[i] == strand and blocks[i]}
@@ -57,8 +57,8 @@ def partition(splicing: Splicing, shape_strand: list[int], strands: np.ndarray) 
     locus_of_shape = np.full(size, -1)
     for index, (_, group) in enumerate(loci):
         locus_of_shape[group] = index
-    locus = locus_of_shape[splicing.shape]
-    (free,) = np.array([not shape.chain for shape in splicing.shapes])[splicing.shape].nonzero()
+    locus = locus_of_shape[splicing.chain_index]
+    (free,) = np.array([not shape.introns for shape in splicing.chains])[splicing.chain_index].nonzero()
     if len(free):
         span, strands, deepest = splicing.core[free], strands[free], np.zeros(len(free))
         for index, (strand, group) in enumerate(loci):
@@ -70,9 +70,11 @@ def partition(splicing: Splicing, shape_strand: list[int], strands: np.ndarray) 
     return [(strand, order[a:b]) for (strand, _), (a, b) in zip(loci, pairwise(bounds), strict=True)]
 
 
-def _blocks(start: int, shape: Shape, end: int) -> tuple[Interval, ...]:
+def _blocks(start: int, shape: IntronChain, end: int) -> tuple[Interval, ...]:
     """The exons of a shape; none if moving its introns has made them overlap."""
-    introns = tuple(sorted((*shape.chain, *(gap[:2] for gap in shape.loose)))) if shape.loose else shape.chain
+    introns = (
+        tuple(sorted((*shape.introns, *(gap[:2] for gap in shape.unresolved)))) if shape.unresolved else shape.introns
+    )
     exons = exons_of(start, introns, end)
     return exons if all(a < b for a, b in exons) else ()
 

@@ -15,6 +15,14 @@ from lrsplice.runtime.errors import InputError
 
 MARGIN = 100
 BATCH_BASES = 4_000_000  # reads are held whole only until this many bases have gathered
+COPIED = {  # from each alignment
+    "sample": np.int32,
+    "orientation": np.int8,
+    "tagged_strand": np.int8,
+    "tail_length": np.int16,
+    "multimapped": np.int8,
+    "labels": object,
+}
 PER_INTRON = "intron", "flank_errors", "inserted", "window", "filled"
 
 
@@ -26,11 +34,13 @@ class Reads:
     origin: int
     reference: bytes
     names: list[str]  # one string per batch, a name per line: far smaller than a string per read
+    split: list[Alignment]  # the reads of which another part aligns elsewhere
     # Per read
     sample: np.ndarray
     orientation: np.ndarray
     tagged_strand: np.ndarray
     tagged_tail: np.ndarray
+    tail_length: np.ndarray  # the basecaller's estimate, or 0
     multimapped: np.ndarray
     chimeric: np.ndarray
     span: np.ndarray
@@ -71,7 +81,8 @@ class Reads:
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner"):
                 arrays[name] = value[chosen]
-        return replace(self, names=[batch for batch in names if batch], **arrays)
+        split = list(compress(self.split, chosen[self.chimeric != 0]))
+        return replace(self, names=[batch for batch in names if batch], split=split, **arrays)
 
     def reach(self, introns: Iterable[Interval], genome: Genome) -> None:
         """Holds enough of the genome to try these introns, which may lead out of the bundle."""
@@ -124,6 +135,7 @@ class _Builder:
         self.waiting: list[Alignment] = []
         self.waiting_bases = 0
         self.names: list[str] = []
+        self.split: list[Alignment] = []
         self.batches: list[dict[str, np.ndarray]] = []
 
     def __bool__(self) -> bool:
@@ -141,24 +153,26 @@ class _Builder:
         arrays = self.batches[0]
         if len(self.batches) > 1:
             arrays = {name: np.concatenate([batch.pop(name) for batch in self.batches]) for name in list(arrays)}
-        return Reads(self.contig, self.origin, self.reference, self.names, **arrays)
+        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **arrays)
 
     def _reduce(self) -> None:
-        _, ends, sample, names, _, bases, *flags, _, labels = zip(*self.waiting, strict=True)
+        columns = dict(zip(Alignment._fields, zip(*self.waiting, strict=True), strict=True))
+        end = max(columns["end"]) + MARGIN
         held = self.origin + len(self.reference)
-        if max(ends) + MARGIN > held:
-            self.reference += self.genome.fetch(self.contig, held, max(ends) + MARGIN)
-        if not all(bases):
+        if end > held:
+            self.reference += self.genome.fetch(self.contig, held, end)
+        if not all(columns["bases"]):
             self.waiting = [a if a.bases else a._replace(bases=self._implied_bases(a)) for a in self.waiting]
         try:
             arrays = describe(self.waiting, self.reference, self.origin)
         except ValueError as error:
             raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
-        columns = "orientation", "tagged_strand", "tagged_tail", "multimapped", "chimeric"
-        arrays.update(zip(columns, np.array(flags, np.int8), strict=True), sample=np.array(sample, np.int32))
-        arrays["labels"] = np.fromiter(labels, object, len(labels))
+        arrays |= {name: np.fromiter(columns[name], kind, len(self.waiting)) for name, kind in COPIED.items()}
+        arrays["tagged_tail"] = (arrays["tail_length"] > 0).view(np.int8)
+        arrays["chimeric"] = np.fromiter(map(bool, columns["other_parts"]), np.int8, len(self.waiting))
+        self.split += compress(self.waiting, columns["other_parts"])
         self.batches.append(arrays)
-        self.names.append("\n".join(names))
+        self.names.append("\n".join(columns["name"]))
         self.waiting, self.waiting_bases = [], 0
 
     def _implied_bases(self, alignment: Alignment) -> str:

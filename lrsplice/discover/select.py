@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from lrsplice.discover.candidates import END_TOLERANCE, Candidate, contains
 from lrsplice.discover.ends import End, Side
-from lrsplice.discover.junctions.evidence import Site
+from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.parents import likeliest_parent, recombination
 from lrsplice.discover.profile import Profile
@@ -29,7 +29,7 @@ CAUSES = {
 
 class Selector:
     def __init__(
-        self, locus: Locus, sites: Mapping[Interval, Site], profile: Profile, error: float, threshold: float
+        self, locus: Locus, sites: Mapping[Interval, Junction], profile: Profile, error: float, threshold: float
     ) -> None:
         self.locus, self.sites, self.threshold = locus, sites, threshold
         self.starts, self.ends = Side(locus, profile, False), Side(locus, profile, True)

@@ -7,7 +7,7 @@ from math import log
 from statistics import median_low
 from typing import NamedTuple
 
-from lrsplice.discover.junctions.evidence import Site
+from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.profile import Profile
@@ -83,7 +83,7 @@ def _classify(introns: Chain, replaced: Chain) -> Difference:
 
 
 class VariantTest:
-    def __init__(self, locus: Locus, sites: Mapping[Interval, Site], profile: Profile, error: float) -> None:
+    def __init__(self, locus: Locus, sites: Mapping[Interval, Junction], profile: Profile, error: float) -> None:
         self.locus, self.sites, self.artefacts, self.error = locus, sites, profile.artefacts, error
         self.explained: set[int] = set()  # patterns that the isoforms kept so far account for
         self.main: Chain = ()

@@ -19,6 +19,7 @@ UNMAPPED, REVERSE, FAILED, FURTHER_ALIGNMENT = 0x4, 0x10, 0x200, 0x900
 READS_PER_BATCH = 6000
 MIN_REGION = 2_000_000  # reads that cross a region's edge are read twice
 CRAM_BYTES_PER_READ = 500
+LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
 TAG_STRAND = {"+": 1, "-": -1}
 
 
@@ -114,14 +115,19 @@ def _primary(records: Iterator[pysam.AlignedSegment], sample: int, file: Aligned
                 record.query_sequence or "",
                 orientation,
                 _tagged_strand(record, orientation),
-                has("pt") and record.get_tag("pt") != -1,
+                _tail_length(record.get_tag("pt")) if has("pt") else 0,
                 record.mapping_quality == 0,
-                has("SA"),
+                str(record.get_tag("SA")) if has("SA") else "",
                 excluded or unlabelled,
                 labels,
             )
     except OSError as error:
         raise damaged(file.path, f"the record after position {position + 1} cannot be read") from error
+
+
+def _tail_length(tag: object) -> int:
+    """dorado writes 0 or -1 where it could not measure the tail."""
+    return min(tag, LONGEST_TAIL) if isinstance(tag, int) and tag > 0 else 0
 
 
 def _tagged_strand(record: pysam.AlignedSegment, orientation: int) -> int:

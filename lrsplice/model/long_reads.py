@@ -30,9 +30,9 @@ class Alignment(NamedTuple):
     bases: str  # on the genome's forward strand; empty if the file does not hold them
     orientation: int  # 1 if the read runs along the genome, -1 if against it
     tagged_strand: int  # the transcript's strand according to the aligner: 1, -1 or 0
-    tagged_tail: bool  # the basecaller found a poly(A) tail
+    tail_length: int  # of the poly(A) tail according to the basecaller; 0 if it gives none
     multimapped: bool
-    chimeric: bool  # another part of the read aligns elsewhere
+    other_parts: str  # the SA tag, if further parts of the read align elsewhere
     excluded: str  # why the read must not be counted, if it must not
     labels: Labels | None = None
 

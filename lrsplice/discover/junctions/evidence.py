@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrsplice.discover.reads import Reads
-from lrsplice.discover.segment import find_breakpoints
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval
 
-BREAKPOINT_REACH, CUT_READS = 10, 2
-UNCUT_ODDS = 0.3  # for an intron where segmentation makes no cut
+UNCUT_ODDS = 0.3  # for an intron that one read shows, with errors
 FLANKS = 20  # bases around a junction in which errors are counted
 INDEPENDENT_READS = 5  # reads share their sequence context, so beyond this many they count for less
 LONE_ANCHOR, ANCHOR = 18, 10  # matching bases that one read, or the best of several, needs on its shorter side
@@ -19,7 +17,7 @@ SWITCH_REPEAT, SWITCH_SHARE = 5, 0.25
 
 
 @dataclass(slots=True)
-class Site:
+class Junction:
     """An intron and the evidence on it."""
 
     intron: Interval
@@ -37,9 +35,10 @@ class Site:
     misread: float = 0.0  # the share of a close neighbour's reads that would pass for its own
     slipped: float = 0.0  # the part of that which realignment cannot expose
     confidence: float = 0.0
+    flag: str = ""  # why the isoforms that hold it deserve a second look
 
 
-def tally_sites(reads: Reads) -> dict[Interval, Site]:
+def tally_sites(reads: Reads) -> dict[Interval, Junction]:
     """Every intron in the alignments. Those that cannot be trusted as they stand have a `rejection`."""
     if not len(reads.intron):
         return {}
@@ -52,13 +51,11 @@ def tally_sites(reads: Reads) -> dict[Interval, Site]:
     clean = np.bincount(inverse[reads.flank_errors == 0], minlength=len(keys))
     fit = np.bincount(inverse, _fit_odds(reads)) * np.minimum(1, np.sqrt(INDEPENDENT_READS / counts))
     depth = np.maximum(_within(np.sort(starts), introns[:, 0], 100), _within(np.sort(ends), introns[:, 1], 100))
-    segmented = _within(_breakpoints(reads), introns, BREAKPOINT_REACH).all(axis=1)
     sites = {}
-    columns = introns, counts, clean, depth, fit, anchor, segmented
-    for (start, end), *evidence, best_anchor, near in zip(*[column.tolist() for column in columns], strict=True):
-        site = sites[start, end] = Site((start, end), reads.motif((start, end)), *evidence)
-        # Smoothing fuses sites that are close, so those with clean reads need no breakpoint of their own.
-        if not near and not site.clean:
+    columns = introns, counts, clean, depth, fit, anchor
+    for (start, end), *evidence, best_anchor in zip(*[column.tolist() for column in columns], strict=True):
+        site = sites[start, end] = Junction((start, end), reads.motif((start, end)), *evidence)
+        if site.aligned == 1 and not site.clean:
             site.cut_odds = UNCUT_ODDS
         if best_anchor < (ANCHOR if site.aligned > 1 else LONE_ANCHOR):
             site.rejection = "short_anchor"
@@ -71,7 +68,7 @@ def _within(ordered: np.ndarray, positions: np.ndarray, reach: int) -> np.ndarra
     return ordered.searchsorted(positions + reach, "right") - ordered.searchsorted(positions - reach)
 
 
-def _odd_motif_flaw(reads: Reads, site: Site) -> str:
+def _odd_motif_flaw(reads: Reads, site: Junction) -> str:
     if site.clean < MIN_ODD_MOTIF_READS:
         return "unusual_motif"
     if _repeat_length(reads, site.intron) >= SWITCH_REPEAT:
@@ -97,14 +94,3 @@ def _fit_odds(reads: Reads) -> np.ndarray:
     right = errors * np.log(usual / (1 + usual)) - np.log(1 + usual)
     wrong = (errors - 2) * np.log((usual + 3) / (usual + 4)) - np.log(usual + 4)
     return np.maximum(right - np.where(errors < 2, np.log(0.01 + 0.04 * errors), wrong), -4)
-
-
-def _breakpoints(reads: Reads) -> np.ndarray:
-    offsets = reads.offsets + np.arange(len(reads) + 1)
-    starts, ends = np.empty((2, offsets[-1]), np.int32)
-    rows = np.arange(len(reads.intron)) + reads.owner
-    starts[offsets[:-1]], starts[rows + 1] = reads.span[:, 0], reads.intron[:, 1]
-    ends[offsets[1:] - 1], ends[rows] = reads.span[:, 1], reads.intron[:, 0]
-    return find_breakpoints(
-        starts, ends, offsets.astype(np.int32), np.ones(len(reads), np.int32), min_support=CUT_READS
-    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.discover.junctions.sites import Run, SiteFinder
+from lrsplice.discover.junctions.finder import JunctionFinder, Run
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval
 
@@ -21,36 +21,36 @@ EXTENSION_GAIN = 7
 TAIL_MATCH, TAIL_BASES = 10, 8
 
 
-class Shape(NamedTuple):
+class IntronChain(NamedTuple):
     """How a read is spliced."""
 
-    chain: Chain  # trusted introns
-    loose: tuple[tuple[int, int, int], ...] = ()  # the others: start, end, and read bases left over there
+    introns: Chain  # trusted introns
+    unresolved: tuple[tuple[int, int, int], ...] = ()  # the others: start, end, and read bases left over there
 
 
 @dataclass
 class Splicing:
-    shapes: list[Shape]
-    shape: np.ndarray  # per read
+    chains: list[IntronChain]
+    chain_index: np.ndarray  # per read
     span: np.ndarray  # per read: where it ends
     core: np.ndarray  # the span less any overhang past a splice site, which says nothing of structure
 
 
-def polish(finder: SiteFinder) -> Splicing:
+def polish(finder: JunctionFinder) -> Splicing:
     reads = finder.reads
     span = reads.span.copy()
-    pieces = {Shape(()): 0}
+    pieces = {IntronChain(()): 0}
     piece = np.zeros(len(reads.intron), np.int32)
     for run in finder.runs:
         for heads, shape in _resplice(finder, run):
             piece[heads] = pieces.setdefault(shape, len(pieces))
-            if shape.chain != run.introns and not shape.loose:
-                _move_ends(span, reads.owner[heads], run, shape.chain)
+            if shape.introns != run.introns and not shape.unresolved:
+                _move_ends(span, reads.owner[heads], run, shape.introns)
     core = span.copy()
     extensions = [_extend(finder, side, span, core, pieces) for side in (0, 1)]
 
     by_index, packed = list(pieces), piece.tobytes()
-    shapes: dict[Shape, int] = {}
+    shapes: dict[IntronChain, int] = {}
     known: dict[tuple[int, bytes, int], int] = {}
     indices = []
     for left, (first, stop), right in zip(
@@ -59,21 +59,23 @@ def polish(finder: SiteFinder) -> Splicing:
         key = left, packed[first:stop], right
         if key not in known:
             parts = [by_index[i] for i in (left, *memoryview(key[1]).cast("i"), right) if i]
-            whole = Shape(tuple(i for p in parts for i in p.chain), tuple(gap for p in parts for gap in p.loose))
+            whole = IntronChain(
+                tuple(i for p in parts for i in p.introns), tuple(gap for p in parts for gap in p.unresolved)
+            )
             known[key] = shapes.setdefault(whole, len(shapes))
         indices.append(known[key])
     return Splicing(list(shapes), np.array(indices, np.int32), span, core)
 
 
-def _resplice(finder: SiteFinder, run: Run) -> list[tuple[np.ndarray, Shape]]:
+def _resplice(finder: JunctionFinder, run: Run) -> list[tuple[np.ndarray, IntronChain]]:
     """Split the run's reads by the way that each is best spliced."""
     heads, paths, at_end = run.heads, run.paths, run.loose_left or run.loose_right
     inserted = finder.reads.inserted[heads]
     if paths == [run.introns] and inserted.max() < UNALIGNED_EXON:
-        return [(heads, Shape(run.introns))]
+        return [(heads, IntronChain(run.introns))]
     start, end = run.introns[0][0], run.introns[-1][1]
     if not paths and (at_end or end - start < MAX_DELETION):
-        return [(heads, Shape(()))]
+        return [(heads, IntronChain(()))]
 
     dropped, unresolved = -1, -2
     choice = np.full(len(heads), unresolved)
@@ -92,10 +94,12 @@ def _resplice(finder: SiteFinder, run: Run) -> list[tuple[np.ndarray, Shape]]:
                 & (np.array([path != run.introns for path in paths])[choice])
             )
         choice[poor] = dropped if at_end else unresolved
-    groups = [(heads[choice == i], Shape(paths[i] if i >= 0 else ())) for i in set(choice.tolist()) - {unresolved}]
+    groups = [
+        (heads[choice == i], IntronChain(paths[i] if i >= 0 else ())) for i in set(choice.tolist()) - {unresolved}
+    ]
     between = sum(right[0] - left[1] for left, right in pairwise(run.introns))
     left_over = np.where(choice == unresolved, (inserted + between + 2) // 5 * 5, -9999)
-    groups += [(heads[left_over == n], Shape((), ((start, end, n),))) for n in set(left_over.tolist()) - {-9999}]
+    groups += [(heads[left_over == n], IntronChain((), ((start, end, n),))) for n in set(left_over.tolist()) - {-9999}]
     return groups
 
 
@@ -115,7 +119,9 @@ def _leads_into_tail(reads: Reads, intron: Interval, side: int) -> bool:
     return reads.bases(intron[0] - TAIL_MATCH, intron[0]).count(b"T") >= TAIL_BASES
 
 
-def _extend(finder: SiteFinder, side: int, span: np.ndarray, core: np.ndarray, pieces: dict[Shape, int]) -> list[int]:
+def _extend(
+    finder: JunctionFinder, side: int, span: np.ndarray, core: np.ndarray, pieces: dict[IntronChain, int]
+) -> list[int]:
     """Per read, the piece that continues it on this side (0 for none). Updates `span` and `core`."""
     reads, extension = finder.reads, np.zeros(len(span), np.int32)
     introns = [intron for intron in finder.accepted if not _leads_into_tail(reads, intron, side)]
@@ -143,5 +149,5 @@ def _extend(finder: SiteFinder, side: int, span: np.ndarray, core: np.ndarray, p
         sure = (gain >= EXTENSION_GAIN) & (lead >= END_LEAD)
         near = near[sure]
         span[near, side] = core[near, side] = new_end[sure]
-        extension[near] = [pieces.setdefault(Shape((introns[i],)), len(pieces)) for i in best[sure].tolist()]
+        extension[near] = [pieces.setdefault(IntronChain((introns[i],)), len(pieces)) for i in best[sure].tolist()]
     return extension.tolist()

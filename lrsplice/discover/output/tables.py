@@ -111,9 +111,9 @@ class TableWriter:
     def _reads(self, discovery: Discovery) -> None:
         reads, splicing = discovery.reads, discovery.splicing
         unassigned = np.array(
-            [UNRESOLVED if s.loose else NO_ISOFORM if s.chain else UNSPLICED for s in splicing.shapes]
+            [UNRESOLVED if s.unresolved else NO_ISOFORM if s.introns else UNSPLICED for s in splicing.chains]
         )
-        status = np.where(discovery.isoform >= 0, ASSIGNED, unassigned[splicing.shape])
+        status = np.where(discovery.isoform >= 0, ASSIGNED, unassigned[splicing.chain_index])
         for code, n in enumerate(np.bincount(reads.sample * len(READ_STATUSES) + status).tolist()):
             if n:
                 self.totals.reads[code // len(READ_STATUSES), READ_STATUSES[code % len(READ_STATUSES)]] += n

@@ -70,7 +70,7 @@ def _test_genes(
 
 def _usable(read: Alignment, gene: GeneBoundaries) -> bool:
     antisense = read.tagged_strand == (1 if gene.strand == "-" else -1)
-    return not (read.excluded or read.multimapped or read.chimeric or antisense)
+    return not (read.excluded or read.multimapped or read.other_parts or antisense)
 
 
 def _given_reads(reads: Inputs, genome: Genome, scratch: Path) -> Inputs:

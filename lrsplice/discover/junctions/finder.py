@@ -10,7 +10,7 @@ import numpy as np
 
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.junctions._realign import Realigner
-from lrsplice.discover.junctions.evidence import FLANKS, Site, tally_sites
+from lrsplice.discover.junctions.evidence import FLANKS, Junction, tally_sites
 from lrsplice.discover.junctions.repair import repair
 from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.reads import Reads
@@ -57,7 +57,7 @@ class Run:
 Contest = tuple[Run, list[Chain], list[Chain]]  # paths with an intron, and paths without it
 
 
-class SiteFinder:
+class JunctionFinder:
     """After `__init__`, `accepted` holds the trusted introns and each run its `paths` through them."""
 
     def __init__(self, reads: Reads, guide: Guide) -> None:
@@ -67,10 +67,10 @@ class SiteFinder:
             Run(*key, np.frombuffer(heads, np.int32), {}, [])
             for key, heads in sorted(self.realigner.runs(SHORT_EXON, SHORT_END).items())
         ]
-        self.sites = tally_sites(reads)
-        for intron, odds in guide.intron_odds(self.sites).items():
+        self.junctions = tally_sites(reads)
+        for intron, odds in guide.intron_odds(self.junctions).items():
             self._site(intron).outside_odds = odds
-        self.accepted: dict[Interval, Site] = {}
+        self.accepted: dict[Interval, Junction] = {}
         self._by_start: list[Interval] = []
         self._by_end: list[Interval] = []
         self._admit()
@@ -81,10 +81,10 @@ class SiteFinder:
             run.edits[path] = self.realigner.distances(run.heads, len(run.introns), path)
         return run.edits[path]
 
-    def _site(self, intron: Interval) -> Site:
-        if intron not in self.sites:
-            self.sites[intron] = Site(intron, self.reads.motif(intron))
-        return self.sites[intron]
+    def _site(self, intron: Interval) -> Junction:
+        if intron not in self.junctions:
+            self.junctions[intron] = Junction(intron, self.reads.motif(intron))
+        return self.junctions[intron]
 
     def _admit(self) -> None:
         """Strongest first: an intron enters if its own reads prefer it to those already in."""
@@ -92,7 +92,7 @@ class SiteFinder:
         for run in self.runs:
             for intron in run.introns:
                 runs_of[intron].append(run)
-        for site in sorted(self.sites.values(), key=_strength, reverse=True):
+        for site in sorted(self.junctions.values(), key=_strength, reverse=True):
             runs = runs_of[site.intron]
             if site.outside_odds > 1:
                 self._accept(site)
@@ -100,7 +100,7 @@ class SiteFinder:
                 continue
             else:
                 contests = [(run, [run.introns], self._paths(run)) for run in runs]
-                rivals = [self.sites[i].aligned for *_, paths in contests for path in paths for i in path]
+                rivals = [self.junctions[i].aligned for *_, paths in contests for path in paths for i in path]
                 if rivals and self._judge(site, contests, max(rivals)) < MIN_CONFIDENCE:
                     site.rejection = "alignment_error"
                     continue
@@ -109,12 +109,12 @@ class SiteFinder:
             if runs:
                 self._repair(site, runs)
 
-    def _accept(self, site: Site) -> None:
+    def _accept(self, site: Junction) -> None:
         self.accepted[site.intron], site.rejection = site, ""
         insort(self._by_start, site.intron)
         insort(self._by_end, site.intron[::-1])
 
-    def _repair(self, site: Site, runs: list[Run]) -> None:
+    def _repair(self, site: Junction, runs: list[Run]) -> None:
         """If its reads fit the intron badly, or many share an indel, admit the splicing that they suggest."""
         least = max(MIN_SHIFTED, SHIFTED_SHARE * site.aligned)
         seldom_clean = site.clean + 1 < SELDOM * site.aligned * (1 - self.error) ** FLANKS
@@ -177,7 +177,7 @@ class SiteFinder:
                         site.slipped = min(SLIP_ERRORS * self.error, 0.5)
                         site.misread = max(site.misread, site.slipped)
 
-    def _judge(self, site: Site, contests: list[Contest], opposing: int) -> float:
+    def _judge(self, site: Junction, contests: list[Contest], opposing: int) -> float:
         """The probability that the reads which prefer an intron are not just its rivals' reads, misread."""
         alone = 0
         margins = []
@@ -222,7 +222,7 @@ class SiteFinder:
         if run.introns not in paths and all(intron in self.accepted for intron in run.introns):
             paths.append(run.introns)
         if len(paths) > MAX_PATHS:
-            paths.sort(key=lambda path: (path != run.introns, -min(self.sites[i].aligned for i in path)))
+            paths.sort(key=lambda path: (path != run.introns, -min(self.junctions[i].aligned for i in path)))
         return paths[:MAX_PATHS]
 
     def _continued(self, path: Chain, last: Interval, loose_right: bool) -> Iterator[Chain]:
@@ -242,6 +242,6 @@ def _mean_lead(reads_by_lead: list[int]) -> float:
     return sum([lead * reads for lead, reads in enumerate(reads_by_lead, 1)]) / sum(reads_by_lead)
 
 
-def _strength(site: Site) -> tuple[float, Interval]:
+def _strength(site: Junction) -> tuple[float, Interval]:
     motif_weight = MOTIF_ODDS.get(site.motif, ODD_MOTIF_ODDS) ** 0.15
     return (site.clean + 0.2 * site.aligned + 0.1) * motif_weight * site.outside_odds**0.3, site.intron
