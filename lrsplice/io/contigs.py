@@ -56,7 +56,7 @@ def alternate_haplotypes(contigs: Iterable[str]) -> list[str]:
 
 def contig_alias(name: str) -> str:
     """What the usual spellings of one contig's name have in common."""
-    alias = name.lower().removeprefix("chr")
+    alias = re.sub("^(chr)+", "", name.lower())  # rMATS and LeafCutter turn Chr1 into chrChr1
     # UCSC's chrUn_KI270302v1 and chr1_KI270706v1_random are the accessions KI270302.1 and KI270706.1.
     if scaffold := re.fullmatch(r"[^_]+_([a-z]{2}\d+)v(\d+)(_random|_alt|_fix)?", alias):
         return f"{scaffold[1]}.{scaffold[2]}"

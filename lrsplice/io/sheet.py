@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from difflib import get_close_matches
+from fractions import Fraction
 from pathlib import Path
 from unicodedata import normalize
 
@@ -19,6 +21,10 @@ NAME_COLUMNS = ("sample", "sample_id", "sample_name")
 IN_MEMORY = Path("the sample sheet")  # stands for a DataFrame; its parent is the working folder
 # Tables have a column for each sample after these.
 TAKEN_NAMES = "gene_id event_id kind alternative contig start end strand isoforms transcript_id twins".split()
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+# In genotypes, letter case tells alleles apart: pairs of alleles such as AaBb, Sh/sh or Ww Vgvg, and Ab/aB.
+_GENOTYPE = re.compile(r"(?!(?:wt|ko|ki|fl|tg)/)(?:([a-z]{1,3}\d?)/?\1[;,/ ]*){1,12}|([a-z]{2,6})/\2", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,10 +73,7 @@ def read_sheet(sheet: Path | str | pd.DataFrame) -> Sheet:
     for column in others:
         _check_unread_files(path, table[column])
     covariates = {column: _covariate(path, table, names, column) for column in others}
-    checked = Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
-    for shared, samples in checked.shared_files("long_reads").items():
-        raise InputError(f"{path}: samples {samples[0]} and {samples[1]} both use {shared}. Give each its own reads.")
-    return checked
+    return Sheet(path, pd.DataFrame(covariates, index=pd.Index(names.unique(), name="sample")), files)
 
 
 def read_covariates(sheet: Path | str | pd.DataFrame) -> pd.DataFrame:
@@ -147,25 +150,27 @@ def _files(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> di
 
 def _look(level: str) -> str:
     """What is left of a level without the differences that a reader would not mean or see."""
-    return "".join(filter(str.isprintable, " ".join(normalize("NFKC", level).casefold().split()))).rstrip(".")
+    look = "".join(filter(str.isprintable, " ".join(normalize("NFKC", level).split()))).rstrip(".")
+    if _NUMBER.fullmatch(look):
+        return str(Fraction(look))
+    return look if _GENOTYPE.fullmatch(look) else look.casefold()
+
+
+def _levels(cells: pd.Series) -> pd.Series:
+    """The cells that are not missing. Some words for a missing value are levels in the right company."""
+    given, dashes = ~is_missing(cells), cells == "-"
+    words = pd.to_numeric(cells[given], errors="coerce").isna().any()
+    # A dash stands for untreated, unless it is a lone gap among several levels or a gap among measurements.
+    dash_is_level = cells[given].map(_look).nunique() == 1 or (words and (dashes.sum() > 1 or (cells == "+").any()))
+    null_is_genotype = (cells.str.casefold() == "null") & words
+    return cells[given | null_is_genotype | (dashes & dash_is_level)]
 
 
 def _covariate(path: Path, table: pd.DataFrame, names: pd.Series, column: str) -> pd.Series:
-    cells = with_decimal_points(table, column, path)
-    given = ~is_missing(cells)
-    # Among words, null is a genotype.
-    null = (cells.str.casefold() == "null") & pd.to_numeric(cells[given], errors="coerce").isna().any()
-    cells = cells[given | null | ((cells == "-") & (cells == "+").any())]
+    cells = _levels(with_decimal_points(table, column, path))
     usual = cells.groupby(cells.map(_look)).transform("first")
-    if len(respelt := cells[cells != usual]):
-        # Genotypes such as Aa and AA do differ in case alone.
-        if all(len(cell) == 2 and cell[0].lower() == cell[1].lower() for cell in respelt.str.replace("/", "")):
-            usual = cells
-        else:
-            line = respelt.index[0]
-            log.warning(
-                "%s, line %d: read '%s' in the column '%s' as '%s'.", path, line, cells[line], column, usual[line]
-            )
+    for line in cells[cells != usual].drop_duplicates().index:
+        log.warning("%s, line %d: read '%s' in the column '%s' as '%s'.", path, line, cells[line], column, usual[line])
     first = usual.groupby(names).transform("first")
     if len(conflicts := usual[usual != first]):
         line = conflicts.index[0]

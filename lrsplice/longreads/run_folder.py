@@ -18,27 +18,42 @@ log = logging.getLogger(__name__)
 Inputs = Sequence[Path | str] | Mapping[str, Sequence[Path | str]]
 
 _SUFFIX = re.compile(r"\.((?P<text>fastq|fq|fasta|fa|fna)|u?bam|sam|cram)(\.b?gz)?$", re.IGNORECASE)
-_OUTCOME_FOLDER = re.compile(r"((fastq|bam)_)?(pass|fail|skip)")
-_FAILED = re.compile(r"(^|/)((fastq|bam)_)?(fail|skip)/|(^|/)[A-Z]{3}\d+_(fail|skip)_")
+_OUTCOME_FOLDER = re.compile(r"((fastq|bam)_)?(pass|fail|skip)(_duplex|_simplex)?")
+_FAILED = re.compile(r"(^|/)((fastq|bam)_)?(fail|skip)(_duplex|_simplex)?/|(^|/)[A-Z]{3}\d+_(fail|skip)_")
 _BARCODE = re.compile(r"(?<![a-z])(barcode\d+|unclassified)(?![a-z])")
-_CHUNK = re.compile(r"([A-Z]{3}\d+_(pass|fail|skip)_.*|(fastq|bam)_runid_.*)_\d+")
+# MinKNOW and dorado write FLOWCELL_pass_ALIAS_RUN_RUN_NUMBER, with no alias in a run without barcodes. Guppy wrote
+# fastq_runid_RUN_NUMBER_NUMBER, and early MinKNOW FLOWCELL_RUN_NUMBER.
+_CHUNKS = (
+    re.compile(
+        r"(?P<run>[A-Z0-9-]+)_(?:pass|fail|skip)(?:_duplex|_simplex)?(?:_(?P<alias>.+?))??(?:_[0-9a-f]{8}){1,2}_\d+"
+    ),
+    re.compile(r"(?P<run>[A-Z]{3}\d+)_(?:pass|fail|skip)(?:_(?P<alias>.+))?_[0-9a-f]+_\d+"),
+    re.compile(r"(?:fastq|bam)_runid_(?P<run>[^_]+)(?:_\d+)+"),
+    re.compile(r"(?P<run>[A-Z]{3}\d+)_[0-9a-f]{40}_\d+"),
+)
+_NUMBERED = re.compile(r"(.*)_(\d+)")
 
 
-class ReadFile(NamedTuple):
+class ReadSource(NamedTuple):
     path: Path
     from_sequencer: bool = False  # any alignments in it are the sequencer's, which are not spliced
 
 
-Place = tuple[str, ...]  # a sample's folders, then its name
+class Place(NamedTuple):
+    """Files with the same place are one sample."""
+
+    parts: tuple[str, ...]  # the sample's folders, then its name
+    label: str = ""  # the barcode or alias that sets it apart from the other samples of its run
 
 
-def group_samples(inputs: Inputs, failed: bool = False, unclassified: bool = False) -> dict[str, list[ReadFile]]:
+def group_samples(inputs: Inputs, failed: bool = False, unclassified: bool = False) -> dict[str, list[ReadSource]]:
     """Each sample's files, with samples and files in sorted order."""
     if not inputs:
         raise InputError("No long reads were given. Name at least one file or run folder.")
     if isinstance(inputs, Mapping):
         samples = {name: _pooled(name, paths, failed, unclassified) for name, paths in inputs.items()}
-        _refuse_reuse(samples.values())
+        for sources in samples.values():  # samples may share a file that holds several, which only its reads tell
+            _refuse_reuse([sources])
     else:
         found = [sample for path in inputs for sample in _samples_at(Path(path), failed, unclassified).items()]
         _refuse_reuse(sources for _, sources in found)
@@ -46,26 +61,26 @@ def group_samples(inputs: Inputs, failed: bool = False, unclassified: bool = Fal
     return {name: sorted(samples[name], key=lambda source: source.path.resolve()) for name in sorted(samples)}
 
 
-def _pooled(name: str, paths: Sequence[Path | str], failed: bool, unclassified: bool) -> list[ReadFile]:
+def _pooled(name: str, paths: Sequence[Path | str], failed: bool, unclassified: bool) -> list[ReadSource]:
     if not paths:
         raise InputError(f"Sample {name} has no long reads. Name at least one file or folder for it.")
     sources = []
     for path in paths:
         found = _samples_at(Path(path), failed, unclassified)
-        if len(barcodes := {place[-1] for place in found if _BARCODE.fullmatch(place[-1])}) > 1:
+        if len(labels := {place.label for place in found if place.label}) > 1:
             raise InputError(
-                f"{path}, given for sample {name}, holds several barcodes ({examples(sorted(barcodes))}). "
-                "Name the folder of this sample's barcode."
+                f"{path}, given for sample {name}, holds several barcodes or samples ({examples(sorted(labels))}). "
+                "Name this sample's own folder, or each of its files on a row."
             )
         sources += [source for group in found.values() for source in group]
     return sources
 
 
-def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, list[ReadFile]]:
+def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, list[ReadSource]]:
     absolute = Path(os.path.abspath(path))
     if not path.is_dir():
         require_file(path)
-        return {(*absolute.parts[1:-1], _stem(path)): [ReadFile(path)]}
+        return {Place((*absolute.parts[1:-1], _stem(path))): [ReadSource(path)]}
     groups, left_out = defaultdict(list), Counter[str]()
     asked_for_failed = _FAILED.search(f"{absolute.parent.name}/{absolute.name}/")
     files = _read_files(path)
@@ -74,15 +89,15 @@ def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, lis
     if sequenced and (others := [file for file in files if file not in sequenced]):
         log.warning("Left out %s: outside the run's pass folders. Name any that you want.", examples(others))
         files = sorted(sequenced)
-    for file in files:
+    places = _places([absolute / file.relative_to(path) for file in files])
+    for file, (place, from_sequencer) in zip(files, places, strict=True):
         relative = file.relative_to(path)
-        place, from_sequencer = _place(absolute, relative)
         if not failed and _FAILED.search(relative.as_posix()) and not asked_for_failed:
             left_out["failed"] += 1
-        elif not unclassified and place[-1] == "unclassified" != absolute.name:
+        elif not unclassified and place.label == "unclassified" != absolute.name:
             left_out["unclassified"] += 1
         else:
-            groups[place].append(ReadFile(file, from_sequencer))
+            groups[place].append(ReadSource(file, from_sequencer))
     for kind, count in sorted(left_out.items()):
         log.info("%s: left out %d file(s) of %s reads.", path, count, kind)
     if not groups:
@@ -92,7 +107,7 @@ def _samples_at(path: Path, failed: bool, unclassified: bool) -> dict[Place, lis
         rejected = {source for source in sources if _FAILED.search("/".join(source.path.parts[-3:]))}
         samples[place] = _one_copy(sorted(set(sources) - rejected)) + _one_copy(sorted(rejected))
         if len(samples[place]) > 1:
-            log.info("%s: pooled %d files as %s.", path, len(samples[place]), place[-1])
+            log.info("%s: pooled %d files as %s.", path, len(samples[place]), place.parts[-1])
     return samples
 
 
@@ -107,21 +122,55 @@ def _read_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _place(folder: Path, relative: Path) -> tuple[Place, bool]:
-    """The sample of a file in a folder, and whether the file is a sequencer's chunk."""
-    folders, stem = (folder / relative).parts[1:-1], _stem(relative)
-    place = tuple(name for name in folders if not _OUTCOME_FOLDER.fullmatch(name))
-    numbered = stem[-1:].isdigit() and any(map(_OUTCOME_FOLDER.fullmatch, folders[-2:]))
-    chunk = numbered or bool(_CHUNK.fullmatch(stem))
-    if place and _BARCODE.fullmatch(place[-1]):
-        return place, chunk
-    if barcode := _BARCODE.search(stem):
-        return (*place, barcode[0]), chunk
-    # Other files are samples of their own: pooling liver_1 with liver_2 would hide replicates.
-    return (place or ("reads",) if chunk else (*place, stem)), chunk
+def _places(files: list[Path]) -> list[tuple[Place, bool]]:
+    """The sample of each file, and whether a sequencer wrote the file."""
+    by_folder = defaultdict(list)
+    for file in files:
+        by_folder[file.parent].append(_stem(file))
+    places = {folder: _places_in(folder, set(stems)) for folder, stems in by_folder.items()}
+    return [places[file.parent][_stem(file)] for file in files]
 
 
-def _one_copy(sources: list[ReadFile]) -> list[ReadFile]:
+def _places_in(folder: Path, stems: set[str]) -> dict[str, tuple[Place, bool]]:
+    """Only a barcode's folder and an instrument's names pool files: liver_1 and liver_2 may be replicates."""
+    parts = tuple(name for name in folder.parts[1:] if not _OUTCOME_FOLDER.fullmatch(name)) or ("reads",)
+    in_pass = bool(_OUTCOME_FOLDER.fullmatch(folder.name))
+    in_alias = not in_pass and bool(_OUTCOME_FOLDER.fullmatch(folder.parent.name))
+    chunks = {stem: chunk for stem in stems for pattern in _CHUNKS[::-1] if (chunk := pattern.fullmatch(stem))}
+    several_runs = len({chunk["run"] for chunk in chunks.values()}) > 1 and not (in_pass or in_alias)
+    # What is left of each other name without its chunk number, if the files are numbered as chunks are.
+    series = _series(stems - chunks.keys())
+    names = {stem: series.get(stem, stem) for stem in stems - chunks.keys()}
+    barcodes = {name: found[0] for name in set(names.values()) if (found := _BARCODE.search(name))}
+    uses = Counter(barcodes.values())
+    places = {}
+    for stem in stems:
+        chunk, name = chunks.get(stem), names.get(stem, "")
+        alias = chunk and chunk.groupdict().get("alias")
+        run = (*parts, chunk["run"]) if chunk and several_runs else parts
+        if _BARCODE.fullmatch(parts[-1]):
+            place = Place(parts, parts[-1])
+        elif alias and not in_alias:
+            place = Place((*run, alias), alias)
+        elif barcode := barcodes.get(name):
+            place = Place((*parts, barcode if uses[barcode] == 1 else name), barcode)
+        elif chunk or (stem in series and (in_pass or in_alias) and len(set(names.values())) == 1):
+            place = Place(run, parts[-1] if in_alias else "")
+        else:
+            place = Place((*parts, stem), f"{parts[-1]}/{stem}" if in_alias else stem if in_pass else "")
+        places[stem] = place, bool(chunk) or (stem[-1:].isdigit() and (in_pass or in_alias))
+    return places
+
+
+def _series(stems: set[str]) -> dict[str, str]:
+    """The names that count up from NAME_0 without a gap, each with its NAME."""
+    numbers: dict[str, dict[str, int]] = defaultdict(dict)
+    for match in filter(None, map(_NUMBERED.fullmatch, stems)):
+        numbers[match[1]][match[0]] = int(match[2])
+    return {stem: name for name, own in numbers.items() if set(own.values()) == set(range(len(own))) for stem in own}
+
+
+def _one_copy(sources: list[ReadSource]) -> list[ReadSource]:
     """Of FASTQ and BAM copies, the BAM, which has the tags; but the FASTQ if only that has every chunk."""
     text = [source for source in sources if (suffix := _SUFFIX.search(source.path.name)) and suffix["text"]]
     binary = sorted(set(sources) - set(text))
@@ -137,12 +186,12 @@ def _stem(path: Path) -> str:
     return _SUFFIX.sub("", path.name) if _SUFFIX.search(path.name) else Path(path.name.removesuffix(".gz")).stem
 
 
-def _named(found: list[tuple[Place, list[ReadFile]]]) -> dict[str, list[ReadFile]]:
+def _named(found: list[tuple[Place, list[ReadSource]]]) -> dict[str, list[ReadSource]]:
     """Name samples by their last part; those that clash also get the nearest folders in which they differ."""
     by_stem = defaultdict(list)
     for place, sources in found:
-        by_stem[place[-1]].append((place, sources))
-    samples: dict[str, list[ReadFile]] = {}
+        by_stem[place.parts[-1]].append((place.parts, sources))
+    samples: dict[str, list[ReadSource]] = {}
     for stem, group in by_stem.items():
         names = [stem] * len(group)
         for depth in range(2, max(len(place) for place, _ in group) + 1):
@@ -160,7 +209,7 @@ def _named(found: list[tuple[Place, list[ReadFile]]]) -> dict[str, list[ReadFile
     return samples
 
 
-def _refuse_reuse(samples: Iterable[list[ReadFile]]) -> None:
+def _refuse_reuse(samples: Iterable[list[ReadSource]]) -> None:
     seen: dict[Path, Path] = {}
     for sources in samples:
         for path, _ in sources:

@@ -12,6 +12,7 @@ from lrsplice.longreads.align.index import check_index_file
 from lrsplice.longreads.align.samples import align_samples
 from lrsplice.longreads.alignment_checks import check_coverage
 from lrsplice.longreads.inspection import ReadFile, inspect_reads
+from lrsplice.longreads.multiplexed import by_given_names, by_own_labels, split_samples
 from lrsplice.longreads.run_folder import Inputs, group_samples
 from lrsplice.model.long_reads import AlignedFile, LongSample
 from lrsplice.runtime.errors import InputError
@@ -71,6 +72,7 @@ def check_samples(
                 check_coverage(file.path, AlignedFile(file.path, file.index, file.contigs, file.reference), genome)
     if not samples:
         raise InputError(f"There are no reads in {examples(inputs)}. Give basecalled reads.")
+    samples = by_given_names(samples) if isinstance(inputs, Mapping) else by_own_labels(samples, unclassified)
     _check_copies(samples)
     if index and index.exists():
         check_index_file(index)
@@ -88,6 +90,7 @@ def prepare_checked(
 ) -> list[LongSample]:
     """The heavy half of `prepare_samples`."""
     scratch.mkdir(parents=True, exist_ok=True)
+    samples = split_samples(samples, scratch, executor)
     aligned = [(name, file) for name, files in samples.items() for file in files if file.aligned]
     bare = [file for _, file in aligned if not file.index]
     sorting = partial(_indexed, genome, scratch, max(1, executor.threads // max(1, len(bare))))
@@ -104,26 +107,27 @@ def prepare_checked(
 
 
 def _check_copies(samples: CheckedSamples) -> None:
-    seen: dict[tuple[str, int], tuple[str, Path]] = {}
+    seen: dict[tuple[str, int, str], tuple[str, Path]] = {}
     for name, files in samples.items():
         for file in files:
-            if file.first_read in seen:
-                sample, other = seen[file.first_read]
+            if (key := (*file.first_read, file.label)) in seen:
+                sample, other = seen[key]
                 problem = f"{other} and {file.path} start with the same read, {file.first_read[0]}"
                 if sample == name:
                     raise InputError(f"{problem}, which sample {name} would count twice. Give only one copy.")
                 log.warning("%s: samples %s and %s are not independent.", problem, sample, name)
-            seen[file.first_read] = name, file.path
+            seen[key] = name, file.path
 
 
 def _indexed(genome: Genome, scratch: Path, threads: int, file: ReadFile) -> AlignedFile:
     folder = Path(tempfile.mkdtemp(prefix="reads-", dir=scratch))
     # Headers lie about order in both directions; indexing finds out.
-    if index := build_index(file.path, folder):
-        aligned = AlignedFile(file.path, index, file.contigs, file.reference)
+    source = file.part or file.path
+    if index := build_index(source, folder):
+        aligned = AlignedFile(source, index, file.contigs, file.reference)
     else:
         log.info("Sorting %s.", file.path)
         path = folder / "sorted.bam"
-        aligned = AlignedFile(path, sort_and_index(file.path, path, folder, threads, file.reference), file.contigs)
+        aligned = AlignedFile(path, sort_and_index(source, path, folder, threads, file.reference), file.contigs)
     check_coverage(file.path, aligned, genome)
     return aligned

@@ -78,6 +78,26 @@ def test_rows_of_one_sample_are_pooled_and_platforms_linked(sheet, tmp_path):
     assert found.files["long_reads"] == {"x": (tmp_path / "d.bam",)}
 
 
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        ("AaBb aabb AaBb AABB", "AaBb aabb AaBb AABB"),
+        ("Sh/sh sh/sh Ab/aB ab/ab", "Sh/sh sh/sh Ab/aB ab/ab"),
+        ("Aa aa Wild wild", "Aa aa Wild Wild"),
+        ("1 1.0 2 2.00", "1 1 2 2"),
+        ("0.5 .50 1e1 10", "0.5 0.5 1e1 1e1"),
+        ("- - dox dox", "- - dox dox"),
+        ("- 10 10 10", "- 10 10 10"),
+        ("- - dox tam", "- - dox tam"),
+        ("F M - F", "F M ? F"),
+        ("31 - - 58", "31 ? ? 58"),
+    ],
+)
+def test_levels_are_what_their_writer_meant(sheet, cells, levels):
+    rows = [f"{name},{cell},{name}.bam\n" for name, cell in zip("abcd", cells.split(), strict=True)]
+    assert sheet("sample,x,short_reads\n" + "".join(rows)).covariates["x"].fillna("?").tolist() == levels.split()
+
+
 def test_levels_that_differ_in_case_are_one_but_genotypes_are_not(sheet, caplog):
     found = sheet("sample,group,genotype,short_reads\nx,Control,AA,a.bam\ny,control,Aa,b.bam\n")
     assert found.covariates.to_dict("list") == {"group": ["Control", "Control"], "genotype": ["AA", "Aa"]}
@@ -131,7 +151,6 @@ def test_a_table_may_be_shared(sheet, tmp_path):
         ("sample,short_reads\nx,a.bam\nx,a.bam\n", "line 3: sample x lists a.bam twice"),
         ("sample,short_reads\nx,a.bam\nX,b.bam\n", "letter case"),
         ("sample,short_reads\nstart,a.bam\n", "line 2: .*start.* Rename"),
-        ("sample,long_reads\nx,a.bam\ny,a.bam\n", "x and y both use"),
         ("sample,g,short_reads\nx,A,a.bam\nx,B,b.bam\n", "line 3: sample x has both 'A' and 'B'"),
         ("sample,g,G,short_reads\nx,A,A,a.bam\n", "appears twice"),
         ("sample,dose,short_reads\nx,0,5,a.bam\n", "line 2: 4 cells"),

@@ -59,6 +59,36 @@ def test_folder_layouts(grouped, files, expected):
     assert grouped(files, ["d"]) == expected
 
 
+HEX = "0a1b2c3d_4e5f6a7b"
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("", {"liver_barcode01": "liver_barcode01", "brain_barcode01": "brain_barcode01", "barcode02": "x_barcode02"}),
+        ("", {"barcode01": "x_barcode01_0 x_barcode01_1"}),
+        ("fastq_pass", {name: name for name in ("ctrl1", "ctrl2", "kd1", "kd2")}),
+        ("fastq_pass", {name: name for name in ("ctrl_0", "ctrl_1", "kd_0", "kd_1")}),
+        ("fastq_pass", {name: name for name in ("hour_0", "hour_24")}),
+        ("fastq_pass/treated", {name: name for name in ("rep_1", "rep_2")}),
+        ("fastq_pass", {"d": f"PAW1_pass_{HEX}_7 PAW1_pass_{HEX}_9 PAW2_pass_{HEX}_0"}),
+        ("pass", {"d": "fastq_runid_ab_3_0 fastq_runid_ab_4_0"}),
+        ("", {"kd_1": f"PAW1_pass_kd_1_{HEX}_3 PAW1_pass_kd_1_{HEX}_4", "kd_2": f"PAW1_pass_kd_2_{HEX}_3"}),
+        ("", {"PAW1": f"PAW1_pass_{HEX}_0 PAW1_pass_{HEX}_1", "PAW2": f"PAW2_pass_{HEX}_0"}),
+    ],
+)
+def test_only_an_instruments_names_pool_files(grouped, folder, expected):
+    stems = " ".join(expected.values()).split()
+    found = grouped([f"d/{folder}/{stem}.fastq" for stem in stems], ["d"])
+    assert {name: " ".join(stems[i] for i in own) for name, own in found.items()} == expected
+
+
+@pytest.mark.parametrize("names", [("liver/x_0", "brain/x_0"), ("ctrl1", "kd2")])
+def test_a_row_may_not_name_a_run_of_several_samples(grouped, names):
+    with pytest.raises(InputError, match="holds several barcodes or samples"):
+        grouped([f"run/fastq_pass/{name}.fq" for name in names], {"a": ["run"]})
+
+
 def test_files_are_named_by_stem_and_then_by_folder_in_any_order(grouped):
     files = ["a/out/reads.bam", "b/out/reads.fq.gz", "c/day.1.FASTQ.GZ"]
     assert grouped(files, files) == grouped(files, files[::-1]) == {"a_reads": [0], "b_reads": [1], "day.1": [2]}
@@ -73,7 +103,7 @@ def test_a_mapping_pools_files_and_folders(grouped):
     [
         (["x.fq", "run/../x.fq"], "given twice"),
         (["run", RUN[0]], "given twice"),
-        ({"a": ["x.fq"], "b": ["x.fq"]}, "given twice"),
+        ({"a": ["x.fq", "run/../x.fq"]}, "given twice"),
         (["x.fq", "x.bam"], "both be the sample x"),
         ({"a": ["run"]}, "several barcodes"),
         ({"a": []}, "no long reads"),

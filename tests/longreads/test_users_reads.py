@@ -79,15 +79,6 @@ def test_a_run_folder_and_a_masked_gzipped_genome_in_read_only_folders(discover,
     assert list(genome.parent.iterdir()) == [genome]
 
 
-def test_barcodes_in_one_file_are_not_pooled_unasked(cli, alignments, tmp_path, caplog):
-    tags = [f"BC:Z:SQK-PCB114-24_barcode0{1 + i % 2}" for i in range(10)]
-    calls = write(tmp_path / "calls.fq", fastq_text({f"r{i}\t{tag}": mrna() for i, tag in enumerate(tags)}))
-    done = cli("discover", calls, "--genome", write(tmp_path / "g.fa", fasta_text()), "-o", tmp_path / "o")
-    assert done.exit_code == 1 and "several barcodes (barcode01, barcode02). Split it" in done.stderr
-    assert len(alignments(write_bam(tmp_path / "m.bam", [record(f"r{i}", tags=[t]) for i, t in enumerate(tags)]))) == 10
-    assert "which count as one sample" in caplog.text
-
-
 def test_tail_and_strand_tags(alignments, tmp_path):
     tails = {"pt:i:80": True, "pt:i:0": True, "pt:i:-1": False}
     strands = {"ts:i:12": 0, "ts:A:+": -1, "ts:A:-": 1, "XS:A:+": 1, "XS:i:30": 0, "TS:A:+": 1, "TS:A:+|qs:f:12": -1}
