@@ -80,11 +80,11 @@ def test_a_run_folder_and_a_masked_gzipped_genome_in_read_only_folders(discover,
 
 
 def test_tail_and_strand_tags(alignments, tmp_path):
-    tails = {"pt:i:80": True, "pt:i:0": True, "pt:i:-1": False}
+    tails = {"pt:i:80": 80, "pt:i:0": 0, "pt:i:-1": 0}
     strands = {"ts:i:12": 0, "ts:A:+": -1, "ts:A:-": 1, "XS:A:+": 1, "XS:i:30": 0, "TS:A:+": 1, "TS:A:+|qs:f:12": -1}
     lines = [record(tags, flag=16, tags=tags.split("|")) for tags in tails | strands]
     found = alignments(write_bam(tmp_path / "s.bam", lines))
-    assert {name: found[name].tagged_tail for name in tails} == tails
+    assert {name: found[name].tail_length for name in tails} == tails
     assert {name: found[name].tagged_strand for name in strands} == strands
 
 
