@@ -94,7 +94,7 @@ def _short_reads(folder: Path) -> list[Seed]:
 
 def _sheets(folder: Path) -> list[Seed]:
     def abundances(path: Path) -> object:
-        reads, lengths = read_abundances(path, ["a"])
+        reads, _, lengths = read_abundances(path, ["a"])
         return reads.iloc[catalog_rows(path, reads, pd.Index(["t1", "t2", "t3"]))], lengths
 
     rows = "001 control 0.5 SJ.out.tab", "wt-2 control 1.25 junctions6.bed", "kd treated 12 short.bam"
@@ -107,7 +107,10 @@ def _sheets(folder: Path) -> list[Seed]:
     return [
         *_seeds(read_sheet, sheet, folder / "sheet.xlsx"),
         *_seeds(read_groups, _table(folder / "groups.txt", "a.bam wt", "b.bam wt", "c.bam ko")),
-        *_seeds(abundances, salmon, counts),
+        *_seeds(
+            abundances, salmon, counts, _table(folder / "a.quant", "tname len num_reads", "t1 700 5.5", "t2 600 1")
+        ),
+        *_seeds(abundances, _table(folder / "linear.tsv", "#feature_id group_id count", "t1 a 5", "t2 b 1", "t2 a 3")),
         *_seeds(read_matrix, matrix),
     ]
 

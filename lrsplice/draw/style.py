@@ -1,20 +1,27 @@
 """The one plot style. A plot is a `@styled` function that draws on a `new_figure` and returns it, for `save_figure`."""
 
 import io
+import logging
+import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import matplotlib.style
 from cycler import cycler
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from lrsplice.draw.options import PLOT_FORMAT
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import staged_file
+
+log = logging.getLogger(__name__)
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, YELLOW, BLACK = (
@@ -54,12 +61,22 @@ _STYLE = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
 }
+_EAST_ASIAN_FONTS = "Noto Sans CJK", "Source Han Sans", "WenQuanYi", "Droid Sans Fallback", "PingFang", "Arial Unicode"
+_MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 _lock = threading.RLock()  # matplotlib's settings belong to the whole process
+
+
+@cache
+def _fonts() -> list[str]:
+    """matplotlib's own font, and then the installed ones that have the scripts which it lacks."""
+    installed = {font.name for font in fontManager.ttflist}
+    return ["sans-serif", *sorted(name for name in installed if name.startswith(_EAST_ASIAN_FONTS))[:3]]
 
 
 @contextmanager
 def _style() -> Iterator[None]:
-    with _lock, matplotlib.style.context(["default", _STYLE]):
+    with _lock, matplotlib.style.context(["default", _STYLE, {"font.family": _fonts()}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _MISSING_GLYPH)  # figure_bytes says so once
         yield
 
 
@@ -105,8 +122,20 @@ def figure_format(path: Path) -> str:
 def figure_bytes(figure: Figure, kind: str) -> bytes:
     """The figure as PNG, SVG or PDF. The same plot gives the same bytes."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING_GLYPH)
+        figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
+    if kind != "svg" and any(re.match(_MISSING_GLYPH, str(warning.message)) for warning in caught):
+        _report_missing_letters()
     return buffer.getvalue()
+
+
+@cache
+def _report_missing_letters() -> None:
+    log.warning(
+        "No installed font has all the letters of your names, so plots show boxes for some. "
+        "Install Noto Sans CJK, or plot as SVG."
+    )
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
 from lrsplice.io.files import damaged, first_bytes, open_bytes
+from lrsplice.io.formulas import SIGNS, original_text, spreadsheet_text
 from lrsplice.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
@@ -28,8 +29,6 @@ HEADER_WITHIN = 50  # rows
 ROWS_AT_ONCE = 50_000
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 
-# A spreadsheet runs a cell that starts with one of these signs. A lone sign, such as a strand, is harmless.
-_FORMULA = r"(?=[=+@-].)(?![+-][\d.]+$)"
 _DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"
 _GROUPED_BY_POINT = r"[+-]?[1-9]\d{0,2}\.\d{3}"
@@ -210,8 +209,8 @@ def append_rows(path: Path, labels: pa.Table, numbers: pa.Array) -> None:
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells on one line each, which a spreadsheet shows and does not run."""
     text = cells.astype("string").str.replace(r"[\t\r\n]+", " ", regex=True)
-    risky = text.str.match(r"[=+@-].", na=False) & ~text.str.fullmatch(r"[+-][\d.]+", na=False)
-    return text.mask(risky, "'" + text)
+    risky = text.str.match(f"[{SIGNS}].", na=False)
+    return text.map(spreadsheet_text, na_action="ignore").astype("string") if risky.any() else text
 
 
 def _read_rows(path: Path, names: Collection[str], size: int) -> tuple[str, Rows]:
@@ -258,7 +257,7 @@ def _split(path: Path, text: str, separator: str) -> Rows:
 
 def tidy_rows(rows: Rows) -> Rows:
     for _, cells in rows:
-        cells[:] = [re.sub(f"^'{_FORMULA}", "", cell) if cell[:1] == "'" else cell.strip() for cell in cells]
+        cells[:] = [original_text(cell) if cell[:1] == "'" else cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
     return [row for row in rows if row[1]]

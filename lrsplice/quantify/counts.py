@@ -1,4 +1,4 @@
-"""The platforms that count whole isoforms: long reads, and the results of salmon or kallisto."""
+"""The platforms that count whole isoforms: long reads, and other tools' estimates."""
 
 import logging
 from collections import defaultdict
@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.discover.discovery import discover
-from lrsplice.quantify.abundance import catalog_rows, read_abundances, result_file
+from lrsplice.io.tables import column_key
+from lrsplice.quantify.abundance import (
+    KIND_COLUMN,
+    AbundanceFile,
+    catalog_rows,
+    read_abundances,
+    read_kind,
+    result_file,
+)
 from lrsplice.quantify.isoform_signal import Abundances, ProjectedSignal
 from lrsplice.quantify.short.catalog import Batch, Catalog, Layout
 from lrsplice.quantify.short.isoforms import Estimate, gene_sums, merging, sampling_errors
@@ -68,8 +76,10 @@ def long_signal(folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalo
     return ProjectedSignal(pd.DataFrame({"library_size": chosen.sum().round().astype(int)}), abundances, 1.0)
 
 
-def abundance_signal(files: Files, layout: Layout, scratch: Path, executor: Executor) -> ProjectedSignal:
-    """The files do not say how long the reads were, so errors are those of a usual library."""
+def abundance_signal(
+    files: Files, covariates: pd.DataFrame, layout: Layout, scratch: Path, executor: Executor
+) -> ProjectedSignal:
+    """Files of short reads do not say how long these were, so their errors are those of a usual library."""
     catalog, shape, samples = layout.catalog, FragmentShape(), list(files)
     users: dict[Path, list[str]] = defaultdict(list)
     for sample, paths in files.items():
@@ -80,26 +90,49 @@ def abundance_signal(files: Files, layout: Layout, scratch: Path, executor: Exec
     sums: dict[str, np.ndarray] = {}
     waiting, sizes = {sample: len(paths) for sample, paths in files.items()}, {}
     tables = track(executor.map(_read, sorted(users.items())), "Reading abundances", len(users))
-    for (reads, lengths), path in zip(tables, sorted(users), strict=True):
-        rows = catalog_rows(path, reads, catalog.ids)
-        effective = usual if lengths is None else np.maximum(lengths.to_numpy()[rows], 1)
+    stated = next((covariates[name] for name in covariates if column_key(name) == KIND_COLUMN), pd.Series(dtype=str))
+    kinds: dict[str, Path] = {}
+    for found, path in zip(tables, sorted(users), strict=True):
+        kinds[read_kind(path, found, stated)] = path
+        if len(kinds) > 1:
+            raise InputError(
+                f"{kinds['long']} counts long reads and {kinds['short']} short ones, and the two cannot be compared. "
+                "Make a study of each."
+            )
+        reads, rows = found.reads, catalog_rows(path, found.reads, catalog.ids)
+        effective = usual if found.lengths is None else np.maximum(found.lengths.to_numpy()[rows], 1)
         for sample, column in reads.items():
             counts = np.where(rows >= 0, column.to_numpy()[rows], 0)
-            sums[sample] = sums.get(sample, 0) + np.array([counts, counts / effective])
+            sums[sample] = sums.get(sample, 0) + np.array([counts, counts if "long" in kinds else counts / effective])
             waiting[sample] -= 1
             if not waiting[sample]:
                 sizes[sample], _ = sums[sample].sum(axis=1).round()
                 for matrix, values in zip(abundances.stored, sums.pop(sample), strict=False):
                     matrix.write_sample(samples.index(sample), values[order])
     batches = layout.batches(len(samples))
-    for batch, estimate in zip(batches, executor.map(partial(_with_errors, abundances), batches), strict=True):
+    errors = _with_counting_errors if "long" in kinds else _with_errors
+    for batch, estimate in zip(batches, executor.map(partial(errors, abundances), batches), strict=True):
         abundances.write_rows(int(batch.isoforms[0]), estimate)
     libraries = pd.DataFrame({"library_size": [int(sizes[sample]) for sample in samples]}, index=samples)
-    return ProjectedSignal(libraries, abundances, float(shape.window(shape.junction_length)))
+    return ProjectedSignal(
+        libraries, abundances, 1.0 if "long" in kinds else float(shape.window(shape.junction_length))
+    )
 
 
-def _read(task: tuple[Path, list[str]]) -> tuple[pd.DataFrame, pd.Series | None]:
+def _read(task: tuple[Path, list[str]]) -> AbundanceFile:
     return read_abundances(*task)
+
+
+def _batch_genes(batch: Batch) -> np.ndarray:
+    """A number for the gene of each of the batch's isoforms."""
+    firsts = np.cumsum([0, *(len(locus.gene) for locus in batch.loci)])
+    return np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
+
+
+def _with_counting_errors(abundances: Abundances, batch: Batch) -> Estimate:
+    """The tables do not say which long reads were ambiguous."""
+    counts = abundances.stored[0].read(batch.isoforms)
+    return long_estimate(counts, _batch_genes(batch), np.ones(len(counts)))
 
 
 def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
@@ -110,8 +143,7 @@ def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
         errors.append(
             sampling_errors(design, own.T, own.sum(axis=1), shape.effective_length(locus.lengths), locus.gene)
         )
-    firsts = np.cumsum([0, *(len(locus.gene) for locus in batch.loci)])
-    gene = np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
+    gene = _batch_genes(batch)
     share_sd, inflation = (np.hstack(parts).T for parts in zip(*errors, strict=True))
     return Estimate(counts, molecules, *gene_sums(counts, molecules, gene), share_sd, inflation)
 

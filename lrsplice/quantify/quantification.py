@@ -119,7 +119,9 @@ def quantify(
             stranded = not short or all(own.scan.library in ("forward", "reverse") for own in short.libraries)
             layout = Layout(catalog, stranded)
             if files["abundance"]:
-                signals["abundance"] = abundance_signal(_in_order(samples, "abundance"), layout, scratch, executor)
+                signals["abundance"] = abundance_signal(
+                    _in_order(samples, "abundance"), samples.covariates, layout, scratch, executor
+                )
             if genome and files["long_reads"] and not long_counts:
                 long_counts = out / "long_reads"
                 count_long_reads(files["long_reads"], catalog, Path(genome), long_counts, threads)

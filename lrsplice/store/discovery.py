@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from xopen import xopen
 
 from lrsplice.io.annotation import read_transcripts
+from lrsplice.io.annotation.names import listable
 from lrsplice.io.files import damaged, or_inside
+from lrsplice.io.formulas import original_text, spreadsheet_text, spreadsheet_texts
 from lrsplice.model.coordinates import parse_span, zero_based
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.runtime.errors import InputError
@@ -43,14 +45,14 @@ class Table:
     per_sample: str = ""  # if given, each sample has a further column of this format
 
     def header(self, samples: Sequence[str]) -> str:
-        return "\t".join([*self.columns, *(samples if self.per_sample else ())]) + "\n"
+        return "\t".join([*self.columns, *map(spreadsheet_text, samples if self.per_sample else ())]) + "\n"
 
     def line(self, cells: Mapping[str, Any], by_sample: Iterable[float] = ()) -> str:
         """One row. A cell that is absent, None or empty is written as NA."""
         if not cells.keys() <= self.columns.keys():
             raise KeyError(f"{self.file} has no column {min(cells.keys() - self.columns.keys())}.")
         texts = [
-            MISSING if (cell := cells.get(name)) is None else format(cell, form) or MISSING
+            MISSING if (cell := cells.get(name)) is None else _cell(cell, form) or MISSING
             for name, form in self.columns.items()
         ]
         return "\t".join(texts + [format(value, self.per_sample) for value in by_sample]) + "\n"
@@ -58,8 +60,12 @@ class Table:
     def lines(self, **columns: Sequence[str]) -> str:
         """Many rows at once, from columns that are text already. An absent column is written as NA."""
         missing = [MISSING] * len(next(iter(columns.values())))
-        rows = zip(*[columns.get(name, missing) for name in self.columns], strict=True)
+        rows = zip(*[spreadsheet_texts(columns.get(name, missing)) for name in self.columns], strict=True)
         return "\n".join([*map("\t".join, rows), ""])
+
+
+def _cell(value: Any, form: str) -> str:
+    return spreadsheet_text(format(value, form)) if form == TEXT else format(value, form)
 
 
 _PLACE = {"contig": TEXT, "start": WHOLE, "end": WHOLE}
@@ -115,6 +121,8 @@ def read_assignments(path: Path) -> Iterator[ReadAssignment]:
             read, sample, isoform, probability, status = map(header.index, ReadAssignment._fields)
             for line in lines:
                 row = line.rstrip("\n").split("\t")
+                if "'" in line:
+                    row = list(map(original_text, row))
                 name, chance = (row[isoform], float(row[probability])) if row[status] == "assigned" else ("", None)
                 yield ReadAssignment(row[read], row[sample], name, chance, row[status])
     except (OSError, EOFError, ValueError, IndexError, zlib.error) as error:
@@ -163,7 +171,7 @@ class DiscoveryFolder:
     @cached_property
     def transcripts(self) -> list[Transcript]:
         """The reported isoforms, in the order of `isoforms`."""
-        ids = self.isoforms.transcript_id.tolist()
+        ids = [listable(name) for name in self.isoforms.transcript_id]
         found = {t.id: t for t in read_transcripts(self._file("isoforms.gtf"))} if ids else {}
         if missing := [name for name in ids if name not in found]:
             raise InputError(f"{self.path}: isoforms.gtf lacks {missing[0]} of isoforms.tsv. Run discover again.")
@@ -196,6 +204,10 @@ class DiscoveryFolder:
             table = pd.read_table(path, dtype=text, na_values=MISSING, keep_default_na=False, quoting=csv.QUOTE_NONE)
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise damaged(path, error) from error
+        table = table.rename(columns=original_text)
+        for name in text.keys() & set(table):
+            if table[name].str.startswith("'").any():
+                table[name] = table[name].map(original_text, na_action="ignore")
         if missing := [column for column in schema.required if column not in table]:
             raise InputError(f"{path} has no column {missing[0]}. If it was edited, run discover again.")
         return table

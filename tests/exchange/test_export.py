@@ -164,7 +164,7 @@ def test_a_discovery_gives_matching_count_tables(reference, inputs, tmp_path):
     assert pd.read_table(out / "samples.tsv").to_numpy().tolist() == [["X1_a", "1-a"]]
     assert pd.read_table(out / "drimseq_counts.tsv", index_col="feature_id")["X1_a"].to_dict() == counts.to_dict()
     assert pd.read_table(out / "switch_counts.tsv", index_col="isoform_id")["X1_a"].to_dict() == counts.to_dict()
-    assert pd.read_csv(out / "sqanti3_counts.csv", index_col="id")["X1_a"].to_dict() == counts.round().to_dict()
+    assert pd.read_table(out / "sqanti3_counts.csv", index_col="pbid")["count_fl"].to_dict() == counts.round().to_dict()
     assert (out / "suppa_tpm.tsv").read_text().startswith("X1_a\n")
     table = pd.read_table(out / "tximport/X1_a.tsv", index_col="transcript_id")
     assert table["abundance"].to_dict() == pytest.approx((1e6 * counts / counts.sum()).to_dict())
@@ -192,6 +192,7 @@ def test_a_study_gives_counts_and_groups(study, inputs, tmp_path):
     assert counts.loc[block.isoforms["transcript_id"]].to_numpy() == pytest.approx(block.matrix("isoform_counts"))
     assert (tmp_path / "switch_design.tsv").read_text() == "sampleID\tcondition\nX1_a\tlow\nb\thigh\n"
     assert (tmp_path / "leafcutter_groups.tsv").read_text() == "X1_a\tlow\nb\thigh\n"
+    assert (tmp_path / "sqanti3_counts.csv").read_text().startswith("id,X1_a,b\n")
     reads = block.matrix("edge_counts")[block.edges["kind"] == "junction"].astype(int)
     header, *rows = (
         gzip.decompress((tmp_path / "leafcutter_perind_numers.counts.gz").read_bytes()).decode().splitlines()
@@ -200,6 +201,20 @@ def test_a_study_gives_counts_and_groups(study, inputs, tmp_path):
     assert [list(map(int, row.split()[1:])) for row in rows] == reads.tolist()
     star = (tmp_path / "sqanti3_junctions/b.SJ.out.tab").read_text().splitlines()
     assert star[0].split() == f"chr1 1301 1700 1 1 1 {reads[0, 1]} 0 0".split()
+
+
+def test_leafcutter_gets_two_groups_in_each_file(study, tmp_path):
+    folder = study.path.parent
+    for name in "cd":
+        (tmp_path / f"{name}.bam").write_bytes((folder / "a.bam").read_bytes())
+    files = [folder / "a.bam", folder / "b.bam", tmp_path / "c.bam", tmp_path / "d.bam"]
+    sheet = pd.DataFrame({"sample": list("abcd"), "short_reads": files, "group": ["wt", "low dose", "high", None]})
+    export(quantify(sheet, tmp_path / "study"), tmp_path / "out", to=["leafcutter"])
+    assert {path.name: path.read_text() for path in (tmp_path / "out").glob("leafcutter_groups*")} == {
+        "leafcutter_groups.low_dose_vs_wt.tsv": "a\twt\nb\tlow_dose\n",
+        "leafcutter_groups.high_vs_wt.tsv": "a\twt\nc\thigh\n",
+        "leafcutter_groups.high_vs_low_dose.tsv": "b\tlow_dose\nc\thigh\n",
+    }
 
 
 def test_leafcutter_tables_are_read_back_without_a_catalog(study, tmp_path):

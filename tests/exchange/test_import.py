@@ -1,5 +1,7 @@
 """`import`: signs, coordinates, samples and isoforms, on made-up files and on the tools' real ones."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,8 +134,30 @@ def test_majiq_deltapsi_with_a_retained_intron(tmp_path, header):
     assert api.plot_volcano(result).table.evidence.tolist() == [0.99, 0.2]
 
 
-def test_majiq_heterogen(tmp_path):
-    header = "gene_id lsv_id strand seqid a_median_psi b_median_psi WILCOXON changing junctions_coords"
+def test_majiqs_own_table_takes_its_contigs_from_the_catalog(tmp_path):
+    header = "Gene~ID LSV~ID E(dPSI)~per~LSV~junction P(|dPSI|>=0.20)~per~LSV~junction a~E(PSI) b~E(PSI)"
+    row = "gene:G gene:G:s:1-100 0;-0.5;0.5 0;1;1 0.1;0.7;0.2 0.1;0.2;0.7 100-601;100-201 100-201"
+    file = write(tmp_path / "a_b.deltapsi.tsv", f"{header} Junctions~coords IR~coords", row)
+    with pytest.raises(InputError, match="no contigs. Give --isoforms"):
+        api.import_result(file)
+    found = api.import_result(file, isoforms=catalog(tmp_path)).alternatives.set_index("alternative")
+    assert found["delta_psi"].to_dict() == {"J:101-600": 0, "J:101-200": -0.5, "IR:101-200": 0.5}
+    assert (found.at["IR:101-200", "isoforms"], set(found["contig"])) == ("keep", {"1"})
+
+
+def test_a_chr_that_the_tool_added_is_seen_through(tmp_path):
+    counts = leafcutter(tmp_path) / "x.counts"
+    counts.write_text(counts.read_text().replace("chr1:", "1:"))
+    assert api.import_result(tmp_path / "lc").samples["k1"].tolist() == [0.8, 0.2]
+    for file in [*rmats(tmp_path).iterdir(), gtf := catalog(tmp_path)]:
+        file.write_text(re.sub("(?m)^1\t", "Chr1\t", file.read_text()).replace("\tchr1\t", "\tchrChr1\t"))
+    table = api.import_result(tmp_path / "rm", isoforms=gtf, groups=["a", "b"]).table
+    assert set(table["contig"]) == {"Chr1"} and set(table["gene_id"]) == {"G"}
+
+
+@pytest.mark.parametrize("test", ["WILCOXON", "TNOM", "INFOSCORE"])
+def test_majiq_heterogen(tmp_path, test):
+    header = f"gene_id lsv_id strand seqid a_median_psi b_median_psi {test} changing junctions_coords"
     file = write(tmp_path / "het.tsv", header, "X X:s:1 + 1 0.2;0.8 0.7;0.3 0.001;0.002 True;True 100-201;100-601")
     best = api.import_result(file).table.iloc[0]
     assert (round(best.delta_psi, 9), best.p_value, best.changing) == (0.5, 0.001, True)

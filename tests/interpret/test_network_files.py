@@ -38,6 +38,13 @@ def test_edge_lists(file, text):
     assert read_interactions([file(text)], 700).to_numpy().tolist() == [["HBB", "HBA1"]]
 
 
+@pytest.mark.parametrize(("ending", "separator"), [("min700.txt.gz", " "), ("onlyAB.tsv.gz", "\t"), ("csv.gz", ",")])
+def test_strings_filtered_downloads(file, ending, separator):
+    links = file(LINKS.replace(" ", separator), f"9606.protein.physical.links.v12.0.{ending}")
+    file(INFO, "9606.protein.info.v12.0.txt.gz")
+    assert read_interactions([links], 700).to_numpy().tolist() == [["HBB", "HBA1"]]
+
+
 def test_string_downloads(file):
     links = file(LINKS, "9606.protein.links.detailed.v12.0.txt.gz")
     with pytest.raises(InputError, match="protein.info"):

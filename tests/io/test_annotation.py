@@ -63,7 +63,7 @@ NAMES = st.text(' "\\;=,%2Ba_é', min_size=1).filter(lambda text: text == text.s
 def test_users_text_stays_text(read, name, gene, gene_name, note):
     transcript = Transcript(name, gene, "c", "-", ((0, 10), (20, 30)), gene_name)
     extra = {"note": note, "trap": 'x"; Parent=y; ID=z', "other": "see Parent=y ID=z"}
-    assert read(written(write_gtf, [transcript], {name: extra})) == [transcript]
+    assert read(written(write_gtf, [transcript], {name: extra})) == [replace(transcript, id=name.replace(",", "_"))]
 
 
 @pytest.mark.skipif(not shutil.which("gffread"), reason="needs gffread")

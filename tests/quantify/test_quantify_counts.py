@@ -119,7 +119,9 @@ def test_lanes_add_up_and_samples_may_share_a_table(data, tmp_path):
     reads = data.molecules
     lanes = [write_result(tmp_path / f"{n}.tsv", reads.index[::n], reads.to_numpy()[::n]) for n in (1, -1)]
     pd.DataFrame({"u": reads * 3, "t": reads * 5}).to_csv(tmp_path / "all.csv", index_label="Transcript ID")
-    sheet = write_sheet(tmp_path / "s.tsv", sample=list("sstu"), abundance=[*lanes, "all.csv", "all.csv"])
+    sheet = write_sheet(
+        tmp_path / "s.tsv", sample=list("sstu"), abundance=[*lanes, "all.csv", "all.csv"], abundance_reads="short"
+    )
     counts = frame(quantify(sheet, tmp_path / "study", isoforms=data.catalog).whole(), "isoform_counts")
     np.testing.assert_allclose(counts.loc[reads.index], np.outer(reads, [2, 5, 3]))
 

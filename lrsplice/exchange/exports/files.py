@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import TextIO
 
@@ -20,7 +21,7 @@ from lrsplice.exchange.exports.formats import (
     write_star_counts,
     write_star_list,
 )
-from lrsplice.exchange.exports.source import ExportedCatalog
+from lrsplice.exchange.exports.source import ExportedCatalog, sample_names
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.bunches import intron_clusters
 from lrsplice.graph.events import find_events
@@ -34,6 +35,7 @@ from lrsplice.runtime.messages import examples
 
 log = logging.getLogger(__name__)
 
+MOST_GROUPS_IN_PAIRS = 8  # with more, each is only paired with the first
 DIGITS = "%.8g"
 LONG_READ_LENGTH = 1000  # any length will do if all isoforms have it: tximport then corrects for none
 
@@ -164,12 +166,28 @@ def leafcutter(job: ExportJob) -> None:
     counts, ratios = (job.folder / f"leafcutter_{name}.counts.gz" for name in ("perind_numers", "perind"))
     write_leafcutter(counts, ratios, list(source.samples.index), clusters)
     if job.condition:
-        job.table("leafcutter_groups.tsv", _groups(job, "sample", "group"), header=False)
+        _leafcutter_groups(job)
+
+
+def _leafcutter_groups(job: ExportJob) -> None:
+    """leafcutter_ds.R compares two groups, takes the first in the file as the baseline, and splits lines at spaces."""
+    table = _groups(job, "sample", "group").dropna()
+    table["group"] = table["group"].map(sample_names(table["group"].unique()))
+    levels = table["group"].unique()
+    pairs = list(combinations(levels, 2))
+    for pair in pairs if len(levels) <= MOST_GROUPS_IN_PAIRS else pairs[: len(levels) - 1]:
+        name = "leafcutter_groups.tsv" if len(levels) == 2 else f"leafcutter_groups.{pair[1]}_vs_{pair[0]}.tsv"
+        job.table(name, pd.concat([table[table["group"] == level] for level in pair]), header=False)
 
 
 def sqanti_counts(job: ExportJob) -> None:
-    with job.open("sqanti3_counts.csv") as stream:
-        job.source.counts.round().astype("Int64").to_csv(stream, index_label="id", na_rep="NA")
+    """SQANTI3 tells its two layouts apart by their headers, whatever the file's name."""
+    counts = job.source.counts.round().astype("Int64")
+    if counts.shape[1] == 1:
+        job.table("sqanti3_counts.csv", counts.set_axis(["count_fl"], axis=1).reset_index(names="pbid"))
+    else:
+        with job.open("sqanti3_counts.csv") as stream:
+            counts.to_csv(stream, index_label="id", na_rep="NA")
 
 
 def sqanti_junctions(job: ExportJob) -> None:

@@ -11,6 +11,7 @@ from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.graph.assign import assign_junctions
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
+from lrsplice.model.gene_names import GeneMatcher
 from lrsplice.model.transcript import Junction, Transcript, by_gene
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
@@ -23,6 +24,8 @@ ENOUGH_JUNCTIONS, LEAST_HELD = 30, 0.05  # of those within genes; fewer are held
 def place_events(found: ImportedResult, path: Path) -> list[list[str]]:
     """Give the events the catalog's contig names and genes. Returns the isoforms of each path."""
     transcripts, events = read_transcripts(path), found.events
+    if events["contig"].isna().any():
+        _place_by_gene(found, transcripts, path)
     ours, theirs = (list(dict.fromkeys(own)) for own in ([t.contig for t in transcripts], events["contig"]))
     names = match_contigs(theirs, ours, found.files[0], path)
     events["contig"] = [names.get(contig, contig) for contig in events["contig"]]
@@ -56,6 +59,20 @@ def place_events(found: ImportedResult, path: Path) -> list[list[str]]:
     if len(outside := events["event_id"][[bool(own) and not t for own, t in zip(junctions, chosen, strict=True)]]):
         log.info("Events in none of its genes, which keep %s's gene names: %s.", found.tool, examples(outside))
     return containing
+
+
+def _place_by_gene(found: ImportedResult, transcripts: list[Transcript], path: Path) -> None:
+    """For a table without contigs and strands, take those of its genes."""
+    genes, events = by_gene(transcripts), found.events
+    matcher = GeneMatcher((name, gene) for gene, own in genes.items() for name in (gene, own[0].gene_name))
+    matches = [matcher.find(name.removeprefix("gene:")) for name in events["gene_id"]]
+    if lost := [name for name, own in zip(events["gene_id"], matches, strict=True) if len(own) != 1]:
+        raise InputError(
+            f"{found.files[0]} names no contigs, and {path} lacks its genes {examples(dict.fromkeys(lost))}. "
+            f"Give the annotation that {found.tool} was run with."
+        )
+    events["contig"] = [genes[own[0]][0].contig for own in matches]
+    events["strand"] = [genes[own[0]][0].strand for own in matches]
 
 
 def contains(isoform: Transcript, path: EventPath) -> bool:

@@ -13,6 +13,7 @@ from lrsplice.exchange.imports.samples import name_samples, read_groups
 from lrsplice.exchange.imports.tables import result_tables
 from lrsplice.exchange.options import METHOD, MIN_READS, MntjulipMethod
 from lrsplice.io.sheet import read_covariates
+from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, writes
 from lrsplice.store import catalog_file
@@ -54,6 +55,11 @@ def import_result(
     if opened and not isoforms and opened.genes["isoforms"].any():
         isoforms = opened.path
     isoforms = catalog_file(isoforms) if isoforms else None
+    if not isoforms and found.events["contig"].isna().any():
+        raise InputError(
+            f"{found.files[0]} names genes but no contigs. Give --isoforms the annotation that {found.tool} was run "
+            "with, or import the table that voila tsv --show-all makes."
+        )
     note_inputs(found.files)
     sheet = opened.samples if opened else None
     if samples is not None:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lrsplice.exchange.imports import record
 from lrsplice.exchange.imports.record import EventPath, ImportedResult
+from lrsplice.io.contigs import match_contigs
 from lrsplice.io.tables import numbers, read_table
 from lrsplice.model.coordinates import zero_based
 from lrsplice.runtime.errors import InputError
@@ -79,7 +80,10 @@ def _counts(path: Path, introns: pd.DataFrame, format: str) -> tuple[list[str], 
     samples = leafcutter_samples(path) or []
     columns = list(read_leafcutter(path, samples, format))
     first = columns[0]
-    listed = pd.MultiIndex.from_arrays([first.contig, first.start, first.end, np.array([".", "+", "-"])[first.strand]])
+    # leafcutter_ds.R puts chr in front of the contigs in its results, and not in the counts.
+    renamed = match_contigs(pd.unique(np.asarray(first.contig)), introns["contig"].unique(), path, "the results")
+    contigs = [renamed.get(contig, contig) for contig in first.contig]
+    listed = pd.MultiIndex.from_arrays([contigs, first.start, first.end, np.array([".", "+", "-"])[first.strand]])
     rows = listed.get_indexer(pd.MultiIndex.from_frame(introns[["contig", "start", "end", "strand"]]))
     if len(lost := introns[rows < 0]):
         raise InputError(f"{path} lacks an intron of {lost['cluster'].iloc[0]}. Give the counts that were tested.")

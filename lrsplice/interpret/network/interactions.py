@@ -25,8 +25,8 @@ PAIR_TITLES = (
     ("from", "to"),
 )
 _TITLES = [title for pair in PAIR_TITLES for title in pair]
-_LINKS = re.compile(rb"protein1 protein2 .*combined_score\s+\d+\.")
-_INFO = re.compile(rb"#?(string_protein_id|protein_external_id)\tpreferred_name")
+_LINKS = re.compile(rb"protein1([ ,\t])protein2\1.*combined_score\s+\d+\.")
+_INFO = re.compile(rb"#?(string_protein_id|protein_external_id)([,\t])preferred_name")
 
 
 def read_interactions(paths: Sequence[Path], min_score: int) -> pd.DataFrame:
@@ -70,19 +70,22 @@ def _edge_list(path: Path, min_score: int) -> pd.DataFrame:
 
 
 def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame:
-    version = re.match(r"(\d+)\.protein\..*(v\d+\.\d+)\.txt", path.name)
-    infos = infos or (sorted(path.parent.glob(f"{version[1]}.protein.info.{version[2]}.txt*")) if version else [])
+    # A filtered download has more after its version, as in 9606.protein.links.v12.0.min700.onlyAB.csv.gz.
+    if not infos and (version := re.match(r"(\d+)\.protein\..*?(v\d+\.\d+)", path.name)):
+        beside = sorted(path.parent.glob(f"{version[1]}.protein.info.{version[2]}.*"))
+        infos = [file for file in beside if _INFO.match(first_bytes(file))]
     if not infos:
         raise InputError(
             f"{path} names proteins, not genes. Download the species' protein.info file from STRING too, and put it "
             "in the same folder or list it after --interactions."
         )
     names: dict[str, str] = {}
-    for batch in (batch for info in infos for batch in _batches(info, "\t", {"f0": pa.string(), "f1": pa.string()})):
+    for batch in (batch for info in infos for batch in _batches(info, {"f0": pa.string(), "f1": pa.string()})):
         names.update(zip(batch[0].to_pylist(), batch[1].to_pylist(), strict=True))
-    score = f"f{first_bytes(path).split().index(b'combined_score')}"
+    titles = first_bytes(path).replace(b",", b" ").split()
+    score = f"f{titles.index(b'combined_score')}"
     kept, total, species = [], 0, set()
-    for batch in _batches(path, " ", {"f0": pa.string(), "f1": pa.string(), score: pa.int32()}):
+    for batch in _batches(path, {"f0": pa.string(), "f1": pa.string(), score: pa.int32()}):
         species |= {batch[0][i].as_py().partition(".")[0] for i in (0, len(batch) - 1)}
         if len(species) > 1:
             raise InputError(f"{path} holds several species. Choose yours on STRING's download page first.")
@@ -98,13 +101,15 @@ def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame
     return pairs
 
 
-def _batches(path: Path, separator: str, types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
+def _batches(path: Path, types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
+    """STRING offers its files with spaces, tabs or commas. Only the last kind quotes its cells."""
+    separator = re.sub(rb"^[#\w]+", b"", first_bytes(path))[:1].decode()
     try:
         with open_bytes(path) as file:
             yield from csv.open_csv(
                 file,
                 csv.ReadOptions(use_threads=False, skip_rows=1, autogenerate_column_names=True),
-                csv.ParseOptions(delimiter=separator, quote_char=False),
+                csv.ParseOptions(delimiter=separator, quote_char='"' if separator == "," else False),
                 csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
     except pa.ArrowException as error:

@@ -10,6 +10,7 @@ from lrsplice.io.annotation.repair import Notes
 from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Transcript, by_gene
 
+NO_GENE = frozenset({"NA", "N/A", "None", ".", "-"})
 MAX_GENE_GAP = 500_000  # transcripts with more than this between them are not one gene, whatever their gene_id
 
 
@@ -36,9 +37,24 @@ def stranded(transcripts: list[Transcript], notes: Notes, keep_unstranded: bool)
             notes["skipped for having no strand"].append(transcript.id)
 
 
+def listable(name: str) -> str:
+    """A transcript's identifier as our tables can hold it: they list isoforms between commas, and NA is missing."""
+    return "NA_" if name == "NA" else name.replace(",", "_")
+
+
+def _usably_named(transcript: Transcript, notes: Notes) -> Transcript:
+    if transcript.gene_id in NO_GENE:  # ESPRESSO's, for an isoform of no annotated gene
+        notes["grouped into genes by their exons, since their gene ID is a placeholder"].append(transcript.id)
+        transcript = replace(transcript, gene_id="")
+    if (name := listable(transcript.id)) != transcript.id:
+        notes["renamed, since an ID may not hold a comma or be NA"].append(f"{transcript.id} is {name}")
+        transcript = replace(transcript, id=name)
+    return transcript
+
+
 def uniquely_named(transcripts: Iterable[Transcript], notes: Notes) -> list[Transcript]:
     """The first transcript with a name keeps it; the others get their position as a suffix."""
-    ordered = sorted(set(transcripts), key=position)
+    ordered = sorted({_usably_named(transcript, notes) for transcript in transcripts}, key=position)
     taken, seen = {transcript.id for transcript in ordered}, set()
     for index, transcript in enumerate(ordered):
         if transcript.id in seen:
