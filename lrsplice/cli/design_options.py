@@ -19,15 +19,18 @@ question_options = options.stack(
 )
 design_options = options.stack(
     click.argument("study", type=options.PATH),
-    click.option(
-        "--compare", required=True, metavar="COLUMN", help="Groups or numbers to test; A:B for an interaction."
-    ),
+    click.option("--compare", metavar="COLUMN", help="Groups or numbers to test; A:B for an interaction."),
     options.option(METHOD, "The test."),
     question_options,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the largest]"),
-    click.option("--events", metavar="KIND", help="bunch or lsv for dsr, dpsi and het; path or classic for paths."),
+    click.option(
+        "--events",
+        metavar="KIND",
+        help="bunch or lsv; for paths, path or classic; for outlier, isoform too.",
+    ),
     options.option(
-        MIN_READS, "Reads that an alternative needs in all; that an event needs per group (dpsi) or per sample (het)."
+        MIN_READS,
+        "Reads needed by an alternative in all; by an event per group (dpsi) or sample (het, outlier).",
     ),
     options.fdr,
     options.min_delta,

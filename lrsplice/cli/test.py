@@ -6,18 +6,25 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 from lrsplice.cli.design_options import design_options
+from lrsplice.differential.options import FALSE_GENES
 
 if TYPE_CHECKING:
     from lrsplice.store.results import Result
 
 
-@click.command(epilog=options.examples("test study --compare condition --covariates sex,age -o usage.tsv"))
+@click.command(
+    epilog=options.examples(
+        "test study --compare condition --covariates sex,age -o usage.tsv",
+        "test study --method outlier -o outliers.tsv",
+    )
+)
 @design_options
+@options.option(FALSE_GENES, "For outlier: also call as far as chance would give a sample this many genes.")
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="Lets the switch table predict ORFs.")
 @options.domains
 @options.out_table
 @options.threads
-def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
+def command(study: Path, compare: str | None, out: Path, **settings: Any) -> None:
     """Find splicing that differs between samples, and the isoforms that switch.
 
     STUDY is the folder that quantify wrote. The methods test:
@@ -29,6 +36,7 @@ def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
       paths    one path against another, in reads or on arrays
       dpsi     how likely a large change is, between groups of replicates
       het      each sample's own PSI, in large and mixed cohorts
+      outlier  each sample against the rest; needs no --compare
     """
     from lrsplice.differential.testing import test
 
@@ -38,6 +46,13 @@ def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
 def say_summary(result: "Result", out: Path) -> None:
     from lrsplice.store.results import companion
 
+    if "rank" in result.table:
+        calls = result.table.groupby("sample")["changing"].sum().reindex(result.info["samples"], fill_value=0)
+        say(f"Aberrant genes: {calls.sum():,} in {len(calls):,} samples. Per sample, the median is {calls.median():g}.")
+        for sample, count in calls[calls > 0].nlargest(5).items():
+            say(f"  {count:>9,}  {sample}")
+        say(f"Wrote {out}, which ranks each sample's genes.")
+        return
     table, rows = result.table, {"isoform": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events")
     say(f"{rows}: {len(table):,}.")
     for status, n in (

@@ -12,6 +12,7 @@ from lrsplice.differential import options
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 from lrsplice.stats.design import Design
+from lrsplice.store.results import Result
 from lrsplice.store.study import UNCORRECTED, Block, Study
 
 BLOCK_VALUES = 400_000
@@ -28,6 +29,7 @@ class Method:
     run: Callable[["Job"], "Findings"]
     kinds: tuple[str, ...]  # what its rows can be; the first that the study has is the default
     array_kinds: tuple[str, ...] = ()  # the same on arrays
+    long_read_kind: str | None = None  # the default where whole isoforms are counted, if it is another
     matrix: str = "counts"  # what it reads of a study of reads
     needs_catalog: bool = False
     options: tuple[str, ...] = ("fdr", "min_delta")  # those that it heeds, of the options that not all methods do
@@ -36,6 +38,8 @@ class Method:
     effect: str = "delta_psi"  # the column of effect sizes
     level: str = "psi"  # the prefix of the columns of group means
     warn: Callable[["Job"], None] | None = None  # logs doubts about a job, before it runs
+    # A method that compares no groups has this in place of `run`. It is given the job and its proteins, if any.
+    screen: Callable[["Job", Any], Result] | None = None
 
     def reads(self, platform: str, catalog: bool) -> bool:
         """Whether it can test this platform, with or without a catalog of isoforms."""
@@ -61,6 +65,7 @@ class ComparisonSettings:
     min_reads: int = options.MIN_READS.default
     fdr: float = options.FDR.default
     min_delta: float = options.MIN_DELTA.default
+    false_genes: float = options.FALSE_GENES.default
     statistic: str = options.STATISTIC.default
     zero_inflated: bool = False
     tests: Sequence[str] = tuple(options.HET_TESTS.split(","))

@@ -4,8 +4,8 @@ from typing import Literal, get_args
 
 from lrsplice.runtime.options import Choice, Number
 
-MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het"]
-EventKind = Literal["bunch", "lsv", "path", "classic"]
+MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het", "outlier"]
+EventKind = Literal["bunch", "lsv", "path", "classic", "isoform"]
 Names = str | list[str] | tuple[str, ...] | None  # a list, or text with commas between
 Statistic = Literal["paired", "logfc", "dif-logfc", "drs"]
 
@@ -14,6 +14,7 @@ STATISTIC: Choice[Statistic] = Choice("statistic", "paired", get_args(Statistic)
 MIN_READS = Number("min_reads", 10, low=1, whole=True)
 FDR = Number("fdr", 0.05, low=0, high=1, low_open=True)
 MIN_DELTA = Number("min_delta", 0.05, low=0, high=1)
+FALSE_GENES = Number("false_genes", 0.5, low=0, high=100)
 HET_TESTS = "welch,mann_whitney"  # the default of `tests`
 OF_TESTS = METHOD, STATISTIC, MIN_READS, FDR, MIN_DELTA
 

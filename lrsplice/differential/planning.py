@@ -4,28 +4,32 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from lrsplice.differential.donors import donor_design
 from lrsplice.differential.job import ComparisonSettings, Findings, Job, Method
-from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, paths
+from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, outlier, paths
 from lrsplice.differential.options import METHOD
 from lrsplice.differential.overlaps import set_aside_borrowed_changes
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.stats.design import Design, build_design
+from lrsplice.stats.design import Design, build_design, cohort_design
 from lrsplice.stats.het import TESTS
 from lrsplice.stats.variables import Question
 from lrsplice.store.study import Study
 
-METHODS = {method.name: method for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET)}
+METHODS = {
+    method.name: method
+    for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET, outlier.OUTLIER)
+}
 METHOD_OPTIONS = sorted({name for method in METHODS.values() for name in method.options})
 _LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
 
 
-def split_options(compare: str, options: Mapping[str, Any]) -> tuple[Question, ComparisonSettings]:
+def split_options(compare: str | None, options: Mapping[str, Any]) -> tuple[Question, ComparisonSettings]:
     """The keywords of `test` that are among `options`, as two records. A list may be given as text with commas."""
     given: dict[str, Any]
     given = {name: listed(value) if name in _LISTS else value for name, value in options.items() if value is not None}
     method = METHODS[METHOD.check(given.get("method", METHOD.default))]
-    given |= {"compare": compare, "method": method}
+    given |= {"compare": compare or "", "method": method}
     question = Question(**{own.name: given[own.name] for own in fields(Question) if own.name in given})
     settings = ComparisonSettings(
         **{own.name: given[own.name] for own in fields(ComparisonSettings) if own.name in given}
@@ -52,14 +56,22 @@ def plan(study: Study, question: Question, settings: ComparisonSettings, executo
         taken = " or ".join(usable[name])
         raise InputError(f"In {study.path}, the method {name} takes --events {taken}, not {settings.events}.")
     measured = study.samples.index.isin(study.libraries(platform).index)
-    design = build_design(
-        study.samples, replace(question, exclude=[*question.exclude, *study.samples.index[~measured]])
-    )
-    check_design(name, design)
-    return Job(study, design, settings, settings.events or usable[name][0], platform, executor)
+    question = replace(question, exclude=[*question.exclude, *study.samples.index[~measured]])
+    if settings.method.screen:
+        design = cohort_design(study.samples, question)
+    elif not question.compare:
+        raise InputError(f"{name} needs --compare. Choose from: {', '.join(study.samples.columns) or 'no column'}.")
+    else:
+        of_cells = "pseudobulk" in study.info
+        design = donor_design(study, question, settings.method) if of_cells else build_design(study.samples, question)
+        check_design(name, design)
+    preferred = settings.method.long_read_kind if platform in ("long", "abundance") else None
+    return Job(study, design, settings, settings.events or preferred or usable[name][0], platform, executor)
 
 
 def check_design(name: str, design: Design) -> None:
+    if METHODS[name].screen:
+        raise InputError(f"{name} compares no groups. Run it by itself: lrsplice test STUDY --method {name}.")
     if not METHODS[name].adjusts and (design.covariates or not design.pairs):
         what = "adjust for covariates or pairs" if design.covariates else "test anything but pairs of groups"
         raise InputError(f"{name} cannot {what}. Use --method dsr or isoform, which can.")

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,9 @@ class Proteins:
     def __init__(self, study: Study, genome: Genome | None, domains: Path | None) -> None:
         self.genome = genome
         self.domains: IntervalIndex[Transcript] | None = None
-        self._on_genome = {t.id: t for t in read_on_genome(study.file("isoforms.gtf"), genome)} if genome else {}
+        on_genome = read_on_genome(study.file("isoforms.gtf"), genome) if genome else []
+        contigs = study.genes["contig"].to_dict()
+        self._contigs = {contigs[t.gene_id]: t.contig for t in on_genome}  # the study's names -> the genome's
         if domains:
             records = read_domains(domains)
             names = match_contigs([own.contig for own in records], study.genes["contig"].unique(), domains, study.path)
@@ -55,10 +58,11 @@ class Proteins:
     def product(self, isoform: Transcript, graph: SpliceGraph) -> Product | None:
         if isoform.cds:
             return annotated_product(isoform)
-        if not self.genome or isoform.id not in self._on_genome:
+        if not self.genome or isoform.contig not in self._contigs:
             return None
         starts = [start for other in graph.isoforms if (start := start_codon(other)) is not None]
-        return Product(isoform, predict_orf(isoform, self.genome.spliced(self._on_genome[isoform.id]), starts))
+        sequence = self.genome.spliced(replace(isoform, contig=self._contigs[isoform.contig]))
+        return Product(isoform, predict_orf(isoform, sequence, starts))
 
     def domains_of(self, graph: SpliceGraph) -> list[Transcript]:
         span = min(own.start for own in graph.isoforms), max(own.end for own in graph.isoforms)
@@ -78,9 +82,8 @@ def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins:
             events[event.gene_id].append(event)
         for graph in block.graphs():
             if (row := rows.get(graph.gene_id)) and (pair := _name_isoforms(row, graph, changes)):
-                row |= (
-                    _differences(events[graph.gene_id], pair) | _consequences(graph, pair, proteins) | long_reads(row)
-                )
+                row |= _differences(events[graph.gene_id], pair) | long_reads(row)
+                row |= protein_columns(graph, graph.isoforms[pair[0]], graph.isoforms[pair[1]], proteins)
     switches = pd.DataFrame(list(rows.values()), columns=COLUMNS).replace("", None)
     if not proteins.genome and (unknown := (switches["orf_effect"] == UNKNOWN).sum()):
         log.info("Switches with an isoform that has no annotated ORF: %d. Give --genome to predict theirs.", unknown)
@@ -107,8 +110,8 @@ def _name_isoforms(row: dict[str, Any], graph: SpliceGraph, changes: pd.DataFram
     return None
 
 
-def _consequences(graph: SpliceGraph, pair: tuple[int, int], proteins: Proteins) -> dict[str, Any]:
-    falling, rising = (proteins.product(graph.isoforms[i], graph) for i in pair)
+def protein_columns(graph: SpliceGraph, down: Transcript, up: Transcript, proteins: Proteins) -> dict[str, Any]:
+    falling, rising = proteins.product(down, graph), proteins.product(up, graph)
     if not falling or not rising:
         return {"orf_effect": UNKNOWN, "nmd": UNKNOWN}
     found: dict[str, Any] = {"orf_effect": orf_effect(falling, rising), "nmd": nmd_effect(falling, rising)}

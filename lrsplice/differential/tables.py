@@ -47,6 +47,8 @@ def event_table(job: Job, findings: Findings) -> pd.DataFrame:
 
 def best_first(table: pd.DataFrame) -> pd.DataFrame:
     first = -table["probability_changing"] if "probability_changing" in table else table["p_value"]
+    if "least_change" in table:
+        first = -table["least_change"]
     order = np.lexsort((-table["delta_psi"].abs().round(9), first))
     return table.iloc[order].reset_index(drop=True)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lrsplice.differential import options
 from lrsplice.differential.corrections import mark_corrected_calls
+from lrsplice.differential.donors import rank_within_donor
 from lrsplice.differential.job import Job
 from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
 from lrsplice.differential.planning import find, plan, split_options
@@ -24,11 +25,11 @@ from lrsplice.store.study import Study
 log = logging.getLogger(__name__)
 
 
-@checked(*options.OF_TESTS)
+@checked(*options.OF_TESTS, options.FALSE_GENES)
 @writes("test", "study genome domains", single=True)
 def test(
     study: Path | str,
-    compare: str,
+    compare: str | None = None,
     out: Path | str | None = None,
     *,
     method: MethodName = options.METHOD.default,
@@ -46,6 +47,7 @@ def test(
     min_reads: int = options.MIN_READS.default,
     fdr: float = options.FDR.default,
     min_delta: float = options.MIN_DELTA.default,
+    false_genes: float = options.FALSE_GENES.default,
     statistic: Statistic = options.STATISTIC.default,
     zero_inflated: bool = False,
     tests: Names = options.HET_TESTS,
@@ -55,6 +57,7 @@ def test(
 ) -> Result:
     """Test a study for splicing differences along the sheet's column `compare`, and name the isoforms behind them.
 
+    `method="outlier"` takes no `compare`: it tests each sample against the rest.
     The keywords are the options of `lrsplice test`. Where one takes several names, give a list or text with commas.
     `genome` lets the switch table predict ORFs, and `domains` is a BED file of protein domains. With `out`, the
     result is also written there, for `read_result`.
@@ -71,14 +74,10 @@ def test(
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
         elif genome or domains:
             log.warning("The genome and the domains are not used: dsa, and a study without isoforms, give no switches.")
-        findings = find(job)
-        result, changes = full_result(job, findings)
-        result.table = mark_corrected_calls(job, result.table)
-        if proteins:
-            result.switches = switch_table(job, result.table, changes, proteins)
+        result = (job.settings.method.screen or _compared)(job, proteins)
     settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}
-    result.info = {"method": job.settings.method.name, "kind": job.kind, "study": str(study), "platform": job.platform}
-    result.info |= job.design.record() | {"options": settings} | findings.info
+    info = {"method": job.settings.method.name, "kind": job.kind, "study": str(study), "platform": job.platform}
+    result.info = info | job.design.record() | {"options": settings} | result.info
     if out:
         write_result(result, out)
     return result
@@ -87,12 +86,26 @@ def test(
 test.__test__ = False  # type: ignore[attr-defined]  # pytest would collect it from any module that imports it
 
 
+def _compared(job: Job, proteins: Proteins | None) -> Result:
+    findings = find(job)
+    rank_within_donor(job, findings)
+    result, changes = full_result(job, findings)
+    result.table = mark_corrected_calls(job, result.table)
+    if proteins:
+        result.switches = switch_table(job, result.table, changes, proteins)
+    result.info = findings.info
+    return result
+
+
 def announce(job: Job) -> None:
     """Say how the sheet was understood."""
     design = job.design
     types = "; ".join(f"{name} is {kind}" for name, kind in design.types.items())
-    log.info("Design: %s, on %d samples of %s signal. %s.", design.formula, len(design.samples), job.platform, types)
-    if design.numeric:
+    said = f"Design: {design.formula}, on {len(design.samples)} samples of {job.platform} signal. {types}"
+    log.info("%s.", said.removesuffix(". "))
+    if job.settings.method.screen:
+        log.info("Each sample is tested against the rest.")
+    elif design.numeric:
         log.info("Effects are from %s %s to %s.", design.compare, design.levels[0], design.levels[-1])
     else:
         sizes = np.bincount(design.groups, minlength=len(design.levels))

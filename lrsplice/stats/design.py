@@ -14,7 +14,7 @@ from formulaic.utils.constraints import LinearConstraints
 
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.linear import gram, is_estimable, pseudo_inverse
-from lrsplice.stats.variables import Question, find_name, typed_columns
+from lrsplice.stats.variables import Question, find_name, typed_column, typed_columns
 
 NUMERIC_SETTINGS = 9
 MAX_GROUPS, MAX_COEFFICIENTS = 60, 600
@@ -149,6 +149,26 @@ def build_design(sheet: pd.DataFrame, question: Question) -> Design:
     shown = re.sub(r"`(\w+)`", r"\1", text)
     matrices = model.to_numpy(float) @ basis, tested, levels, settings @ basis, membership, effects
     return Design(list(data.index), *matrices, names, ":".join(compared), numeric, covariates, shown, types)
+
+
+def cohort_design(sheet: pd.DataFrame, question: Question) -> Design:
+    """For a method that compares no groups: all samples are of one level, and nothing is tested."""
+    for name in "compare", "pairs", "formula", "reference", "groups", "contrast":
+        if getattr(question, name):
+            raise InputError(f"Each sample is tested against all others, so leave out --{name}. See --covariates.")
+    sheet = sheet.drop([find_name(name, sheet.index, "sample") for name in question.exclude])
+    numeric = {find_name(name, sheet.columns, "column"): False for name in question.categorical}
+    numeric |= {find_name(name, sheet.columns, "column"): True for name in question.numeric}
+    covariates = list(dict.fromkeys(find_name(name, sheet.columns, "column") for name in question.covariates))
+    data = pd.DataFrame({name: typed_column(sheet[name], numeric.get(name)) for name in covariates}, sheet.index)
+    model = Formula(" + ".join(["1", *(f"`{name}`" for name in covariates)])).get_model_matrix(data, context={})
+    _check_model(model)
+    ones = np.ones((len(data), 1))
+    matrix = np.hstack([ones, np.linalg.qr(model.to_numpy(float))[0][:, 1:] * np.sqrt(len(data))])
+    types = {name: "numeric" if data[name].dtype == float else "categorical" for name in data}
+    formula = "~ " + (" + ".join(covariates) or "1")
+    matrices = matrix, 0, ["cohort"], matrix[None], ones, np.zeros((0, 1))
+    return Design(list(data.index), *matrices, [], "", False, covariates, formula, types)
 
 
 def _check_model(model: ModelMatrix) -> None:

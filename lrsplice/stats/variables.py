@@ -67,7 +67,7 @@ def typed_columns(sheet: pd.DataFrame, question: Question, compared: list[str], 
         factors += compared
     forced = {find_name(name, sheet.columns, "column"): False for name in factors}
     forced |= {find_name(name, sheet.columns, "column"): True for name in question.numeric}
-    data = pd.DataFrame({name: _typed(sheet[name], forced.get(name)) for name in compared + covariates})
+    data = pd.DataFrame({name: typed_column(sheet[name], forced.get(name)) for name in compared + covariates})
     if any(data[name].dtype == float for name in compared):
         if len(compared) > 1 or question.reference:
             raise InputError("A reference level or an interaction needs groups. Remove --numeric.")
@@ -79,7 +79,7 @@ def typed_columns(sheet: pd.DataFrame, question: Question, compared: list[str], 
     return data
 
 
-def _typed(cells: pd.Series, numeric: bool | None) -> pd.Series:
+def typed_column(cells: pd.Series, numeric: bool | None) -> pd.Series:
     if cells.isna().any():
         raise InputError(
             f"The column '{cells.name}' is empty for {examples(cells.index[cells.isna()], 10)}. "

@@ -1,0 +1,3 @@
+import numpy as np
+
+def upper_tail(reads: np.ndarray, totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray: ...

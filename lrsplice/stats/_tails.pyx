@@ -1,0 +1,27 @@
+"""Upper tails of the beta-binomial distribution."""
+
+import numpy as np
+
+from libc.math cimport exp, lgamma
+
+
+def upper_tail(const double[::1] reads, const double[::1] totals, const double[::1] a, const double[::1] b):
+    """P(K >= reads) of `totals` draws, element by element. Meant for reads above the mean, where terms fall."""
+    cdef Py_ssize_t i
+    cdef double k, n, term, total
+    tails = np.empty(len(reads))
+    cdef double[::1] tail = tails
+    for i in range(len(reads)):
+        k, n = reads[i], totals[i]
+        term = exp(
+            lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+            + lgamma(k + a[i]) + lgamma(n - k + b[i]) - lgamma(n + a[i] + b[i])
+            + lgamma(a[i] + b[i]) - lgamma(a[i]) - lgamma(b[i])
+        )
+        total = term
+        while k < n and term > 1e-7 * total:
+            term *= (n - k) * (k + a[i]) / ((k + 1) * (n - k - 1 + b[i]))
+            total += term
+            k += 1
+        tail[i] = min(total, 1)
+    return tails
