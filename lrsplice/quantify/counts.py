@@ -21,6 +21,7 @@ from lrsplice.quantify.abundance import (
     result_file,
 )
 from lrsplice.quantify.isoform_signal import Abundances, ProjectedSignal
+from lrsplice.quantify.long.signal import LongSignal
 from lrsplice.quantify.short.catalog import Batch, Catalog, Layout
 from lrsplice.quantify.short.isoforms import Estimate, gene_sums, merging, sampling_errors
 from lrsplice.quantify.short.windows import FragmentShape
@@ -28,7 +29,9 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.output import lock_of
 from lrsplice.runtime.progress import track
+from lrsplice.store.blocks import Signal
 from lrsplice.store.discovery import DiscoveryFolder, ReadAssignment
+from lrsplice.store.read_spans import has_read_spans
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +59,9 @@ def catalog_counts(folder: DiscoveryFolder, catalog: Catalog) -> pd.DataFrame:
     return counts.loc[catalog.ids].astype(float)
 
 
-def long_signal(folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, scratch: Path) -> ProjectedSignal:
+def long_signal(
+    folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, correct_bias: bool, scratch: Path
+) -> Signal:
     counts = catalog_counts(folder, catalog)
     for sample in samples:
         if sample not in counts:
@@ -69,8 +74,15 @@ def long_signal(folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalo
                 f"No long read of the sample {sample} fits an isoform of {catalog.path}: see "
                 f"{folder.path / 'summary.json'}. Check that both are of one genome and region, or remove the sample."
             )
-    inflation = read_inflation(folder.assignments(), counts.sum(axis=1), catalog.gene)
     chosen = counts[list(samples)]
+    if has_read_spans(folder):
+        return LongSignal.measure(folder, chosen, catalog, correct_bias, scratch)
+    log.warning(
+        "%s is of an earlier version, which did not keep the reads' ends, so the biases of the long-read libraries "
+        "are not corrected. Give --genome, and the reads are counted again.",
+        folder.path,
+    )
+    inflation = read_inflation(folder.assignments(), counts.sum(axis=1), catalog.gene)
     abundances = Abundances.create(scratch, "long", np.arange(len(counts)), len(samples))
     abundances.write_rows(0, long_estimate(chosen.to_numpy(), catalog.gene, inflation))
     return ProjectedSignal(pd.DataFrame({"library_size": chosen.sum().round().astype(int)}), abundances, 1.0)

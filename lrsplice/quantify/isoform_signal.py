@@ -36,14 +36,7 @@ class Abundances:
         return Estimate(*(matrix.read(self.place[genes.isoform_rows]) for matrix in self.stored))
 
     def matrices(self, found: Estimate) -> Matrices:
-        return {
-            "isoform_counts": found.counts,
-            "isoform_depth": found.depth,
-            "isoform_tpm": found.molecules * self.per_million,
-            "isoform_share": found.share,
-            "isoform_share_sd": np.where(np.isnan(found.share), np.nan, found.share_sd),
-            "isoform_inflation": found.inflation,
-        }
+        return isoform_matrices(found, self.per_million)
 
     @property
     def per_million(self) -> np.ndarray:
@@ -60,27 +53,42 @@ class ProjectedSignal:
 
     def matrices(self, genes: Genes) -> Matrices:
         found = self.abundances.read(genes)
-        reads = found.molecules * self.reads_per_molecule
-        with np.errstate(invalid="ignore"):
-            spread = np.nan_to_num(reads**2 / found.counts) * found.inflation
+        return projected_matrices(genes, found, self.abundances.per_million, self.reads_per_molecule)
 
-        def projected(isoforms: csr_array) -> tuple[np.ndarray, np.ndarray]:
-            counts = np.where(np.diff(isoforms.indptr)[:, None], isoforms @ reads, np.nan)
-            return counts, np.maximum(counts, isoforms @ spread)
 
-        edge_counts, edge_variance = projected(genes.edge_isoforms())
-        counts, variance = projected(genes.isoforms_of(genes.alternatives))
-        reference = projected(genes.isoforms_of(genes.references))[0]
-        psi, psi_sd = event_psi(genes.kinds, genes.offsets, counts, variance, np.ones(counts.shape))
-        tpm = self.abundances.per_million / self.reads_per_molecule
-        return self.abundances.matrices(found) | {
-            "edge_counts": edge_counts,
-            "edge_variance": edge_variance,
-            "counts": counts,
-            "variance": variance,
-            "signal": counts * tpm,
-            "psi": psi,
-            "psi_sd": psi_sd,
-            "reference_counts": reference,
-            "reference_signal": reference * tpm,
-        }
+def isoform_matrices(found: Estimate, per_million: np.ndarray) -> Matrices:
+    return {
+        "isoform_counts": found.counts,
+        "isoform_depth": found.depth,
+        "isoform_tpm": found.molecules * per_million,
+        "isoform_share": found.share,
+        "isoform_share_sd": np.where(np.isnan(found.share), np.nan, found.share_sd),
+        "isoform_inflation": found.inflation,
+    }
+
+
+def projected_matrices(genes: Genes, found: Estimate, per_million: np.ndarray, reads_per_molecule: float) -> Matrices:
+    reads = found.molecules * reads_per_molecule
+    with np.errstate(invalid="ignore"):
+        spread = np.nan_to_num(reads**2 / found.counts) * found.inflation
+
+    def projected(isoforms: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        counts = np.where(np.diff(isoforms.indptr)[:, None], isoforms @ reads, np.nan)
+        return counts, np.maximum(counts, isoforms @ spread)
+
+    edge_counts, edge_variance = projected(genes.edge_isoforms())
+    counts, variance = projected(genes.isoforms_of(genes.alternatives))
+    reference = projected(genes.isoforms_of(genes.references))[0]
+    psi, psi_sd = event_psi(genes.kinds, genes.offsets, counts, variance, np.ones(counts.shape))
+    tpm = per_million / reads_per_molecule
+    return isoform_matrices(found, per_million) | {
+        "edge_counts": edge_counts,
+        "edge_variance": edge_variance,
+        "counts": counts,
+        "variance": variance,
+        "signal": counts * tpm,
+        "psi": psi,
+        "psi_sd": psi_sd,
+        "reference_counts": reference,
+        "reference_signal": reference * tpm,
+    }

@@ -40,6 +40,7 @@ from lrsplice.shortreads.scans import prepare_scans
 from lrsplice.store import catalog_file
 from lrsplice.store.blocks import Genes, Signal
 from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.store.read_spans import has_read_spans
 from lrsplice.store.study import Study, runs
 from lrsplice.store.study_writer import StudyChunk, StudyWriter
 
@@ -122,10 +123,16 @@ def quantify(
                 signals["abundance"] = abundance_signal(
                     _in_order(samples, "abundance"), samples.covariates, layout, scratch, executor
                 )
-            if genome and files["long_reads"] and not long_counts:
+            if (
+                genome
+                and files["long_reads"]
+                and not (long_counts and has_read_spans(DiscoveryFolder(Path(long_counts))))
+            ):
                 long_counts = out / "long_reads"
                 count_long_reads(files["long_reads"], catalog, Path(genome), long_counts, threads)
-            prior = _add_long_reads(signals, long_counts, list(_in_order(samples, "long_reads")), catalog, scratch)
+            prior = _add_long_reads(
+                signals, long_counts, list(_in_order(samples, "long_reads")), catalog, correct_bias, scratch
+            )
             with (draft / "isoforms.gtf").open("w", encoding="utf-8") as stream:
                 write_gtf(stream, catalog.isoforms)
         if short:
@@ -227,6 +234,7 @@ def _add_long_reads(
     counted: PathLike | str | None,
     samples: list[str],
     catalog: Catalog,
+    correct_bias: bool,
     scratch: Path,
 ) -> np.ndarray:
     """Add their signal, and return each isoform's long reads over all samples."""
@@ -234,7 +242,7 @@ def _add_long_reads(
         return np.zeros(len(catalog.isoforms))
     folder = DiscoveryFolder(Path(counted))
     if samples:
-        signals["long"] = long_signal(folder, samples, catalog, scratch)
+        signals["long"] = long_signal(folder, samples, catalog, correct_bias, scratch)
     return catalog_counts(folder, catalog).sum(axis=1).to_numpy()
 
 
