@@ -32,7 +32,7 @@ from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
 @options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real. Lower finds more; higher errs less.")
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
 @options.option(SOLVER, "What solves MErCI rounds.")
-@options.index
+@options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
 @click.option("--report/--no-report", default=True, help="Write report.html.")

@@ -11,6 +11,7 @@ import click
 
 from lrsplice.differential.options import FDR, MIN_DELTA
 from lrsplice.draw.options import PLOT_FORMAT
+from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON
 from lrsplice.runtime import options as declared
 from lrsplice.runtime.executor import cluster, default_threads
 from lrsplice.shortreads.options import JUNCTION_FORMAT
@@ -124,6 +125,11 @@ out_table = click.option("-o", "--out", type=PATH, required=True, metavar="FILE.
 fdr = option(FDR, "Call changes below this q.")
 min_delta = option(MIN_DELTA, "The least change in PSI to call.")
 index = click.option("--index", type=PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+alignment = stack(
+    option(ALIGNER, "For unaligned reads: fit them to what earlier reads showed, or give all to minimap2 (slower)."),
+    option(MAX_INTRON, "The longest intron to align across.  [default: 1,250,000, or the annotation's longest]"),
+    index,
+)
 moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
 probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
 domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains on the genome, for switches.")

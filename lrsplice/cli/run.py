@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 @options.fdr
 @options.min_delta
 @options.domains
-@options.index
+@options.alignment
 @options.scans
 @options.junction_format
 @options.threads

@@ -27,6 +27,8 @@ from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.reference import read_on_genome
+from lrsplice.longreads.align.aligner import AlignmentSettings
+from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
 from lrsplice.longreads.align.samples import withdraw_alignments
 from lrsplice.longreads.alignments import open_samples, plan_batches, unplaced_reads
 from lrsplice.longreads.run_folder import Inputs
@@ -60,7 +62,7 @@ class _Job:
     known_only: bool
 
 
-@checked(SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
+@checked(ALIGNER, MAX_INTRON, SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
 @writes("discover", "reads genome annotation short", " ".join([*FILES, "summary.json"]))
 def discover(
     reads: Inputs,
@@ -77,6 +79,8 @@ def discover(
     threads: int = 1,
     solver: Solver = SOLVER.default,
     min_confidence: float = MIN_CONFIDENCE.default,
+    aligner: AlignerName = ALIGNER.default,
+    max_intron: int | None = MAX_INTRON.default,
     index: Path | str | None = None,
     failed: bool = False,
     unclassified: bool = False,
@@ -84,7 +88,8 @@ def discover(
     """Find and count the isoforms in long reads, write them to the folder `out`, and return it, opened.
 
     `reads` is a list of FASTQ, FASTA, BAM or CRAM files or run folders, one sample each, or a mapping from
-    sample names to such lists. `index` is where the aligner's index is kept between runs.
+    sample names to such lists. `aligner` and `max_intron` are for unaligned reads, and `index` is where the
+    aligner's index is kept between runs.
     An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
@@ -104,8 +109,17 @@ def discover(
         evidence, fingerprints = _short_reads(
             list(map(Path, short)), opened, Path(scans or scratch / "scans"), junction_format, scratch, executor
         )
+        aligning = AlignmentSettings(aligner, max_intron, genes if annotation else None)
         samples = prepare_samples(
-            reads, opened, out, scratch, executor, index=index, failed=failed, unclassified=unclassified
+            reads,
+            opened,
+            out,
+            scratch,
+            executor,
+            index=index,
+            failed=failed,
+            unclassified=unclassified,
+            settings=aligning,
         )
         job = _Job(
             samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only

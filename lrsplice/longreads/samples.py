@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lrsplice.io.bam import build_index, sort_and_index
 from lrsplice.io.genome import Genome
+from lrsplice.longreads.align.aligner import AlignmentSettings
 from lrsplice.longreads.align.index import check_index_file
 from lrsplice.longreads.align.samples import align_samples
 from lrsplice.longreads.alignment_checks import check_coverage
@@ -34,6 +35,7 @@ def prepare_samples(
     index: Path | None = None,
     failed: bool = False,
     unclassified: bool = False,
+    settings: AlignmentSettings | None = None,
 ) -> list[LongSample]:
     """Check all inputs, then align, sort and index whichever need it. Samples are sorted by name.
 
@@ -42,7 +44,7 @@ def prepare_samples(
     also point into `scratch`. `index` is where the aligner's index is kept between runs.
     """
     checked = check_samples(inputs, genome, scratch, index=index, failed=failed, unclassified=unclassified)
-    return prepare_checked(checked, genome, folder, scratch, executor, index=index)
+    return prepare_checked(checked, genome, folder, scratch, executor, index=index, settings=settings)
 
 
 def check_samples(
@@ -87,6 +89,7 @@ def prepare_checked(
     executor: Executor,
     *,
     index: Path | None = None,
+    settings: AlignmentSettings | None = None,
 ) -> list[LongSample]:
     """The heavy half of `prepare_samples`."""
     scratch.mkdir(parents=True, exist_ok=True)
@@ -101,7 +104,8 @@ def prepare_checked(
             AlignedFile(file.path, file.index, file.contigs, file.reference) if file.index else indexed[file]
         )
     unaligned = {name: raw for name, files in samples.items() if (raw := [file for file in files if not file.aligned])}
-    for name, made in align_samples(unaligned, genome, folder / "alignments", scratch, executor, index).items():
+    kept, settings = folder / "alignments", settings or AlignmentSettings()
+    for name, made in align_samples(unaligned, genome, kept, scratch, executor, index, settings).items():
         ready[name].append(made)
     return [LongSample(name, tuple(files)) for name, files in ready.items()]
 

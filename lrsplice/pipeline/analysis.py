@@ -14,6 +14,7 @@ from lrsplice.differential.options import FDR, HET_TESTS, MIN_DELTA, MIN_READS, 
 from lrsplice.discover.options import MIN_CONFIDENCE
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import read_sheet
+from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
 from lrsplice.pipeline.comparisons import Comparisons, choose
 from lrsplice.pipeline.inputs import RunFolder, RunInputs, check_files, check_needs
 from lrsplice.pipeline.steps import FOLDERS, Planner, Step, result_path
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 
 File = Path | str
 
-DISCOVERY_OPTIONS = ["min_confidence"]
+DISCOVERY_OPTIONS = ["min_confidence", "aligner", "max_intron"]
 TEST_OPTIONS = """method covariates pairs formula reference groups contrast categorical numeric exclude events min_reads
 fdr min_delta statistic zero_inflated tests""".split()
 
@@ -48,7 +49,7 @@ class Analysis(NamedTuple):
         return contents_repr(self)
 
 
-@checked(MIN_CONFIDENCE, JUNCTION_FORMAT, MIN_READS, FDR, MIN_DELTA, STATISTIC)
+@checked(MIN_CONFIDENCE, ALIGNER, MAX_INTRON, JUNCTION_FORMAT, MIN_READS, FDR, MIN_DELTA, STATISTIC)
 @one_or_many
 def run(
     sheet: File | pd.DataFrame,
@@ -82,6 +83,8 @@ def run(
     tests: Names = HET_TESTS,
     domains: File | None = None,
     junction_format: JunctionFormat | None = None,
+    aligner: AlignerName = ALIGNER.default,
+    max_intron: int | None = MAX_INTRON.default,
     index: File | None = None,
     scans: File | None = None,
     dry_run: bool = False,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -98,26 +98,45 @@ class Executor:
         if count <= 1 and not on_cluster():
             yield from map(function, tasks)
             return
-        from lrsplice.runtime.tasks import outcome
+        with _started(function, count) as workers:
+            yield from _in_order(workers, tasks)
 
-        workers = _start(pickle.dumps(function), count)
-        _at_work[workers] = os.getpid(), get_ident()
-        pending: deque[Any] = deque()
-        try:
-            for task in tasks:
-                pending.append(workers.submit(pickle.dumps(task)))
-                if len(pending) > TASKS_AHEAD * workers.count:
-                    yield outcome(workers.result(pending.popleft()))
-            while pending:
-                yield outcome(workers.result(pending.popleft()))
-        finally:
-            if _at_work.pop(workers)[0] == os.getpid():  # a forked copy of this generator owns no workers
-                workers.stop()
+    @contextmanager
+    def kept_workers(self, function: Callable[[T], R]) -> Iterator[Callable[[Iterable[T]], Iterator[R]]]:
+        """As `map`, for many rounds of tasks: the workers start now, and stay until the block ends."""
+        if self.threads == 1 and not on_cluster():
+            yield partial(map, function)
+        else:
+            with _started(function, self.threads) as workers:
+                yield partial(_in_order, workers)
 
     def on_lasting_workers(self, function: Callable[[], None]) -> None:
         """Call it in each worker that outlives a `map`, such as to free what tasks have loaded."""
         if remote := _cluster.get():
             remote.on_every_worker(function)
+
+
+@contextmanager
+def _started(function: Callable[[T], R], count: int) -> Iterator["Workers"]:
+    workers = _start(pickle.dumps(function), count)
+    _at_work[workers] = os.getpid(), get_ident()
+    try:
+        yield workers
+    finally:
+        if _at_work.pop(workers)[0] == os.getpid():  # a forked copy of this generator owns no workers
+            workers.stop()
+
+
+def _in_order(workers: "Workers", tasks: Iterable[Any]) -> Iterator[Any]:
+    from lrsplice.runtime.tasks import outcome
+
+    pending: deque[Any] = deque()
+    for task in tasks:
+        pending.append(workers.submit(pickle.dumps(task)))
+        if len(pending) > TASKS_AHEAD * workers.count:
+            yield outcome(workers.result(pending.popleft()))
+    while pending:
+        yield outcome(workers.result(pending.popleft()))
 
 
 def _start(function: bytes, count: int) -> "Workers":

@@ -28,11 +28,15 @@ class Processes:
         self.count = count
         context = multiprocessing.get_context(START_METHOD)
         self._pool = pebble.ProcessPool(count, initializer=_prepare, initargs=[function], context=context)
+        try:
+            with _interrupt_put_off():
+                self._check()  # which starts the workers
+        except BaseException:
+            self.stop()
+            raise
 
     def submit(self, task: bytes) -> Future[bytes]:
-        with _interrupt_put_off():  # the first task starts the workers
-            if not self._pool.active:
-                raise LrspliceError(KILLED)
+        self._check()
         return self._pool.schedule(_perform, [task])
 
     def result(self, future: Future[bytes]) -> bytes:
@@ -44,6 +48,10 @@ class Processes:
     def stop(self) -> None:
         self._pool.stop()
         self._pool.join()
+
+    def _check(self) -> None:
+        if not self._pool.active:
+            raise LrspliceError(KILLED)
 
 
 @contextmanager

@@ -24,7 +24,6 @@ from lrsplice.io.files import BGZF_END
 from lrsplice.io.genome import open_genome
 from lrsplice.longreads.align import minimap as align
 from lrsplice.longreads.samples import check_samples, prepare_samples
-from lrsplice.model.long_reads import Read
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 
@@ -111,17 +110,12 @@ def test_a_sequencers_own_alignments_are_redone(tmp_path, prepare):
 
 
 def test_threads_and_file_order_change_no_byte(tmp_path, prepare, monkeypatch):
-    monkeypatch.setattr(align, "CHUNK_BASES", 2000)
+    monkeypatch.setattr("lrsplice.longreads.align.spliced.THREAD_BASES", 2000)
     a, b, c = (write_fastq(tmp_path / f"{name}.fq", 10) for name in "abc")
     one = prepare(inputs={"x/y": [a, b], "X/y": [c]})
     two = prepare(inputs={"X/y": [c], "x/y": [b, a]}, threads=2, out="again")
     assert [(sample.name, len(records_of(sample))) for sample in one] == [("X/y", 10), ("x/y", 20)]
     assert [s.files[0].path.read_bytes() for s in one] == [s.files[0].path.read_bytes() for s in two]
-
-
-def test_a_worker_that_was_not_forked_loads_the_index(genome, monkeypatch):
-    monkeypatch.setattr(align, "_aligners", {})
-    assert align.align_reads(genome.path, [Read("r", mrna(), None)])[1] == 1
 
 
 def test_a_saved_index_is_reused_and_checked(tmp_path, prepare):

@@ -1,17 +1,20 @@
 """Spliced alignment with minimap2, through mappy."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import mappy
 
-from lrsplice.io.bam import Hit, sam_lines
+from lrsplice.io.bam import Hit
 from lrsplice.io.files import damaged
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.align.index import REBUILD, check_index_file
 from lrsplice.model.long_reads import Read
+from lrsplice.model.transcript import Interval
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import examples
@@ -21,37 +24,38 @@ log = logging.getLogger(__name__)
 
 PRESET = "splice"  # looks for splice motifs on both strands
 DESCRIPTION = f"mappy {mappy.__version__}, preset {PRESET}"
-CHUNK_BASES = 250_000  # about a second of work
+USUAL_MAX_INTRON = 200_000  # of the preset
 PROBES, PROBE_BASES = 16, 256  # stretches of each contig that a saved index must share with the genome
+_ON_GENOME = re.compile(r"(\d+)[MD]")
 _AS_INDEXED = bytes(base if base in b"ACGT" else ord("T" if base == ord("U") else "N") for base in range(256))
 
-# By the file that it came from, and its date. Forked workers inherit it; others load it on their first chunk.
-_aligners: dict[tuple[Path, int], mappy.Aligner] = {}
+# By the file that it came from, its date and the longest intron.
+_aligners: dict[tuple[Path, int, int], mappy.Aligner] = {}
 
 
 @contextmanager
-def loaded_index(genome: Genome, index: Path | None, threads: int) -> Iterator[Path]:
-    """Hold the genome's index in memory, and yield the `reference` for chunks.
+def loaded_index(genome: Genome, index: Path | None, threads: int, max_intron: int) -> Iterator[Path]:
+    """Hold the genome's index in memory, and yield the `reference` for `aligner_of`.
 
     `index` is loaded and checked if it exists, and saved if not. mappy never splits an index that it builds.
     """
     unload()
     if index and index.exists():
-        aligner = _load_saved(index, genome)
+        aligner = _load_saved(index, genome, max_intron)
     else:
         log.info("Building the alignment index of %s.", genome)
         if index:
             sweep(index.parent)
             with staged_file(index) as staged:
-                aligner = mappy.Aligner(str(genome.path), PRESET, n_threads=threads, fn_idx_out=str(staged))
+                aligner = _open(genome.path, max_intron, n_threads=threads, fn_idx_out=str(staged))
                 if aligner:
                     check_index_file(staged)  # minimap2 does not notice a full disk
         else:
-            aligner = mappy.Aligner(str(genome.path), PRESET, n_threads=threads)
+            aligner = _open(genome.path, max_intron, n_threads=threads)
         if not aligner:
             raise InputError(f"{genome} could not be indexed for alignment. Check that it is a FASTA file.")
     reference = index or genome.path
-    _aligners[_key(reference)] = aligner
+    _aligners[_key(reference, max_intron)] = aligner
     del aligner
     try:
         yield reference
@@ -64,40 +68,48 @@ def unload() -> None:
     _aligners.clear()
 
 
-def batches(reads: Iterable[Read]) -> Iterator[list[Read]]:
+def batches(reads: Iterable[Read], size: int) -> Iterator[list[Read]]:
     batch, bases = [], 0
     for read in reads:
         batch.append(read)
         bases += len(read.bases)
-        if bases >= CHUNK_BASES:
+        if bases >= size:
             yield batch
             batch, bases = [], 0
     if batch:
         yield batch
 
 
-def align_reads(reference: Path, reads: Iterable[Read]) -> tuple[list[str], int]:
-    """SAM records in the order of the reads, and how many reads aligned. `reference` is a saved index or a genome."""
-    if (key := _key(reference)) not in _aligners:
+def aligner_of(reference: Path, max_intron: int) -> mappy.Aligner:
+    """The index that `loaded_index` holds. A cluster's worker loads the saved one when it first needs it."""
+    if (key := _key(reference, max_intron)) not in _aligners:
         unload()
-        if not (loaded := mappy.Aligner(str(reference), PRESET)):
+        if not (loaded := _open(reference, max_intron)):
             raise damaged(reference, "it cannot be loaded")
         _aligners[key] = loaded
-    aligner, buffer = _aligners[key], mappy.ThreadBuffer()
-    lines, mapped = [], 0
-    for read in reads:
-        # The name seeds the choice among equally good places, which spreads reads over identical paralogues.
-        hits = [_hit(hit) for hit in aligner.map(read.bases, buf=buffer, name=read.name)] if read.bases else []
-        mapped += bool(hits)
-        lines += sam_lines(read, hits)
-    return lines, mapped
+    return _aligners[key]
 
 
-def _key(reference: Path) -> tuple[Path, int]:
-    return reference.absolute(), reference.stat().st_mtime_ns
+def exons_of_hit(hit: Hit) -> list[Interval]:
+    exons, start = [], hit.start
+    *spliced, last = hit.cigar.split("N")
+    for part in spliced:
+        lengths = _ON_GENOME.findall(part + "M")  # the last one is the intron's
+        end = start + sum(map(int, lengths[:-1]))
+        exons.append((start, end))
+        start = end + int(lengths[-1])
+    return [*exons, (start, start + sum(map(int, _ON_GENOME.findall(last))))]
 
 
-def _hit(hit: mappy.Alignment) -> Hit:
+def _open(reference: Path, max_intron: int, **options: Any) -> mappy.Aligner:
+    return mappy.Aligner(str(reference), preset=PRESET, bw=max_intron, bw_long=max_intron, **options)
+
+
+def _key(reference: Path, max_intron: int) -> tuple[Path, int, int]:
+    return reference.absolute(), reference.stat().st_mtime_ns, max_intron
+
+
+def hit_of(hit: mappy.Alignment) -> Hit:
     return Hit(
         contig=hit.ctg,
         start=hit.r_st,
@@ -112,9 +124,9 @@ def _hit(hit: mappy.Alignment) -> Hit:
     )
 
 
-def _load_saved(index: Path, genome: Genome) -> mappy.Aligner:
+def _load_saved(index: Path, genome: Genome, max_intron: int) -> mappy.Aligner:
     check_index_file(index)
-    aligner, lengths = mappy.Aligner(str(index), PRESET), genome.lengths
+    aligner, lengths = _open(index, max_intron), genome.lengths
     if not aligner:
         raise damaged(index, "it cannot be loaded")
     differing = sorted(set(aligner.seq_names) ^ set(lengths)) or [

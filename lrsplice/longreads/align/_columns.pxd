@@ -1,0 +1,17 @@
+from libc.stdint cimport int64_t
+from libcpp.string cimport string
+from libcpp.vector cimport vector
+
+
+cdef struct Extension:
+    int score
+    int read  # bases used
+    int target
+
+
+cdef int edit_distance(const string& read, const string& template) except -1
+cdef int append_alignment(string& columns, const char* read, int length, const char* template, int size) except -1
+cdef Extension extend(const string& read, const string& template, const string& worthless, int strict_from) except *
+cdef str spliced_cigar(
+    string& columns, const char* read, const string& template, vector[int]& junctions, vector[int64_t]& introns
+)

@@ -1,0 +1,89 @@
+"""The genome as one array of bases that processes share, and the search in it for other copies of an exon."""
+
+import json
+from bisect import bisect_right
+from pathlib import Path
+
+import numpy as np
+
+from lrsplice.io.genome import Genome
+from lrsplice.longreads.align._seeds import TILE, long_kmers
+
+LARGEST_GENOME = 16_000_000_000  # a seed has 34 bits for its position
+SPACER = 4 * TILE  # unknown bases around each contig, which no alignment crosses
+PIECE = 1 << 22  # bases handled at a time
+STRIDE = 12  # every so many positions of the genome, a 20-mer is kept for the search of copies
+MOST_HITS = 80  # per tile. It finds itself five times, so this is about 15 exact copies or 60 at 93% identity
+COPY_REACH = 2000  # two hits this close together make a copy; a lone one is chance
+COPY_TILES = 2  # to each side of a hit
+_AS_STORED = bytes(base if base in b"ACGT" else ord("n") for base in range(256))  # so that a read's N matches nothing
+
+
+class FlatGenome:
+    """A file of one byte per base, and beside it the contigs' places. Positions count along all contigs in turn."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.offset_of: dict[str, int] = json.loads(path.with_suffix(".json").read_text())
+        self._contigs, self._offsets = list(self.offset_of), list(self.offset_of.values())
+
+    @classmethod
+    def write(cls, genome: Genome, path: Path) -> "FlatGenome":
+        offsets = {}
+        with path.open("wb") as file:
+            file.write(b"n" * SPACER)
+            for contig, length in genome.lengths.items():
+                offsets[contig] = file.tell()
+                for start in range(0, length, PIECE):
+                    file.write(genome.fetch(contig, start, min(length, start + PIECE)).translate(_AS_STORED))
+                file.write(b"n" * SPACER)
+        path.with_suffix(".json").write_text(json.dumps(offsets))
+        return cls(path)
+
+    def bases(self) -> np.ndarray:
+        return np.memmap(self.path, np.uint8, "r")
+
+    def on_contig(self, position: int) -> tuple[str, int]:
+        number = bisect_right(self._offsets, position) - 1
+        return self._contigs[number], position - self._offsets[number]
+
+
+class CopyFinder:
+    """Finds paralogues and pseudogenes down to about 90% identity, from a sample of the genome's 20-mers."""
+
+    def __init__(self, genome: FlatGenome) -> None:
+        self.genome, self.bases = genome, genome.bases()
+        count = len(self.bases) // STRIDE
+        # An entry is a hash, whose last bits have given way to the number of the sample.
+        self._number_mask = np.uint64((1 << count.bit_length()) - 1)
+        self._entries = np.empty(count, np.uint64)
+        for first in range(0, count, PIECE):
+            numbers = np.arange(first, min(count, first + PIECE))
+            hashes = long_kmers(self.bases, numbers * STRIDE)
+            self._entries[first : first + PIECE] = hashes & ~self._number_mask | numbers.astype(np.uint64)
+        self._entries.sort()
+
+    def search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of these sorted tiles are repeats, and the tiles that hold copies of the others."""
+        batches = [self._search(tiles[first : first + PIECE // TILE]) for first in range(0, len(tiles), PIECE // TILE)]
+        repeats, copies = zip(*batches, strict=True)
+        return np.concatenate(repeats), np.unique(np.concatenate(copies))
+
+    def _search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        positions = (tiles[:, None] * TILE + np.arange(TILE)).ravel()
+        hashes = long_kmers(self.bases, positions) & ~self._number_mask
+        asked = np.flatnonzero(hashes)
+        asked = asked[np.argsort(hashes[asked])]  # searches in order stay within the cache
+        first = np.searchsorted(self._entries, hashes[asked])
+        found = self._entries[np.minimum(first, len(self._entries) - 1)] & ~self._number_mask == hashes[asked]
+        asked, first = asked[found], first[found]
+        counts = np.searchsorted(self._entries, hashes[asked] | self._number_mask, "right") - first
+        repeats = np.bincount(asked // TILE, counts, len(tiles)) > MOST_HITS
+        counts[repeats[asked // TILE]] = 0
+        rows = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        hits = (self._entries[rows] & self._number_mask).astype(np.int64) * STRIDE
+        hits = np.unique(hits[hits != np.repeat(positions[asked], counts)])
+        close = np.flatnonzero(np.diff(hits) <= COPY_REACH)
+        centres = np.unique(hits[np.concatenate([close, close + 1])] // TILE)
+        copies = (centres[:, None] + np.arange(-COPY_TILES, COPY_TILES + 1)).ravel()
+        return repeats, copies
