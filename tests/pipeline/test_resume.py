@@ -71,7 +71,10 @@ def test_ctrl_c_a_killed_worker_and_a_full_disk_end_in_the_same_results(project)
         ends_cleanly(process)
     assert workers and not any(alive(worker.pid) for worker in workers)
     with expecting(LrspliceError, "worker was killed") as process:
-        aligning(process, "broken")[0].kill()
+        while process.is_alive():  # one that is killed while it has no task is simply replaced
+            with suppress(psutil.NoSuchProcess, IndexError):
+                psutil.Process(process.pid).children()[0].kill()
+            process.join(0.02)
         ends_cleanly(process)
     for room in 1000, 100_000:
         with expecting(LrspliceError, "no room", room) as process:
