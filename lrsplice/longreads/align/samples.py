@@ -120,8 +120,8 @@ def _report(name: str, tally: Counter[str], files: Sequence[ReadFile], genome: G
     if not mapped and not all(file.from_sequencer for file in files):  # one stray barcode must not stop a run
         raise _nothing_aligns(files, genome)
     level = logging.WARNING if mapped < reads / 2 else logging.INFO
-    fitted = f", {tally['fitted']:,} of them by templates" if tally["fitted"] else ""
-    log.log(level, "%s: %s of %s reads aligned to the genome%s.", name, f"{mapped:,}", f"{reads:,}", fitted)
+    log.log(level, "%s: %s of %s reads aligned to the genome.", name, f"{mapped:,}", f"{reads:,}")
+    log.debug("%s: %d reads fitted a template.", name, tally["fitted"])
 
 
 def _nothing_aligns(files: Sequence[ReadFile], genome: Genome) -> InputError:
