@@ -23,6 +23,12 @@ from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
 )
 @click.option("--known-only", is_flag=True, help="Count the annotation's transcripts, and discover none.")
 @click.option(
+    "--previous",
+    type=options.PATH,
+    metavar="DIR",
+    help="An earlier discovery or its GTF, whose genes and isoforms keep their identifiers. See changes.tsv.",
+)
+@click.option(
     "--short",
     type=options.PATH,
     multiple=True,

@@ -3,16 +3,12 @@
 import json
 import logging
 import math
-import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
-
-from xopen import xopen
+from typing import Any
 
 from lrsplice.discover.bundle import Discovery, DiscoverySettings
 from lrsplice.discover.count.known import CatalogCount
@@ -20,13 +16,16 @@ from lrsplice.discover.estimate import Tally, fit_profile
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
 from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
-from lrsplice.discover.output.catalog import write_known
-from lrsplice.discover.output.tables import FILES, TableWriter, Totals
+from lrsplice.discover.output.catalog import FILES, NamedCatalog, write_catalog, write_changes, write_extended
+from lrsplice.discover.output.earlier import EarlierCatalog
+from lrsplice.discover.output.parts import PARTS, join_parts, open_parts
+from lrsplice.discover.output.peptides import write_novel_peptides
+from lrsplice.discover.output.tables import TableWriter, Totals
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
-from lrsplice.io.reference import read_on_genome
+from lrsplice.io.reference import read_on_genome, split_by_genome
 from lrsplice.longreads.align.aligner import AlignmentSettings
 from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
 from lrsplice.longreads.align.samples import withdraw_alignments
@@ -41,7 +40,8 @@ from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
-from lrsplice.store.discovery import TABLES, DiscoveryFolder
+from lrsplice.store import catalog_file
+from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class _Job:
 
 
 @checked(ALIGNER, MAX_INTRON, SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
-@writes("discover", "reads genome annotation short", " ".join([*FILES, "summary.json"]))
+@writes("discover", "reads genome annotation previous short", " ".join([*FILES, *PARTS, "summary.json"]))
 def discover(
     reads: Inputs,
     genome: Path | str,
@@ -71,6 +71,7 @@ def discover(
     *,
     annotation: Path | str | None = None,
     known_only: bool = False,
+    previous: Path | str | None = None,
     short: Sequence[Path | str] = (),
     scans: Path | str | None = None,
     junction_format: JunctionFormat | None = JUNCTION_FORMAT.default,
@@ -91,6 +92,7 @@ def discover(
     sample names to such lists. `aligner` and `max_intron` are for unaligned reads, and `index` is where the
     aligner's index is kept between runs.
     An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
+    `previous` is an earlier discovery, or its GTF, whose genes and isoforms keep their identifiers.
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
     `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
@@ -98,12 +100,16 @@ def discover(
     """
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
+    if known_only and previous:
+        raise InputError("--known-only keeps the annotation's identifiers. Leave out --previous.")
     executor, settings = Executor(threads), DiscoverySettings(solver, min_confidence)
     out, index = Path(out), Path(index) if index else None
     with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch)
-        known = read_on_genome(Path(annotation), opened) if annotation else []
-        genes = GeneLookup.store(known, scratch)
+        known, elsewhere = split_by_genome(Path(annotation), opened) if annotation else ([], [])
+        genes = GeneLookup.store(known + elsewhere, scratch)
+        del elsewhere
+        earlier = EarlierCatalog(read_on_genome(catalog_file(previous), opened)) if previous else None
         if not known_only:
             known.clear()  # workers look up what they need
         evidence, fingerprints = _short_reads(
@@ -129,16 +135,13 @@ def discover(
         # The last task has no regions: it lists the reads that lie in none.
         results = executor.map(partial(_run_batch, job, profile), enumerate([*batches, []]))
         places = [str(batch[0]) for batch in batches] + ["unmapped reads"]
-        totals = Totals()
-        for result in track(results, "Finding isoforms", len(places), places.__getitem__):
-            totals.update(result)
-        _write_known(job, len(places), known, totals)
-        _join_parts(job, len(places) + 1, folder)
+        parts = list(track(results, "Finding isoforms", len(places), places.__getitem__))
+        totals, catalog = _write_outputs(job, parts, known, earlier, folder, executor)
         if tag_reads:
             from lrsplice.discover.output.tagged_reads import write_tagged_reads  # slow to import
 
             write_tagged_reads(samples, folder, scratch, executor)
-        summary = _summary(job, profile, totals)
+        summary = _summary(job, profile, totals, catalog)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         if report:
             from lrsplice.discover.report import discovery_report  # slow to import
@@ -188,10 +191,9 @@ def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
 
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
     number, regions = batch
-    marks = {"short_read_guided": ",".join(job.short_fingerprints)} if job.short_fingerprints else {}
     method = CatalogCount if job.known_only else Discovery
-    with _open_parts(job, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
-        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated, marks)
+    with open_parts(job.parts, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
+        writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
@@ -206,32 +208,35 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> 
     return writer.totals
 
 
-def _write_known(job: _Job, number: int, known: list[Transcript], totals: Totals) -> None:
-    with _open_parts(job, number) as streams:
-        write_known(streams, known, job.genome, totals.known, len(job.samples))
-    totals.count_isoforms(known)
+def _write_outputs(
+    job: _Job,
+    parts: list[Totals],
+    known: list[Transcript],
+    earlier: EarlierCatalog | None,
+    folder: Path,
+    executor: Executor,
+) -> tuple[Totals, NamedCatalog]:
+    """Name the isoforms of all batches, or the `known` ones that were counted, and write the catalog's files."""
+    samples, totals = [sample.name for sample in job.samples], Totals()
+    with open_parts(job.parts, len(parts)) as streams:
+        writer = TableWriter(streams, samples, job.genome, job.annotated)
+        writer.add_known(known)
+    parts = [*parts, writer.totals]
+    for part in parts:
+        totals.update(part)
+    catalog = NamedCatalog.of(totals.entries, totals.isoform_reads, len(samples), earlier, job.known_only)
+    final = {name: transcript.id for name, transcript in catalog.final.items()}
+    join_parts(job.parts, [list(part.entries) for part in parts], final, folder, executor)
+    write_catalog(catalog, folder, samples, job.short_fingerprints)
+    if earlier:
+        write_changes(catalog, folder, earlier)
+    if job.annotated and not job.known_only:
+        write_extended(catalog, folder, job.guides.genes)
+        write_novel_peptides(catalog, folder, job.guides.genes, job.genome, executor)
+    return totals, catalog
 
 
-@contextmanager
-def _open_parts(job: _Job, number: int) -> Iterator[dict[str, IO[str]]]:
-    with ExitStack() as stack:
-        streams: dict[str, IO[str]] = {}
-        for name in FILES:
-            streams[name] = stack.enter_context(xopen(job.parts / f"{number}.{name}", "wt", threads=0))
-            if number == 0 and name in TABLES:
-                streams[name].write(TABLES[name].header([sample.name for sample in job.samples]))
-        yield streams
-
-
-def _join_parts(job: _Job, count: int, folder: Path) -> None:
-    for name in FILES:
-        with open(folder / name, "wb") as whole:
-            for number in range(count):
-                with open(job.parts / f"{number}.{name}", "rb") as part:
-                    shutil.copyfileobj(part, whole)
-
-
-def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
+def _summary(job: _Job, profile: Profile, totals: Totals, catalog: NamedCatalog) -> dict[str, Any]:
     samples = {
         sample.name: {
             "reads": {status: n for (owner, status), n in sorted(totals.reads.items()) if owner == i},
@@ -250,8 +255,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals) -> dict[str, Any]:
         "version": VERSION,
         "options": {**vars(job.settings), "annotation": job.annotated, "known_only": job.known_only},
         "short_read_guided": job.short_fingerprints,
-        **{name: found[name] for name in ("genes", "isoforms", "mono_exon_isoforms")},
-        "categories": dict(sorted(totals.categories.items())),
+        **catalog.summary(),
         "total_reads": sum(reads.values()),
         "reads": dict(sorted(reads.items())),
         "chimeric_reads": found["chimeric_reads"],

@@ -78,11 +78,13 @@ class Classifier:
             return (_spliced if len(isoform.exons) > 1 else _unspliced)(isoform, touched)
         if not ranked:
             return Classification(INTERGENIC)
-        if near[ranked[0]] or not sense:
+        if near[ranked[0]]:
             return Classification(ANTISENSE, ranked[0].id, ranked[0].name)
-        for gene in sense:
+        for gene in sense + (ranked if len(isoform.exons) == 1 else []):
             if any(a <= start and end <= b for chain, _ in gene.chains for a, b in chain):
                 return Classification(INTRONIC, gene.id, gene.name)
+        if not sense:
+            return Classification(ANTISENSE, ranked[0].id, ranked[0].name)
         # Its introns may hold whole genes, with which it shares nothing.
         host = next((gene for gene in sense if shared_bases(isoform.exons, [(gene.start, gene.end)])), None)
         return Classification(GENIC, host.id, host.name) if host else Classification(INTERGENIC)
@@ -93,7 +95,8 @@ def _spliced(isoform: Transcript, genes: list[_Gene]) -> Classification:
     sites = _sites(chain)
     sharing = sorted((g for g in genes if sites & g.sites), key=lambda gene: -len(sites & gene.sites))
     if not sharing:
-        return _product(GENIC, genes[:1])
+        spliced = [gene for gene in genes if gene.sites]
+        return _product(NOT_IN_CATALOG, spliced[:1]) if spliced else _product(GENIC, genes[:1])
     matches = [
         (gene, t)
         for gene in sharing
@@ -102,8 +105,8 @@ def _spliced(isoform: Transcript, genes: list[_Gene]) -> Classification:
     ]
     if full := [(gene, t) for gene, t in matches if len(t.exons) == len(isoform.exons)]:
         return _closest(FULL, isoform, full)
-    if matches:
-        return _closest(INCOMPLETE, isoform, matches)
+    if parts := [(gene, t) for gene, t in matches if not _retains_intron(isoform, t)]:
+        return _closest(INCOMPLETE, isoform, parts)
     apart: list[_Gene] = []
     for gene in sharing:
         if all(gene.end <= other.start or other.end <= gene.start for other in apart):
@@ -123,6 +126,12 @@ def _unspliced(isoform: Transcript, genes: list[_Gene]) -> Classification:
         return _closest(INCOMPLETE, isoform, inside)
     retaining = [gene for gene, t in overlapping if any(start < a and b < end for a, b in t.introns)]
     return _product(IN_CATALOG, retaining[:1]) if retaining else _product(GENIC, genes[:1])
+
+
+def _retains_intron(isoform: Transcript, reference: Transcript) -> bool:
+    """Whether a terminal exon spans a whole intron of the reference, of which it then is no fragment."""
+    terminal = isoform.exons[0], isoform.exons[-1]
+    return any(start < a and b < end for a, b in reference.introns for start, end in terminal)
 
 
 def _closest(category: str, isoform: Transcript, matches: list[tuple[_Gene, Transcript]]) -> Classification:

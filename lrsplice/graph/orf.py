@@ -1,19 +1,23 @@
 """A transcript's likeliest open reading frame, and whether it invites nonsense-mediated decay."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.model.sequence import translate
 from lrsplice.model.transcript import Interval, Transcript
 
 MIN_CODONS = 100  # shorter frames abound by chance, so they need an annotated start
 NMD_DISTANCE = 50
+STOP_CODONS = b"TAA", b"TAG", b"TGA"
+MITOCHONDRIAL_CODE = {b"TGA": "W", b"ATA": "M"}  # where animals and fungi differ from the standard code
 
 # A codon becomes one byte, in base 5, and then "M" (start), "*" (stop) or ".".
 _DIGITS = bytes(b"ACGT".find(base) % 5 for base in range(256))
 _PLACES = np.array([25, 5, 1], np.uint8)
-_SIGNALS = {b"ATG": b"M", b"TAA": b"*", b"TAG": b"*", b"TGA": b"*"}
+_SIGNALS = {b"ATG": b"M"} | dict.fromkeys(STOP_CODONS, b"*")
 _BY_NUMBER = {int(_PLACES @ list(codon.translate(_DIGITS))): mark for codon, mark in _SIGNALS.items()}
 _MARKS = b"".join(_BY_NUMBER.get(number, b".") for number in range(256))
 
@@ -24,24 +28,27 @@ class Orf(NamedTuple):
     complete: bool  # it reaches a stop codon
     nmd: bool  # the stop codon ends more than 50 nt before the last junction
     annotated_start: bool
+    has_start: bool = True  # false if the transcript begins within an annotated CDS
 
 
-def predict_orf(transcript: Transcript, sequence: bytes, start_codons: Iterable[int] = ()) -> Orf | None:
+def predict_orf(
+    transcript: Transcript, sequence: bytes, start_codons: Iterable[int] = (), annotated: Sequence[Transcript] = ()
+) -> Orf | None:
     """The ORF of a transcript whose upper-case sequence, 5' to 3', is given; None if it seems not to code.
 
     `start_codons` are the genomic positions of the A of annotated start codons. The most upstream one that is an
     ATG in this transcript opens the ORF. Failing that, the first ATG that opens at least 100 codons does, as a
-    scanning ribosome would have it, unless a longer frame begins inside that one.
+    scanning ribosome would have it, unless a longer frame begins inside that one. A TGA is read through, as
+    selenocysteine, where one of the `annotated` transcripts reads through it in the same frame.
     """
-    offsets = (_offset(transcript, position) for position in start_codons)
-    annotated = [at for at in offsets if at is not None and sequence.startswith(b"ATG", at)]
+    offsets = map(transcript.offset, start_codons)
+    starts = [at for at in offsets if at is not None and sequence.startswith(b"ATG", at)]
     if len(sequence) < 3:
         return None
     digits = np.frombuffer(sequence.translate(_DIGITS), np.uint8)
     marks = (digits[:-2] * _PLACES[0] + digits[1:-1] * _PLACES[1] + digits[2:]).tobytes().translate(_MARKS)
-    if annotated:
-        start = min(annotated)
-        codons = len(marks[start::3].partition(b"*")[0])
+    if starts:
+        start = min(starts)
     elif frames := sorted(_long_frames(marks)):
         start, codons = frames[0]
         for other, length in frames[1:]:
@@ -49,12 +56,79 @@ def predict_orf(transcript: Transcript, sequence: bytes, start_codons: Iterable[
                 start, codons = other, length
     else:
         return None
-    complete = start + 3 * codons < len(marks)
-    end = start + 3 * (codons + complete)
-    last_exon = transcript.exons[0 if transcript.strand == "-" else -1]
-    last_junction = len(sequence) - (last_exon[1] - last_exon[0])
-    low, high = sorted((_position(transcript, start), _position(transcript, end - 1)))
-    return Orf((low, high + 1), codons, complete, complete and last_junction - end > NMD_DISTANCE, bool(annotated))
+    return _read_on(transcript, sequence, start, start, annotated)._replace(annotated_start=bool(starts))
+
+
+def annotated_orf(transcript: Transcript, sequence: bytes, reference: Transcript) -> Orf | None:
+    """The CDS of a `reference` transcript that has the same introns, as far as this one's ends allow.
+
+    It stands whatever its first codon is, and whatever stop codons lie within it. None if they share no codon.
+    """
+    shared = max(transcript.start, reference.start)
+    own, theirs = transcript.offset(shared), reference.offset(shared)
+    if not reference.cds or own is None or theirs is None:
+        return None
+    first, stop = (offset + own - theirs for offset in reference.cds_offsets())
+    start = first if first >= 0 else first % 3
+    last_codon = first + (min(stop, len(sequence)) - first) // 3 * 3 - 3
+    if last_codon <= start:
+        return None
+    if reference.has_stop_codon and stop <= len(sequence):
+        orf = _orf(transcript, start, last_codon + 3, complete=True)
+    else:
+        orf = _read_on(transcript, sequence, start, last_codon, [reference])
+    has_start = first >= 0 and (reference.has_start_codon or sequence.startswith(b"ATG", first))
+    return orf._replace(has_start=has_start, annotated_start=has_start)
+
+
+def best_orf(
+    transcript: Transcript,
+    sequence: bytes,
+    start_codons: Iterable[int],
+    annotated: Sequence[Transcript],
+    reference: Transcript | None,
+) -> Orf | None:
+    """The CDS of `reference`, the annotated transcript with the same introns, or else the predicted ORF."""
+    given = annotated_orf(transcript, sequence, reference) if reference else None
+    if given and given.has_start:
+        return given
+    predicted = predict_orf(transcript, sequence, start_codons, annotated)
+    if given and predicted:
+        # The annotated CDS may lack a 5' end that this transcript has.
+        (first, stop), (own_first, own_stop) = (with_orf(transcript, orf).cds_offsets() for orf in (given, predicted))
+        return predicted if own_stop == stop and own_first < first else given
+    return given or predicted
+
+
+def with_orf(transcript: Transcript, orf: Orf | None) -> Transcript:
+    if not orf:
+        return transcript
+    return replace(transcript, cds=orf.cds, has_start_codon=orf.has_start, has_stop_codon=orf.complete)
+
+
+def protein(transcript: Transcript, coding_bases: bytes, mitochondrial: bool = False) -> str:
+    """The translation of a transcript's CDS. A TGA within it is selenocysteine (U), and another stop codon is X."""
+    residues = list(translate(coding_bases))
+    if residues and (transcript.has_stop_codon or residues[-1] == "*"):
+        residues.pop()
+    if mitochondrial or "*" in residues:
+        recoded = (MITOCHONDRIAL_CODE if mitochondrial else {b"TGA": "U"}).get
+        residues = [recoded(coding_bases[3 * i : 3 * i + 3], residue) for i, residue in enumerate(residues)]
+    if residues and transcript.has_start_codon:
+        residues[0] = "M"  # also from CTG and the like
+    return "".join(residues).replace("*", "X")
+
+
+def reads_in_frame(transcript: Transcript, position: int) -> bool:
+    """Whether one of the transcript's codons, other than its last, begins at this position."""
+    first, stop = transcript.cds_offsets()
+    offset = transcript.offset(position)
+    return offset is not None and first <= offset < stop - 3 and (offset - first) % 3 == 0
+
+
+def utr3_length(transcript: Transcript) -> int | None:
+    """The bases after the stop codon. None if the transcript has no CDS."""
+    return transcript.length - transcript.cds_offsets()[1] if transcript.cds else None
 
 
 def start_codon(transcript: Transcript) -> int | None:
@@ -76,20 +150,30 @@ def _long_frames(marks: bytes) -> Iterator[tuple[int, int]]:
             start = codons.find(b"M", stop)
 
 
-def _offset(transcript: Transcript, position: int) -> int | None:
-    before = 0
-    for start, end in transcript.exons:
-        if start <= position < end:
-            offset = before + position - start
-            return transcript.length - 1 - offset if transcript.strand == "-" else offset
-        before += end - start
-    return None
+def _read_on(
+    transcript: Transcript, sequence: bytes, start: int, search_from: int, annotated: Sequence[Transcript]
+) -> Orf:
+    """The ORF from `start` to the first stop codon at or after `search_from`, which is in the same frame."""
+    for at in range(search_from, len(sequence) - 2, 3):
+        codon = sequence[at : at + 3]
+        if codon in STOP_CODONS and not (codon == b"TGA" and _is_recoded(transcript, at, annotated)):
+            return _orf(transcript, start, at + 3, complete=True)
+    return _orf(transcript, start, start + (len(sequence) - start) // 3 * 3, complete=False)
 
 
-def _position(transcript: Transcript, offset: int) -> int:
-    reverse = transcript.strand == "-"
-    for start, end in reversed(transcript.exons) if reverse else transcript.exons:
-        if offset < end - start:
-            return end - 1 - offset if reverse else start + offset
-        offset -= end - start
-    raise ValueError(f"The sequence of {transcript.id} is longer than its exons.")
+def _is_recoded(transcript: Transcript, offset: int, annotated: Sequence[Transcript]) -> bool:
+    codon, position = transcript.blocks(offset, offset + 3), transcript.blocks(offset, offset + 1)[0][0]
+    for other in annotated:
+        # A codon that a junction splits is the same codon only if the same bases complete it.
+        at = other.offset(position)
+        if at is not None and reads_in_frame(other, position) and other.blocks(at, at + 3) == codon:
+            return True
+    return False
+
+
+def _orf(transcript: Transcript, start: int, stop: int, complete: bool) -> Orf:
+    blocks = transcript.blocks(start, stop)
+    last_exon = transcript.exons[0 if transcript.strand == "-" else -1]
+    last_junction = transcript.length - (last_exon[1] - last_exon[0])
+    nmd = complete and last_junction - stop > NMD_DISTANCE
+    return Orf((blocks[0][0], blocks[-1][1]), (stop - start) // 3 - complete, complete, nmd, annotated_start=False)

@@ -19,12 +19,17 @@ SAMPLED_TRANSCRIPTS, FEWEST_INTRONS, CANONICAL_SHARE = 500, 10, 0.5
 
 def read_on_genome(path: Path, genome: Genome) -> list[Transcript]:
     """The annotation's transcripts under the genome's contig names. One of another build is refused."""
+    return split_by_genome(path, genome)[0]
+
+
+def split_by_genome(path: Path, genome: Genome) -> tuple[list[Transcript], list[Transcript]]:
+    """As `read_on_genome`, and then the transcripts on contigs that the genome lacks."""
     transcripts, lengths = read_transcripts(path), genome.lengths
     names = match_contigs(dict.fromkeys(t.contig for t in transcripts).keys(), lengths.keys(), path, genome)
-    if lost := [t.contig for t in transcripts if t.contig not in names]:
+    if lost := [t for t in transcripts if t.contig not in names]:
         log.warning(
             "%s: left out %d transcript(s) on contigs that %s lacks (%s).",
-            *(path, len(lost), genome, examples(dict.fromkeys(lost))),
+            *(path, len(lost), genome, examples(dict.fromkeys(t.contig for t in lost))),
         )
     placed = [
         t if names[t.contig] == t.contig else replace(t, contig=names[t.contig])
@@ -44,4 +49,4 @@ def read_on_genome(path: Path, genome: Genome) -> list[Transcript]:
         raise InputError(
             f"{path}: only {canonical} of {len(motifs)} introns tried have a splice motif in {genome}. {remedy}"
         )
-    return placed
+    return placed, lost

@@ -1,12 +1,12 @@
 """Splice graphs, and the events that are views of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lrsplice.model.transcript import Transcript
+from lrsplice.model.transcript import Interval, Transcript
 
 EdgeKind = Literal["segment", "junction", "intron"]
-EventKind = Literal["lsv", "path", "bunch", "classic"]
+EventKind = Literal["lsv", "path", "bunch", "classic", "end"]
 
 
 class Edge(NamedTuple):
@@ -36,6 +36,7 @@ class Alternative:
     name: str
     edges: tuple[int, ...]
     isoforms: tuple[int, ...]
+    place: Interval | None = field(default=None, compare=False)  # of a TSS or poly(A) site, which has no edges
 
 
 @dataclass(frozen=True, slots=True)

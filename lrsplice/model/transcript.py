@@ -3,12 +3,13 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 Interval = tuple[int, int]
 Chain = tuple[Interval, ...]  # introns, left to right
+Attributes = tuple[tuple[str, str], ...]
 
 
 class Junction(NamedTuple):
@@ -29,6 +30,35 @@ class Transcript:
     exons: tuple[Interval, ...]  # left to right on either strand
     gene_name: str = ""
     cds: Interval | None = None  # genomic span of the coding bases, with the stop codon
+    # What follows describes the transcript, and does not make it another one.
+    name: str = field(default="", compare=False)  # for people, such as GPX4-201
+    has_start_codon: bool = field(default=False, compare=False)  # false also where it is not known
+    has_stop_codon: bool = field(default=False, compare=False)
+    attributes: Attributes = field(default=(), compare=False)  # its class and biotypes, as a GTF gives them
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id
+
+    @property
+    def category(self) -> str:
+        """Its class against an annotation, if discovery gave it one."""
+        return dict(self.attributes).get("category", "")
+
+    @property
+    def tss(self) -> int:
+        """The position of the first transcribed base."""
+        return self.end - 1 if self.strand == "-" else self.start
+
+    @property
+    def polya_site(self) -> int:
+        """The position of the last base."""
+        return self.start if self.strand == "-" else self.end - 1
+
+    @property
+    def chain_id(self) -> str:
+        """A hash of the intron chain or, for a single exon, of its ends."""
+        return structure_id("LRT", self.contig, self.strand, self.introns or (self.exons[0], (0, 0)))
 
     @property
     def start(self) -> int:
@@ -49,6 +79,37 @@ class Transcript:
     @property
     def junctions(self) -> list[Junction]:
         return [Junction(self.contig, start, end, self.strand) for start, end in self.introns]
+
+    def offset(self, position: int) -> int | None:
+        """How many of the transcript's bases lie 5' of this one. None if it is in no exon."""
+        before = 0
+        for start, end in self.exons:
+            if start <= position < end:
+                offset = before + position - start
+                return self.length - 1 - offset if self.strand == "-" else offset
+            before += end - start
+        return None
+
+    def blocks(self, first: int, stop: int) -> list[Interval]:
+        """Where the bases first..stop of the transcript, counted from its 5' end, lie on the genome; left to right."""
+        if self.strand == "-":
+            length = self.length
+            first, stop = length - stop, length - first
+        blocks, before = [], 0
+        for start, end in self.exons:
+            low, high = max(start, start + first - before), min(end, start + stop - before)
+            if low < high:
+                blocks.append((low, high))
+            before += end - start
+        return blocks
+
+    def cds_offsets(self) -> Interval:
+        """The CDS as a stretch of the transcript's own sequence. Empty if it has none."""
+        if not self.cds:
+            return 0, 0
+        upstream = (self.cds[1], self.end) if self.strand == "-" else (self.start, self.cds[0])
+        first = shared_bases(self.exons, [upstream])
+        return first, first + shared_bases(self.exons, [self.cds])
 
 
 def introns_of(exons: Iterable[Interval]) -> Chain:

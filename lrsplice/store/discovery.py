@@ -82,10 +82,29 @@ ISOFORMS = Table(
     | {"exons": WHOLE, "length": WHOLE, "reads": ".2f", "unique_reads": WHOLE, "flags": TEXT}
     | {"gene_name": TEXT, "category": TEXT, "reference_gene": TEXT, "reference_transcript": TEXT}
     | {"protein_length": WHOLE, "nmd": ""}
-    | _EVIDENCE,
+    | _EVIDENCE
+    | {"name": TEXT, "chain_id": TEXT},
     required=("transcript_id", "gene_id", *_PLACE, "strand", "reads"),
 )
 COUNTS = Table("counts.tsv", {"transcript_id": TEXT}, required=("transcript_id",), per_sample=".2f")
+TPM = Table("tpm.tsv", {"transcript_id": TEXT}, required=("transcript_id",), per_sample=".3f")
+# In whole numbers, since DESeq2 takes no others.
+GENE_COUNTS = Table("gene_counts.tsv", {"gene_id": TEXT}, required=("gene_id",), per_sample=".0f")
+SITES = Table(
+    "sites.tsv", {"gene_id": TEXT, "kind": TEXT, "contig": TEXT, "position": WHOLE, "strand": TEXT}, per_sample=".2f"
+)
+TAILS = Table(
+    "tails.tsv",
+    {"transcript_id": TEXT, "sample": TEXT, "reads": WHOLE, "median": "g", "mean_log2": ".4f", "sd_log2": ".4f"},
+    required=("transcript_id", "sample", "reads", "mean_log2", "sd_log2"),
+)
+PEPTIDES = Table(
+    "novel_peptides.tsv",
+    dict.fromkeys("peptide kind cause gene_id gene_name transcript_ids nmd contig strand blocks".split(), TEXT),
+)
+CHANGES = Table(
+    "changes.tsv", dict.fromkeys(("feature", "id", "name", "change", "detail"), TEXT) | _PLACE | {"strand": TEXT}
+)
 ASSIGNMENTS = Table(
     "assignments.tsv.gz",
     {"read": TEXT, "sample": TEXT, "transcript_id": TEXT, "probability": ".2f", "status": TEXT}
@@ -167,6 +186,25 @@ class DiscoveryFolder:
     def counts(self) -> pd.DataFrame:
         """Reads, isoforms by samples."""
         return self._table(COUNTS).set_index("transcript_id")
+
+    @cached_property
+    def gene_counts(self) -> pd.DataFrame:
+        """Reads, genes by samples, with those that fit the gene but none of its isoforms."""
+        return self._table(GENE_COUNTS).set_index("gene_id")
+
+    @cached_property
+    def tpm(self) -> pd.DataFrame:
+        return self._table(TPM).set_index("transcript_id")
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """Each gene's TSSs and poly(A) sites, with their reads per sample."""
+        return self._table(SITES)
+
+    @cached_property
+    def tails(self) -> pd.DataFrame | None:
+        """Poly(A) tail lengths per isoform and sample. None if the reads had none."""
+        return self._table(TAILS) if (self.path / TAILS.file).is_file() else None
 
     @cached_property
     def transcripts(self) -> list[Transcript]:

@@ -85,7 +85,7 @@ def test_short_reads_rescue_a_weak_isoform_and_leave_their_mark(cli, gene, tmp_p
     cli("discover", "--no-report", *inputs, "--short", *short, "-o", tmp_path / "out")
     # The short reads lack "shifted", which its long reads establish all the same.
     assert set(found(reference, tmp_path / "out").index) == {"main", "shifted", "weak"}
-    assert (tmp_path / "out/isoforms.gtf").read_text().count("short_read_guided") == 3
+    assert (tmp_path / "out/isoforms.gtf").read_text().count('short_read_guided "') == 3
 
 
 def test_orfs_and_nonsense_mediated_decay_are_reported(cli, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from lrsplice.graph.classify import Classifier
-from lrsplice.graph.orf import predict_orf, start_codon
+from lrsplice.graph.orf import best_orf, predict_orf, protein, start_codon, with_orf
 from lrsplice.model.transcript import Transcript
 
 SIZE = 1_000_000
@@ -34,7 +34,7 @@ def test_planted_orf_is_found_wherever_the_introns_lie(strand, leader, codons, t
         assert orf is None
     else:
         nmd = stop and cuts[-2] - leader - len(coding) > 50
-        assert orf == ((min(bases), max(bases) + 1), codons + 1, stop, nmd, annotated)
+        assert orf == ((min(bases), max(bases) + 1), codons + 1, stop, nmd, annotated, True)
         assert start_codon(replace(transcript, cds=orf.cds)) == bases[0]
 
 
@@ -48,6 +48,25 @@ def test_annotated_start_beats_a_longer_frame_and_sets_decay(strand, distance, n
     assert (orf.protein_length, orf.nmd) == (2, nmd)
 
 
+@pytest.mark.parametrize("strand", "+-")
+def test_an_annotated_cds_stands_and_lends_its_selenocysteine_to_other_isoforms(strand):
+    sequence = b"CCCCC" + b"CTGGCCTGAAAA" + b"GGG" * 30 + b"TAA" + b"C" * 10
+    exons = [(0, 20), (100, 200)]
+    blocks = placed(exons, strand).blocks(5, 110)
+    known = replace(placed(exons, strand), cds=(blocks[0][0], blocks[-1][1]), has_start_codon=True)
+
+    def translated(exons, sequence, reference):
+        isoform = placed(exons, strand)
+        isoform = with_orf(isoform, best_orf(isoform, sequence, [start_codon(known)], [known], reference))
+        return protein(isoform, sequence[slice(*isoform.cds_offsets())])
+
+    assert translated(exons, sequence, known) == "MAUK" + "G" * 30
+    assert translated([(7, 20), (100, 200)], sequence[7:], known) == "AUK" + "G" * 30
+    assert translated([(0, 20), (100, 110)], sequence[:30], known) == "MAUK" + "G" * 4
+    with_atg = sequence.replace(b"CTGGCC", b"ATGGCC")
+    assert translated([(0, 20), (106, 200)], with_atg[:20] + with_atg[26:], None) == "MAUK" + "G" * 28
+
+
 A = [(100, 200), (300, 400), (500, 600), (700, 800)]
 B = [(2000, 2100), (2300, 2400)]
 CASES = [
@@ -57,7 +76,10 @@ CASES = [
     ([A[0], (300, 600), A[3]], "novel_in_catalog", "a", ""),
     ([A[0], (303, 400), *A[2:]], "novel_not_in_catalog", "a", ""),
     ([*A[:3], B[1]], "fusion", "a,b", ""),
-    ([(150, 250), (450, 550)], "genic", "a", ""),
+    ([(150, 250), (450, 550)], "novel_not_in_catalog", "a", ""),
+    ([(2900, 3100), (3300, 3400)], "genic", "m", ""),
+    ([(150, 400), *A[2:]], "novel_in_catalog", "a", ""),
+    ([*A[:2], (500, 750)], "novel_in_catalog", "a", ""),
     ([(350, 450)], "genic", "a", ""),
     ([(210, 290)], "genic_intron", "a", ""),
     ([(310, 390)], "incomplete-splice_match", "a", "a1"),

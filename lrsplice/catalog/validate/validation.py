@@ -29,13 +29,13 @@ from lrsplice.runtime.progress import track
 from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.shortreads.scans import pooled_scans
 from lrsplice.store import catalog_file
+from lrsplice.store.catalog import GUIDED, guides_header, read_guides
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.validation import SCHEMAS, Validation, validation_table
 from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
 
-GUIDED = "short_read_guided"
 OUTPUTS = "junctions.tsv isoforms.tsv short_only.tsv validated.gtf summary.json"
 
 
@@ -62,7 +62,7 @@ def validate(
     gtf, out, executor = catalog_file(gtf), Path(out), Executor(threads)
     paths, annotation = list(map(Path, short)), Path(annotation) if annotation else None
     transcripts = read_transcripts(gtf, keep_unstranded=True)
-    attributes = transcript_attributes(gtf)
+    attributes, guides = transcript_attributes(gtf), read_guides(gtf)
     reference = read_transcripts(annotation) if annotation else []
     by_contig = defaultdict(list)
     for transcript in transcripts:
@@ -76,7 +76,7 @@ def validate(
         files = pooled_scans(
             paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=junction_format
         )
-        guided = _guided(transcripts, attributes, files)
+        guided = _guided(transcripts, attributes, guides, files)
         contigs = sorted({*by_contig, *(name for file in files for name in file.names)})
         _note_absent(gtf, by_contig, files)
         in_genome = match_contigs(contigs, list(opened.lengths), gtf, opened) if opened else {}
@@ -101,7 +101,7 @@ def validate(
         summary = _summary(tables, files, len(guided), abundance is not None)
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
-        _write_validated(folder / "validated.gtf", transcripts, attributes, tables["isoforms"])
+        _write_validated(folder / "validated.gtf", guides_header(guides), transcripts, attributes, tables["isoforms"])
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     result = Validation(out)
     vars(result).update(tables)  # they need not be read again
@@ -132,13 +132,25 @@ def _long_reads(
 
 
 def _guided(
-    transcripts: Sequence[Transcript], attributes: Mapping[str, Mapping[str, str]], files: Sequence[FileScan]
+    transcripts: Sequence[Transcript],
+    attributes: Mapping[str, Mapping[str, str]],
+    guides: Mapping[str, str],
+    files: Sequence[FileScan],
 ) -> frozenset[str]:
     """The transcripts that were discovered with the help of any of these files."""
     # The first half of a fingerprint is of the junction counts, which a table made from the same reads shares.
     given = {file.info.fingerprint.partition("-")[0]: file.info.source for file in files}
     marks = {t.id: attributes.get(t.id, {}).get(GUIDED, "") for t in transcripts}
-    shared = {mark: given.keys() & {p.partition("-")[0] for p in mark.split(",")} for mark in set(marks.values())}
+    shared = {}
+    for mark in set(marks.values()):
+        listed = guides.get(mark, mark)  # format 1 has the list on every row
+        if listed and "-" not in listed:
+            log.warning(
+                "The GTF has lost its first line, which says which short reads guided it. These may be the same."
+            )
+            shared[mark] = set(given)
+        else:
+            shared[mark] = given.keys() & {fingerprint.partition("-")[0] for fingerprint in listed.split(",")}
     guided = frozenset(name for name, mark in marks.items() if shared[mark])
     if guided:
         log.warning(
@@ -201,7 +213,11 @@ def _summary(
 
 
 def _write_validated(
-    path: Path, transcripts: Sequence[Transcript], attributes: Mapping[str, Mapping[str, str]], isoforms: pd.DataFrame
+    path: Path,
+    header: str,
+    transcripts: Sequence[Transcript],
+    attributes: Mapping[str, Mapping[str, str]],
+    isoforms: pd.DataFrame,
 ) -> None:
     rows = zip(isoforms.transcript_id, isoforms.verdict, isoforms.independent, strict=True)
     marked = {
@@ -210,4 +226,5 @@ def _write_validated(
         if verdict != "contradicted"
     }
     with open(path, "w", encoding="utf-8") as stream:
+        stream.write(header)
         write_gtf(stream, (transcript for transcript in transcripts if transcript.id in marked), marked)

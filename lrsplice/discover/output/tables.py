@@ -9,20 +9,24 @@ import numpy as np
 
 from lrsplice.discover.bundle import Discovery, Isoform
 from lrsplice.discover.count.known import CatalogCount
-from lrsplice.discover.output.catalog import Entry, place, write_entries
-from lrsplice.graph.classify import Classification, Classifier
+from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
+from lrsplice.discover.output.gene_reads import gene_of_reads
+from lrsplice.discover.output.parts import SEQUENCES
+from lrsplice.graph.classify import FULL, Classification, Classifier
+from lrsplice.graph.orf import start_codon
+from lrsplice.io.annotation import write_fasta
 from lrsplice.io.genome import Genome
 from lrsplice.model.coordinates import one_based, span_text
 from lrsplice.model.sequence import reverse_complement
-from lrsplice.model.transcript import Transcript
-from lrsplice.store.discovery import ASSIGNMENTS, INTRONS, MISSING, REJECTED, TABLES
+from lrsplice.model.transcript import Transcript, by_gene
+from lrsplice.store.discovery import ASSIGNMENTS, INTRONS, MISSING, REJECTED
 
-FILES = "isoforms.gtf", "isoforms.bed", "isoforms.fa", *TABLES
 READ_STATUSES = "assigned", "unspliced", "unresolved_junction", "no_isoform"
 ASSIGNED, UNSPLICED, UNRESOLVED, NO_ISOFORM = range(len(READ_STATUSES))
 # Looked up by percent, since formatting each read's number is slow. The last is for reads without an isoform.
 _PROBABILITIES = [*(format(percent / 100, ASSIGNMENTS.columns["probability"]) for percent in range(101)), MISSING]
 FLAGGED_SHARE = 0.5
+SURE_READ = 0.8  # the probability from which a read's poly(A) tail counts for its isoform
 
 
 @dataclass
@@ -30,27 +34,21 @@ class Totals:
     found: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     reads: Counter[tuple[int, str]] = field(default_factory=Counter)  # by sample and status
-    categories: Counter[str] = field(default_factory=Counter)
-    # For a given catalog, whose transcripts may span bundles: reads per sample, and last the unique reads.
-    known: dict[str, np.ndarray] = field(default_factory=dict)
+    # By the identifier that discovery gave. A transcript of a given catalog may have reads in several bundles.
+    entries: dict[str, Entry] = field(default_factory=dict)
+    isoform_reads: dict[str, IsoformReads] = field(default_factory=dict)
 
     def update(self, other: "Totals") -> None:
         self.found.update(other.found)
         self.rejected.update(other.rejected)
         self.reads.update(other.reads)
-        self.categories.update(other.categories)
-        for name, counts in other.known.items():
-            self.add_known(name, counts)
+        for name, entry in other.entries.items():
+            self.entries.setdefault(name, entry)
+        for name, reads in other.isoform_reads.items():
+            self.add_reads(name, reads)
 
-    def count_isoforms(self, transcripts: Sequence[Transcript]) -> None:
-        self.found.update(
-            genes=len({transcript.gene_id for transcript in transcripts}),
-            isoforms=len(transcripts),
-            mono_exon_isoforms=sum(len(transcript.exons) == 1 for transcript in transcripts),
-        )
-
-    def add_known(self, name: str, counts: np.ndarray) -> None:
-        self.known[name] = self.known.get(name, 0) + counts
+    def add_reads(self, name: str, reads: IsoformReads) -> None:
+        self.isoform_reads[name] = self.isoform_reads[name] + reads if name in self.isoform_reads else reads
 
 
 @dataclass
@@ -59,15 +57,13 @@ class TableWriter:
     samples: Sequence[str]
     genome: Genome
     classify: bool
-    attributes: dict[str, str]  # for every transcript of the GTF
     totals: Totals = field(default_factory=Totals)
 
     def add(self, discovery: Discovery) -> None:
-        if isinstance(discovery, CatalogCount):
-            for isoform in discovery.kept:
-                self.totals.add_known(isoform.id, np.append(isoform.counts, isoform.unique_reads))
-        elif discovery.kept:
-            self._isoforms(discovery)
+        if discovery.kept:
+            self._isoform_reads(discovery)
+            if not isinstance(discovery, CatalogCount):
+                self._isoforms(discovery)
         self._reads(discovery)
         self._decisions(discovery)
         self.totals.found.update(
@@ -83,24 +79,51 @@ class TableWriter:
             self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.line(row))
             self.totals.reads[sample, reason] += 1
 
+    def add_known(self, known: Sequence[Transcript]) -> None:
+        """A given catalog, also its transcripts that have no reads."""
+        genes = by_gene(known)
+        for t in known:
+            codon = start_codon(t)
+            match = Classification(FULL, t.gene_id, t.gene_name, t.id, () if codon is None else (codon,))
+            self._add_entry(t, self.genome.spliced(t), match, genes[t.gene_id], {})
+
     def _isoforms(self, discovery: Discovery) -> None:
-        names, classifier, entries = _names(discovery), Classifier(discovery.guide.known), []
+        names, classifier, genes = _names(discovery), Classifier(discovery.guide.known), by_gene(discovery.guide.known)
         for isoform in sorted(discovery.kept, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript = isoform.transcript(discovery.reads.contig)
-            entries.append(
-                Entry(
-                    transcript,
-                    self._sequence(discovery, transcript),
-                    isoform.counts.tolist(),
-                    isoform.unique_reads,
-                    classifier.classify(transcript) if self.classify else Classification(""),
-                    {"flags": _flags(isoform), **_evidence(isoform, names)},
-                    {"confidence": f"{isoform.candidate.confidence:.3f}", **self.attributes},
-                )
+            match = classifier.classify(transcript) if self.classify else Classification("")
+            cells = {"flags": _flags(isoform), **_evidence(isoform, names)}
+            self._add_entry(
+                transcript, self._sequence(discovery, transcript), match, genes.get(match.gene_id, []), cells
             )
-        write_entries(self.streams, entries)
-        self.totals.categories.update(entry.match.category for entry in entries if self.classify)
-        self.totals.count_isoforms([entry.transcript for entry in entries])
+
+    def _add_entry(
+        self, transcript: Transcript, sequence: bytes, match: Classification, gene: list[Transcript], cells: dict
+    ) -> None:
+        if transcript.id not in self.totals.entries:
+            self.totals.entries[transcript.id] = describe(transcript, sequence, match, gene, cells)
+            write_fasta(self.streams[SEQUENCES], [(transcript.id, sequence)])
+
+    def _isoform_reads(self, discovery: Discovery) -> None:
+        reads, kept = discovery.reads, discovery.kept
+        nearest = gene_of_reads(discovery)
+        spare = (discovery.isoform < 0) & (nearest >= 0)
+        gene_only = np.zeros((len(kept), len(self.samples)))
+        np.add.at(gene_only, (nearest[spare], reads.sample[spare]), 1)
+        tails: list[list[np.ndarray]] = [[] for _ in kept]
+        measured = np.flatnonzero(
+            (reads.tail_length > 0) & (discovery.isoform >= 0) & (discovery.probability >= SURE_READ)
+        )
+        if len(measured):
+            measured = measured[np.argsort(discovery.isoform[measured], kind="stable")]
+            rows = np.column_stack([reads.sample[measured], reads.tail_length[measured]]).astype(np.int32)
+            isoforms, firsts = np.unique(discovery.isoform[measured], return_index=True)
+            for index, own in zip(isoforms.tolist(), np.split(rows, firsts[1:]), strict=True):
+                tails[index].append(own)
+        for i, isoform in enumerate(kept):
+            self.totals.add_reads(
+                isoform.id, IsoformReads(isoform.counts, isoform.unique_reads, gene_only[i], tails[i])
+            )
 
     def _sequence(self, discovery: Discovery, transcript: Transcript) -> bytes:
         bases = b"".join([discovery.reads.bases(*exon) for exon in transcript.exons])

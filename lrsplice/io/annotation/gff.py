@@ -3,18 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from lrsplice.io.annotation.repair import BadRow, Draft, Notes, checked_strand
 from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import zero_based
-from lrsplice.model.transcript import Interval
+from lrsplice.model.transcript import Attributes, Interval
 
 _EXONS = {"exon", "pseudogenic_exon", "noncoding_exon"}
 _CODING = {"cds", "stop_codon"}
 _UNTRANSLATED = {"utr", "5utr", "3utr", "five_prime_utr", "three_prime_utr"}
-_PARTS = _EXONS | _CODING | _UNTRANSLATED
+_PARTS = _EXONS | _CODING | _UNTRANSLATED | {"start_codon"}
 _TRANSCRIPTS = {"transcript", "mrna"}
 
 
@@ -24,7 +25,10 @@ def _attribute(key: str) -> re.Pattern[str]:
 
 
 _TRANSCRIPT_ID, _GENE_ID, _GFFREAD_GENE_ID = map(_attribute, ("transcript_id", "gene_id", "geneID"))
-_GENE_NAME = _attribute("gene_name")
+_GENE_NAME, _TRANSCRIPT_NAME = map(_attribute, ("gene_name", "transcript_name"))
+_CARRIED = {
+    key: _attribute(key) for key in ("gene_type", "gene_biotype", "transcript_type", "transcript_biotype", "category")
+}
 _ID, _PARENT, _NAME, _GENE = (
     re.compile(rf"{key}(?:(?<![^;]{key})|(?<=; {key}))=([^;\t\n]*)") for key in ("ID", "Parent", "Name", "gene")
 )
@@ -45,6 +49,8 @@ class _Feature(NamedTuple):
     gene_id: str
     gene_name: str
     name: str
+    transcript_name: str
+    attributes: Attributes
 
 
 class GffRows:
@@ -76,16 +82,23 @@ class GffRows:
                         draft.first_exons.append(span)
                 elif kind in _CODING:
                     draft.coding.append((*span, int(phase) if phase in ("1", "2") else 0))
+                    draft.has_stop_codon |= kind == "stop_codon"
+                elif kind == "start_codon":
+                    draft.has_start_codon = True
                 else:
                     draft.untranslated.append(span)
         elif identifier := _value(text, _ID):
             names = _value(text, _TRANSCRIPT_ID), _value(text, _GENE_ID, _GFFREAD_GENE_ID)
-            labels = _value(text, _GENE_NAME, _GENE), _value(text, _NAME)
+            labels = _value(text, _GENE_NAME, _GENE), _value(text, _NAME), _value(text, _TRANSCRIPT_NAME)
             parent = _value(text, _PARENT).split(",")[0]
-            self._features[contig, identifier].append(_Feature(span, strand, kind, parent, *names, *labels))
+            self._features[contig, identifier].append(
+                _Feature(span, strand, kind, parent, *names, *labels, _carried(text))
+            )
         elif kind in _TRANSCRIPTS and (owner := self._gtf_owner(contig, strand, text)):
             owner.spans.append(span)
             owner.gene_name = _value(text, _GENE_NAME, _REFSEQ_GENE) or owner.gene_name
+            if not owner.name:
+                _describe(owner, text)
 
     def drafts(self) -> Iterator[Draft]:
         yield from self._by_transcript_id.values()
@@ -128,6 +141,7 @@ class GffRows:
             key = name, _value(text, _GENE_ID), contig, strand
             if key not in self._by_transcript_id:
                 self._by_transcript_id[key] = Draft(name, contig, strand, key[1])
+                _describe(self._by_transcript_id[key], text)
             draft, names = self._by_transcript_id[key], _LEADING_NAMES.match(text)
             self._latest, self._latest_names = (draft, names[0]) if names else (None, "")
         if not draft.gene_name and "gene_name" in text:
@@ -146,6 +160,23 @@ class GffRows:
         draft.id = _unprefixed(draft.id, row.transcript_id)
         draft.gene_id = _unprefixed(gene_id, gene.gene_id if gene else row.gene_id)
         draft.gene_name = row.gene_name or (gene and (gene.gene_name or gene.name)) or draft.gene_name
+        # Ensembl's GFF3 has GPX4-201 as the Name, where others repeat the transcript's ID or the gene's name.
+        named = draft.gene_name and row.name.startswith(f"{draft.gene_name}-")
+        draft.name, draft.attributes = row.transcript_name or (row.name if named else ""), row.attributes
+
+
+def _describe(draft: Draft, text: str) -> None:
+    draft.name, draft.attributes = _value(text, _TRANSCRIPT_NAME), _carried(text)
+
+
+def _carried(text: str) -> Attributes:
+    return _shared(tuple([(key, _value(text, pattern)) for key, pattern in _CARRIED.items() if key in text]))
+
+
+@lru_cache(maxsize=1000)
+def _shared(attributes: Attributes) -> Attributes:
+    """One object for the many transcripts that have the same attributes."""
+    return tuple((key, value) for key, value in attributes if value)
 
 
 def _span(first: str, last: str) -> Interval:

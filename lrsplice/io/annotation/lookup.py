@@ -3,12 +3,16 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from pathlib import Path
 
 import pysam
+from xopen import xopen
 
 from lrsplice.model.transcript import Transcript, by_gene
+
+_FIELDS = attrgetter(*(field.name for field in fields(Transcript)))
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,23 @@ class GeneLookup:
 
             yield fetch
 
+    def contigs(self) -> list[str]:
+        with pysam.TabixFile(str(self.path), index=f"{self.path}.csi") as table:
+            return list(table.contigs)
+
+    def genes(self) -> Iterator[list[Transcript]]:
+        """The transcripts of every gene, by contig name and start."""
+        with xopen(self.path, "rt", threads=0) as rows:
+            for row in rows:
+                contig, _, _, packed = row.split("\t", 3)
+                yield list(_unpacked(contig, packed))
+
 
 def _packed(gene: list[Transcript]) -> str:
-    return json.dumps([(t.id, t.gene_id, t.strand, t.exons, t.gene_name, t.cds) for t in gene])
+    return json.dumps(list(map(_FIELDS, gene)))
 
 
 def _unpacked(contig: str, text: str) -> Iterator[Transcript]:
-    for name, gene_id, strand, exons, gene_name, cds in json.loads(text):
-        yield Transcript(name, gene_id, contig, strand, tuple(map(tuple, exons)), gene_name, cds and tuple(cds))
+    for id_, gene_id, _, strand, exons, gene_name, cds, name, has_start, has_stop, attributes in json.loads(text):
+        exons, cds, attributes = tuple(map(tuple, exons)), cds and tuple(cds), tuple(map(tuple, attributes))
+        yield Transcript(id_, gene_id, contig, strand, exons, gene_name, cds, name, has_start, has_stop, attributes)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from lrsplice.model.transcript import Interval, Transcript, merge_intervals
+from lrsplice.model.transcript import Attributes, Interval, Transcript, merge_intervals
 
 # What was skipped or repaired -> the names of the records concerned.
 Notes = defaultdict[str, list[str]]
@@ -29,6 +29,10 @@ class Draft:
     first_exons: list[Interval] = field(default_factory=list)  # those numbered 1
     coding: list[tuple[int, int, int]] = field(default_factory=list)  # start, end, phase
     untranslated: list[Interval] = field(default_factory=list)
+    name: str = ""
+    has_start_codon: bool = False
+    has_stop_codon: bool = False
+    attributes: Attributes = ()
 
 
 def checked_strand(text: str) -> str:
@@ -97,7 +101,10 @@ def _transcript(draft: Draft, notes: Notes) -> Transcript | None:
         exons = [(start, end - 1) for start, end in merge_intervals((start, end + 1) for start, end in exons)]
     if draft.exons and draft.spans and (exons[0][0], exons[-1][1]) not in draft.spans:
         notes["read from exons that do not match their transcript row's start and end"].append(draft.id)
-    return Transcript(draft.id, draft.gene_id, draft.contig, draft.strand, tuple(exons), draft.gene_name, cds)
+    described = draft.name, draft.has_start_codon, draft.has_stop_codon, draft.attributes
+    return Transcript(
+        draft.id, draft.gene_id, draft.contig, draft.strand, tuple(exons), draft.gene_name, cds, *described
+    )
 
 
 def _coding_span(draft: Draft, exons: list[Interval]) -> Interval | None:
