@@ -54,6 +54,8 @@ class Track:
     short_ends: Marks
     gaps: Marks  # where a block ends and the same fragment soon goes on
     gap_lengths: np.ndarray
+    pairs: Marks  # where a sample of the pairs without introns begin; scans of version 1 have none
+    pair_lengths: np.ndarray
 
     def blocks(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         begun = self.starts.before(end) + self.short_starts.before(end)

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class DiskMatrix:
-    """Rows by samples. It is written by samples, or by runs of rows, and read by rows."""
+    """Rows by samples. It is written by samples, or by runs of rows, and read likewise."""
 
     path: Path
     rows: int
@@ -24,6 +24,9 @@ class DiskMatrix:
         with self.path.open("r+b") as file:
             file.seek(4 * sample * self.rows)
             file.write(values.astype(np.float32).tobytes())
+
+    def read_sample(self, sample: int) -> np.ndarray:
+        return np.fromfile(self.path, np.float32, self.rows, offset=4 * sample * self.rows).astype(float)
 
     def write_rows(self, start: int, values: np.ndarray) -> None:
         with self.path.open("r+b") as file:

@@ -51,7 +51,7 @@ def posterior(reads: np.ndarray, variance: np.ndarray, offsets: np.ndarray) -> t
     total, measured = event_totals(reads, offsets), event_totals(1.0 * ~np.isnan(reads), offsets)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.where((total > 0) & (measured > 1), (reads + 1 / measured) / (total + 1), np.nan)
-    excess = _propagated(mean, np.maximum(variance - reads, 0), offsets) / (total + 1) ** 2
+    excess = propagated(mean, np.maximum(variance - reads, 0), offsets) / (total + 1) ** 2
     return mean, _bounded_sd(mean, mean * (1 - mean) / (total + 2) + excess)
 
 
@@ -64,7 +64,7 @@ def ratio_sd(signal: np.ndarray, variance: np.ndarray, quantum: np.ndarray, offs
     total = event_totals(padded, offsets)
     with np.errstate(invalid="ignore", divide="ignore"):
         share = padded / total
-        spread = _propagated(share, variance + quantum**2 / 2, offsets) / total**2
+        spread = propagated(share, variance + quantum**2 / 2, offsets) / total**2
     return _bounded_sd(share, spread)
 
 
@@ -110,7 +110,7 @@ def fit_affinities(
     return Affinities(weights, float(np.linalg.norm(design @ weights - target)))
 
 
-def _propagated(share: np.ndarray, variance: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def propagated(share: np.ndarray, variance: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The variance of an alternative's share, times the squared total."""
     others = np.maximum(event_totals(variance, offsets) - variance, 0)
     return (1 - share) ** 2 * variance + share**2 * others

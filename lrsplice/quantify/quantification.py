@@ -113,7 +113,7 @@ def quantify(
             scanned = _scans(samples, Path(scans or out / "scans"), catalog, opened, junction_format, executor)
             kept = _kept_shares(scanned, subsample or 1)
             libraries = [Library(s, min_anchor, remove_stacks, k, seed) for s, k in zip(scanned, kept, strict=True)]
-            short = ShortReads(libraries, groups, de_novo, min_novel_reads)
+            short = ShortReads(libraries, groups, de_novo, min_novel_reads, correct_bias)
             short.warn_if_mixed()
         layout, prior = None, np.zeros(0)
         if catalog:
@@ -137,7 +137,7 @@ def quantify(
                 write_gtf(stream, catalog.isoforms)
         if short:
             graphs, signals["short"] = short.measure(
-                short.graphs(catalog, opened, executor), layout, prior, scratch, executor
+                short.graphs(catalog, opened, executor), layout, prior, opened, scratch, executor
             )
         else:
             graphs = [build_graph(gene) for gene in (catalog.genes.values() if catalog else ())]

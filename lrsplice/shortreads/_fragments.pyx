@@ -17,6 +17,8 @@ cdef enum:
     SHORT_STARTS = 2
     SHORT_ENDS = 3
     GAPS = 4
+    PAIRS = 5
+    PAIR_SAMPLING = 5  # one unspliced pair in five is kept, which is plenty for the fragment lengths
 
 cdef int longest_gap = LONGEST_GAP, overhang = OVERHANG
 
@@ -63,8 +65,8 @@ cdef bint covers_intron(Read *read, Read *other) noexcept:
 cdef class FragmentReader:
     """Yields (contig number, marks, introns, splits) in batches, each of one contig.
 
-    A mark is (2 * kind + reverse) << 48 | position << 16 | gap length. An intron is start << 32 | end, and its split
-    is offset << 16 | anchor << 4 | tag << 2 | multimapped << 1 | reverse, with the XS tag 0, 1 (+) or 2 (-).
+    A mark is (2 * kind + reverse) << 48 | position << 16 | length of a gap or pair. An intron is start << 32 | end, and
+    its split is offset << 16 | anchor << 4 | tag << 2 | multimapped << 1 | reverse; the XS tag is 0, 1 (+) or 2 (-).
     """
 
     cdef object records, held
@@ -271,6 +273,8 @@ cdef class FragmentReader:
         size += self.mark_block(start, end, reverse)
         if others:
             self.fragment_counts[min(size + max(0, right.edge[0] - end_of(left)), <int>MAX_LENGTH)] += 1
+        if left.blocks == others == 1 and (<int64_t>left.edge[0] + end) % PAIR_SAMPLING == 0:
+            self.mark(PAIRS, reverse, left.edge[0], min(end - left.edge[0], <int>MAX_LENGTH))
 
     cdef inline int mark_block(self, int start, int end, int reverse) noexcept:
         cdef bint brief = end - start < 2 * overhang

@@ -51,6 +51,12 @@ def prepare_scans(
     scans = _scan([part for wanted in parts.values() for part in wanted], cache, executor, genome)
     checked = dict(zip(scans, check_scans(list(scans.values()), transcripts, catalog, genome, executor), strict=True))
     prepared = [SampleScan(name, _distinct(checked[part] for part in wanted)) for name, wanted in parts.items()]
+    if old := [scan.info.source for scan in scans.values() if scan.version == 1 and scan.info.fragment_length]:
+        log.warning(
+            "The scans of %s are from an earlier version, which kept only the median fragment length. Differences in "
+            "insert size are corrected less exactly. Give the BAM files to have them scanned again.",
+            examples(old),
+        )
     by_reads = defaultdict(list)
     for sample in prepared:
         by_reads[sample.fingerprint].append(sample.name)

@@ -37,7 +37,8 @@ class ShortReadFile:
             return open_scan(self.path)
         with suppress(InputError):
             scan = open_scan(self._place(column, cache))
-            return scan if scan.stamp == self._stamp() else None
+            outdated = scan.version == 1 and bool(scan.info.fragment_length)  # it lacks the lengths of pairs
+            return scan if scan.stamp == self._stamp() and not outdated else None
         return None
 
     def scan(self, columns: Sequence[str], cache: Path, genome: Genome | None) -> list[StoredScan]:

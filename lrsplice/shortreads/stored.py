@@ -1,7 +1,10 @@
-"""The scan file: one Parquet table of counts that add up, in row groups by contig, with its facts in the footer.
+"""The scan file: one Parquet table of counts that add up, with its facts in the footer.
 
 A row's `track` is 2 * kind + (1 if read 1 is reversed) for coverage, the kinds being the Marks of a Track.
 For a junction it is JUNCTIONS + 6 * (strand + 1) + 2 * (tagged strand + 1) + multimapped.
+
+The footer lists each contig's row groups. Small contigs share one, and are listed as [group, first row, end row].
+Version 1 had no shared groups, and no marks of pairs.
 """
 
 import json
@@ -23,10 +26,11 @@ from lrsplice.model.coverage import Coverage, Marks, Track
 from lrsplice.model.scan import ALIGNMENTS, JunctionCounts, Positions, ScanInfo, intron_keys
 from lrsplice.runtime.errors import InputError
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"PAR1"
 JUNCTIONS = 16
-MARK_KINDS = 5
+MARK_KINDS, PAIRS = 6, 5
+SHARED_ROWS = 8192  # of a row group that small contigs share
 SCHEMA = pa.schema(
     [pa.field(name, pa.int32(), nullable=False) for name in ("track", "start", "length", "offset", "anchor", "count")]
 )
@@ -46,8 +50,9 @@ class ScanWriter:
             write_statistics=False,
             write_page_checksum=True,
         )
-        self._groups: dict[str, dict[str, list[int]]] = {"junctions": defaultdict(list), "coverage": defaultdict(list)}
-        self._written = self._junction_sum = self._whole_sum = 0
+        self._groups: dict[str, dict[str, list]] = {"junctions": defaultdict(list), "coverage": defaultdict(list)}
+        self._waiting: list[tuple[str, str, np.ndarray]] = []
+        self._waiting_rows = self._written = self._junction_sum = self._whole_sum = 0
         self.junction_reads = 0
 
     def __enter__(self) -> "ScanWriter":
@@ -75,10 +80,11 @@ class ScanWriter:
 
     def add_marks(self, contig: str, marks: np.ndarray, count: np.ndarray) -> None:
         self._write("coverage", contig, marks >> 48, marks >> 16 & 0xFFFFFFFF, marks & 0xFFFF, 0, 0, count)
-        self._whole_sum += _checksum(marks, count)
+        self._whole_sum += _checksum(marks, count * (marks >> 49 != PAIRS))  # the same in all versions
 
     def finish(self, stamp: str, **facts: Any) -> None:
         """`stamp` identifies the state of the input; `facts` are the fields of ScanInfo that counts do not tell."""
+        self._write_shared()
         fingerprint = f"{self._junction_sum % 2**64 >> 24:010x}-{self._whole_sum % 2**64 >> 40:06x}"
         contigs = tuple(sorted({*self._groups["junctions"], *self._groups["coverage"]}))
         info = ScanInfo(fingerprint=fingerprint, junction_reads=self.junction_reads, contigs=contigs, **facts)
@@ -87,12 +93,28 @@ class ScanWriter:
         self._writer.add_key_value_metadata({_FACTS: text, _FACTS_CRC: _crc(text)})
 
     def _write(self, part: str, contig: str, *columns: np.ndarray | int) -> None:
-        arrays = [np.ascontiguousarray(column, np.int32) for column in np.broadcast_arrays(*columns)]
-        if rows := len(arrays[0]):
-            wrapped = [pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(array)]) for array in arrays]
-            self._writer.write_table(pa.Table.from_arrays(wrapped, schema=SCHEMA), rows)
-            self._groups[part][contig].append(self._written)
-            self._written += 1
+        table = np.array(np.broadcast_arrays(*columns), np.int32)
+        if (rows := table.shape[1]) >= SHARED_ROWS:
+            self._groups[part][contig].append(self._write_group(table))
+        elif rows:
+            self._waiting.append((part, contig, table))
+            self._waiting_rows += rows
+            if self._waiting_rows >= SHARED_ROWS:
+                self._write_shared()
+
+    def _write_shared(self) -> None:
+        if self._waiting:
+            group, first = self._write_group(np.hstack([table for *_, table in self._waiting])), 0
+            for part, contig, table in self._waiting:
+                self._groups[part][contig].append([group, first, first + table.shape[1]])
+                first += table.shape[1]
+        self._waiting, self._waiting_rows = [], 0
+
+    def _write_group(self, table: np.ndarray) -> int:
+        arrays = [pa.Array.from_buffers(pa.int32(), len(column), [None, pa.py_buffer(column)]) for column in table]
+        self._writer.write_table(pa.Table.from_arrays(arrays, schema=SCHEMA), table.shape[1])
+        self._written += 1
+        return self._written - 1
 
 
 def _checksum(keys: np.ndarray, count: np.ndarray) -> int:
@@ -110,7 +132,8 @@ class StoredScan:
     path: Path
     info: ScanInfo
     stamp: str
-    groups: Mapping[str, Mapping[str, list[int]]]
+    groups: Mapping[str, Mapping[str, list]]
+    version: int
 
     def junctions(self, contig: str) -> JunctionCounts:
         track, start, length, offset, anchor, count = self._read("junctions", contig, SCHEMA.names).astype(np.int64)
@@ -131,24 +154,40 @@ class StoredScan:
         track, start, length, count = self._read("coverage", contig, ["track", "start", "length", "count"])
         tracks = []
         for reverse in 0, 1:
-            marks = []
+            marks, lengths = [], []
             for kind in range(MARK_KINDS):
                 rows = np.flatnonzero(track == 2 * kind + reverse)
                 rows = rows[start[rows].argsort(kind="stable")]
                 marks.append(Marks(start[rows], count[rows]))
-            starts, ends, short_starts, short_ends, gaps = marks
-            tracks.append(Track(1 - 2 * reverse, starts, ends, short_starts, short_ends, gaps, length[rows]))
+                lengths.append(length[rows])
+            starts, ends, short_starts, short_ends, gaps, pairs = marks
+            tracks.append(
+                Track(1 - 2 * reverse, starts, ends, short_starts, short_ends, gaps, lengths[-2], pairs, lengths[-1])
+            )
         return Coverage(tuple(tracks))
 
     def _read(self, part: str, contig: str, columns: list[str]) -> np.ndarray:
-        if not (groups := self.groups[part].get(contig)):
-            return np.zeros((len(columns), 0), np.int32)
+        groups, parts = self.groups[part].get(contig, ()), [np.zeros((len(columns), 0), np.int32)]
         try:
-            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
-                table = file.read_row_groups(groups, columns, use_threads=False).select(columns)
+            if whole := [group for group in groups if isinstance(group, int)]:
+                parts.append(_read_groups(self.path, whole, columns))
+            for group, first, end in (group for group in groups if not isinstance(group, int)):
+                table = _shared_group(self.path, self.path.stat().st_ctime_ns, self.info.fingerprint, group)
+                parts.append(table[[SCHEMA.names.index(name) for name in columns], first:end])
         except (OSError, KeyError, pa.ArrowException) as error:
             raise InputError(f"{self.path} is damaged ({error}). Delete it, and give {self.info} again.") from error
-        return np.stack([column.to_numpy() for column in table.columns])
+        return parts[1] if len(parts) == 2 else np.hstack(parts)
+
+
+def _read_groups(path: Path, groups: list[int], columns: list[str]) -> np.ndarray:
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        table = file.read_row_groups(groups, columns, use_threads=False).select(columns)
+    return np.stack([column.to_numpy() for column in table.columns])
+
+
+@lru_cache(maxsize=128)
+def _shared_group(path: Path, _changed: int, _fingerprint: str, group: int) -> np.ndarray:
+    return _read_groups(path, [group], SCHEMA.names)
 
 
 def open_scan(path: Path) -> StoredScan:
@@ -159,9 +198,9 @@ def open_scan(path: Path) -> StoredScan:
         footer = json.loads(stored[_FACTS])
     except (OSError, ValueError, pa.ArrowException) as error:
         raise damaged(path, error) from error
-    if footer.get("version", VERSION) != VERSION:
+    if footer.get("version", VERSION) not in range(1, VERSION + 1):
         raise InputError(
-            f"{path} is a scan of version {footer['version']}, and this lrsplice reads version {VERSION}. "
+            f"{path} is a scan of version {footer['version']}, and this lrsplice reads up to {VERSION}. "
             "Give the file that it was made from."
         )
     if stored.get(_FACTS_CRC) != _crc(stored[_FACTS]):
@@ -169,7 +208,7 @@ def open_scan(path: Path) -> StoredScan:
     facts = footer["info"]
     facts["contigs"] = tuple(facts["contigs"])
     facts["lengths"] = facts["lengths"] and _shared(tuple(facts["lengths"].items()))
-    return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"])
+    return StoredScan(path, ScanInfo(**facts), footer["stamp"], footer["groups"], footer["version"])
 
 
 def _crc(text: bytes) -> bytes:

@@ -33,6 +33,7 @@ TABLES = ("edges", "isoforms", "events", "alternatives")
 MATRICES = {
     "edge_counts": "edges",  # reads after stack removal; a retained intron's are on the scale of a junction's
     "edge_variance": "edges",  # their variance under the bootstrap over read positions; at least the count
+    "edge_exposure": "edges",  # reads per molecule, over those of the average library; only where libraries differ
     "counts": "alternatives",  # reads; summed over the alternative's measured edges
     "variance": "alternatives",  # their bootstrap variance
     "signal": "alternatives",  # linear and comparable within an event: reads per junction's worth, TPM or intensity

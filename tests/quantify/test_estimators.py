@@ -12,7 +12,7 @@ from lrsplice.quantify.short import _mixture
 from lrsplice.quantify.short.counting import without_stacks
 from lrsplice.quantify.short.novel import BuildGroups
 from lrsplice.quantify.short.unlisted import retaining_stand_ins, retention_rates, stand_ins
-from lrsplice.quantify.short.windows import FragmentShape
+from lrsplice.quantify.short.windows import FragmentShape, usual_fragments
 from lrsplice.store.discovery import ReadAssignment
 
 
@@ -78,9 +78,9 @@ def test_eventpointers_psi_follows_from_its_signals(shared):
 
 @given(st.integers(30, 700), st.integers(1, 300), st.floats(0, 1), st.sampled_from([50, 120]))
 def test_the_chance_of_a_hit_is_that_of_trying_every_start(transcript, length, place, fragment):
-    shape, length = FragmentShape(50, fragment), min(length, transcript)
+    shape, length = FragmentShape(50, usual_fragments(fragment)), min(length, transcript)
     offset, hits = round(place * (transcript - length)), []
-    for size in np.minimum(shape.fragments.round().astype(int), transcript):
+    for size in np.minimum(np.round(shape.fragments).astype(int), transcript):
         read, starts = min(50, size), np.arange(transcript - size + 1)
         mates = np.array([starts, starts + size - read])
         hits += list(((mates < offset + length) & (mates + read > offset)).any(axis=0))
@@ -91,16 +91,17 @@ def test_the_chance_of_a_hit_is_that_of_trying_every_start(transcript, length, p
 def test_em_reaches_the_optimum_that_a_general_solver_finds(seed):
     random = np.random.default_rng(seed)
     chances = random.uniform(0.02, 0.3, (9, 5)) * (random.random((9, 5)) < 0.6) + np.eye(9, 5) * 0.01
-    observed = random.poisson(chances @ random.uniform(0, 2000, 5)).astype(float)
+    background = random.uniform(0, 20 * seed, 9)
+    observed = random.poisson(chances @ random.uniform(0, 2000, 5) + background).astype(float)
     prior, gene, exposure = np.full(5, 0.3), np.array([0, 0, 0, 1, 1]), chances.sum(axis=0)
 
     def loss(logs):
         counts = np.exp(logs)
         within = counts / np.bincount(gene, counts * exposure)[gene]
-        return counts @ exposure - observed @ np.log(chances @ counts + 1e-12) - prior @ np.log(within)
+        return counts @ exposure - observed @ np.log(chances @ counts + background + 1e-12) - prior @ np.log(within)
 
     best = optimize.minimize(loss, np.full(5, 6.0))
-    found = _mixture.fit(chances, observed[None], prior, gene, np.ones((1, 5)))[0]
+    found = _mixture.fit(chances[None], observed[None], background[None], prior, gene, np.ones((1, 5)))[0]
     assert loss(np.log(found)) < best.fun + 1e-3
 
 

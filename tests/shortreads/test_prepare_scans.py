@@ -38,8 +38,8 @@ def test_stored_scans_are_input_and_are_versioned(sample, tmp_path, monkeypatch)
     assert scan_of(tmp_path / "other", path).fingerprint == first.fingerprint
     with pytest.raises(InputError, match="hold the same reads"):
         scan_of(tmp_path / "other", path, sample.bam)
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="is a scan of version 1"):
-        patch.setattr(stored, "VERSION", 2)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="is a scan of version 2"):
+        patch.setattr(stored, "VERSION", 1)
         scan_of(tmp_path / "other", path)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="truncated or damaged"):

@@ -12,8 +12,8 @@ cdef int MAX_ROUNDS = 300
 
 cdef class Model:
     cdef const int64_t[::1] offsets, isoform, gene
-    cdef const double[::1] chance, prior, observed
-    cdef double[::1] exposure, drawn, padded, gene_prior
+    cdef const double[::1] chance, prior, observed, background, exposure, gene_prior
+    cdef double[::1] drawn, padded
     cdef Py_ssize_t size, genes
 
     cdef double step(self, double *now, double *fresh, bint score) noexcept:
@@ -25,7 +25,7 @@ cdef class Model:
             fresh[t] = 0
         for f in range(self.observed.shape[0]):
             if self.observed[f] > 0:
-                expected = TINY
+                expected = TINY + self.background[f]
                 for k in range(self.offsets[f], self.offsets[f + 1]):
                     expected += self.chance[k] * now[self.isoform[k]]
                 ratio = self.observed[f] / expected
@@ -75,24 +75,31 @@ cdef class Model:
                 break
 
 
-def fit(chances, const double[:, ::1] observed, prior, const int64_t[::1] gene, start):
+def fit(chances, const double[:, ::1] observed, const double[:, ::1] background, prior, const int64_t[::1] gene, start):
     """Fragments per isoform (samples by isoforms) that best explain `observed` (samples by features).
 
-    A feature's count is Poisson with the mean chances @ fragments. `prior` holds reads that are added to each
-    isoform when its gene's reads are divided. `start` must be positive.
+    In each sample a feature's count is Poisson with the mean chances @ fragments + background. `prior` holds reads
+    that are added to each isoform when its gene's reads are divided. `start` must be positive.
     """
     cdef Model model = Model()
-    cdef Py_ssize_t s
-    feature, isoform = np.nonzero(chances)
-    model.offsets, model.isoform = feature.searchsorted(np.arange(len(chances) + 1)), isoform.copy()
-    model.chance, model.exposure = chances[feature, isoform], chances.sum(axis=0)
-    prior = prior * (np.asarray(model.exposure) > 0)
-    model.gene, model.prior, model.gene_prior = gene, prior, np.bincount(gene, prior)
-    model.size, model.genes = len(gene), len(model.gene_prior)
+    cdef Py_ssize_t s, t
+    feature, isoform = np.nonzero(chances.any(axis=0))
+    model.offsets, model.isoform = feature.searchsorted(np.arange(observed.shape[1] + 1)), isoform.copy()
+    exposure = chances.sum(axis=1)
+    cdef const double[:, ::1] values = np.ascontiguousarray(chances[:, feature, isoform])
+    cdef const double[:, ::1] exposures = np.ascontiguousarray(exposure)
+    cdef const double[:, ::1] priors = np.ascontiguousarray(prior * (exposure > 0))
+    model.gene, model.size, model.genes = gene, len(gene), np.max(gene) + 1
+    cdef double[::1] gene_prior = np.empty(model.genes)
+    model.gene_prior = gene_prior
     model.drawn, model.padded = np.empty((2, model.genes))
     result = np.array(start, float, order="C")
     cdef double[:, ::1] fragments = result, work = np.empty((4, model.size))
     for s in range(observed.shape[0]):
-        model.observed = observed[s]
+        model.observed, model.background = observed[s], background[s]
+        model.chance, model.exposure, model.prior = values[s], exposures[s], priors[s]
+        gene_prior[:] = 0
+        for t in range(model.size):
+            gene_prior[gene[t]] += priors[s, t]
         model.solve(&fragments[s, 0], &work[0, 0], &work[1, 0], &work[2, 0], &work[3, 0])
     return result

@@ -10,11 +10,12 @@ from scipy.special import pdtrc
 
 from lrsplice.model.coverage import OVERHANG, Coverage
 from lrsplice.model.scan import JunctionCounts, SampleScan, distinct_rows
-from lrsplice.quantify.short.windows import FragmentShape
+from lrsplice.quantify.short.windows import LONGEST_PAIR, FragmentShape, measured_fragments
 
 SEGMENT, JUNCTION, INTRON = range(3)
 KIND_CODE = {"segment": SEGMENT, "junction": JUNCTION, "intron": INTRON}
 PROBES = 8  # places at which an intron is looked at, its two ends among them
+ENOUGH_PAIRS = 20_000  # to measure fragment lengths
 
 STACK_P = 1e-7
 # Deep junctions are uneven far beyond Poisson. Judged by STACK_P alone they would lose reads, and shallow ones not.
@@ -86,6 +87,27 @@ class Library:
                 for whole, part in zip(counts, self._introns(coverage, stretches.table[introns], random), strict=True):
                     whole[introns] = part
         return counts
+
+    def measured_shape(self, exons: Stretches) -> FragmentShape:
+        """As `shape`, with the lengths of the pairs that lie within these stretches, where no intron can hide."""
+        lengths, pairs, shape = np.zeros(LONGEST_PAIR + 1), np.zeros(len(exons.table)), self.shape
+        if shape.fragments[0] == shape.fragments[-1]:  # single reads
+            return shape
+        for contig, rows in exons.rows.items():
+            if not len(rows) or not (coverage := self.scan.coverage(contig)):
+                continue
+            rows = rows[exons.table[rows, 0].argsort(kind="stable")]
+            start, end = exons.table[rows, :2].T
+            for track in coverage.tracks:
+                own = start.searchsorted(track.pairs.position, "right") - 1
+                inside = (own >= 0) & (track.pairs.position + track.pair_lengths <= end[own])
+                inside &= track.pair_lengths <= LONGEST_PAIR
+                lengths += np.bincount(track.pair_lengths[inside], track.pairs.count[inside], len(lengths))
+                pairs[rows] += np.bincount(own[inside], track.pairs.count[inside], len(rows))
+            if lengths.sum() >= ENOUGH_PAIRS:
+                break
+        fragments = measured_fragments(lengths, pairs, exons.table[:, 1] - exons.table[:, 0])
+        return replace(shape, fragments=fragments or shape.fragments)
 
     def _junctions(self, contig: str, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found, junction, by_position = self.junctions(contig)

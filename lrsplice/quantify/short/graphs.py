@@ -18,9 +18,9 @@ from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.graph import SpliceGraph
 from lrsplice.model.transcript import Junction, Transcript
 from lrsplice.quantify.disk import DiskMatrix
-from lrsplice.quantify.isoform_signal import Abundances
-from lrsplice.quantify.short.catalog import Catalog, Layout, estimate_abundances
-from lrsplice.quantify.short.counting import INTRON, KIND_CODE, Library, Stretches
+from lrsplice.quantify.short.catalog import Catalog, Layout
+from lrsplice.quantify.short.counting import INTRON, JUNCTION, KIND_CODE, Library, Stretches
+from lrsplice.quantify.short.fitting import Fitted, GeneEvidence, fit_catalog
 from lrsplice.quantify.short.novel import FEWEST_SEEN, BuildGroups, pooled_junctions, seen_junctions, without_edges
 from lrsplice.quantify.short.signal import ShortSignal
 from lrsplice.quantify.short.unlisted import retaining_stand_ins, retention_rates, stand_ins
@@ -42,6 +42,7 @@ class ShortReads:
     groups: BuildGroups
     de_novo: bool
     least_reads: int  # for a sample to vote for a junction, or for a retained intron
+    correct_bias: bool
     unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; found along the way
 
     def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
@@ -78,6 +79,7 @@ class ShortReads:
         graphs: list[SpliceGraph],
         layout: Layout | None,
         long_reads: np.ndarray,
+        genome: Genome | None,
         scratch: Path,
         executor: Executor,
     ) -> tuple[list[SpliceGraph], ShortSignal]:
@@ -87,21 +89,26 @@ class ShortReads:
         stored = [DiskMatrix.create(scratch / name, edges, samples) for name in ("reads", "variance")]
         results = executor.map(partial(_count_edges, stretches, stored, self.least_reads), enumerate(self.libraries))
         votes, pooled = np.zeros((edges, len(self.groups.needed)), np.int32), np.zeros(edges)
+        spliced = np.zeros(edges)
         for i, (retained, reads) in enumerate(track(results, "Counting reads", samples)):
             votes[retained, self.groups.member[i].argmax()] += 1
             pooled += np.nan_to_num(reads) * self.libraries[i].scan.has_coverage
+            spliced += np.nan_to_num(reads) * (stretches.table[:, 3] == JUNCTION)
         in_catalog = np.array([bool(isoforms) for graph in graphs for isoforms in graph.edge_isoforms], bool)
         # An intron whose bases are segments is in the graph whatever the reads say.
         kept = in_catalog | (stretches.table[:, 3] != INTRON) | self.groups.accept(votes) | _bridged(graphs)
         bounds = np.cumsum([len(graph.edges) for graph in graphs[:-1]], dtype=int)
-        own, abundances = np.split(kept, bounds), None
+        own, fitted = np.split(kept, bounds), None
         if layout:
             if self.de_novo and pooled.any():
                 self._add_retained(graphs, np.split(pooled, bounds), own)
-            abundances = self._abundances(layout, long_reads, scratch, executor)
+            tables = [table[keep] for table, keep in zip(np.split(stretches.table, bounds), own, strict=True)]
+            evidence = GeneEvidence(tables, np.maximum.reduceat(spliced, np.append(0, bounds)), long_reads)
+            layout = self._with_unlisted(layout)
+            fitted = fit_catalog(layout, self.libraries, evidence, genome, self.correct_bias, scratch, executor)
         graphs = [graph if keep.all() else without_edges(graph, keep) for graph, keep in zip(graphs, own, strict=True)]
-        shapes = [library.shape for library in self.libraries]
-        return graphs, ShortSignal(self._described(), shapes, stored[0], stored[1], np.flatnonzero(kept), abundances)
+        shapes = fitted.profiles.geometry if fitted else [library.shape for library in self.libraries]
+        return graphs, ShortSignal(self._described(fitted), shapes, stored[0], stored[1], np.flatnonzero(kept), fitted)
 
     def warn_if_mixed(self) -> None:
         tables = [library.scan.name for library in self.libraries if not library.scan.has_coverage]
@@ -119,7 +126,7 @@ class ShortReads:
             if found := retaining_stand_ins(graph, own_reads, own_rates, accepted, usual):
                 self.unlisted.setdefault(graph.gene_id, []).extend(found)
 
-    def _abundances(self, layout: Layout, long_reads: np.ndarray, scratch: Path, executor: Executor) -> Abundances:
+    def _with_unlisted(self, layout: Layout) -> Layout:
         if self.unlisted:
             layout = Layout(layout.catalog, layout.stranded, self.unlisted)
             log.info(
@@ -127,14 +134,9 @@ class ShortReads:
                 "shares of the others add up to less than 1.",
                 f"{len(self.unlisted):,}",
             )
-        features = Stretches.of((locus.contig, locus.features) for locus in layout.loci)
-        stored = DiskMatrix.create(scratch / "features", len(features.table), len(self.libraries))
-        counting = executor.map(partial(_count_features, features, stored), enumerate(self.libraries))
-        for _ in track(counting, "Counting for isoforms", len(self.libraries)):
-            pass
-        return estimate_abundances(layout, self.libraries, stored, long_reads, scratch, executor)
+        return layout
 
-    def _described(self) -> pd.DataFrame:
+    def _described(self, fitted: Fitted | None) -> pd.DataFrame:
         # Sizes must be in one unit, and a junction table does not know its fragments.
         aligned = all(library.scan.has_coverage for library in self.libraries)
         rows = {}
@@ -151,7 +153,16 @@ class ShortReads:
                 "kept": library.kept,
                 "scans": [{"fingerprint": file.info.fingerprint, "library": file.library} for file in scan.files],
             }
-        return pd.DataFrame.from_dict(rows, orient="index")
+        table = pd.DataFrame.from_dict(rows, orient="index")
+        if fitted:
+            profiles = fitted.profiles
+            lengths = pd.Series([round(shape.fragment) for shape in profiles.geometry], table.index)
+            table["fragment_length"] = lengths.where(table["fragment_length"].notna())
+            if self.correct_bias:
+                table["three_prime_bias"] = profiles.three_prime_bias.round(3) + 0
+                table["intronic_share"] = np.where(table["has_coverage"], profiles.unspliced.round(4), np.nan)
+                table["correction"] = fitted.corrections.size.round(4) if fitted.corrections else 0.0
+        return table
 
 
 def _stretches(graph: SpliceGraph) -> np.ndarray:
@@ -177,8 +188,3 @@ def _count_edges(
     for matrix, values in zip(stored, (counts.reads, counts.variance), strict=True):
         matrix.write_sample(sample, values)
     return np.flatnonzero(counts.throughout & (counts.reads >= least_reads)), counts.reads.astype(np.float32)
-
-
-def _count_features(stretches: Stretches, stored: DiskMatrix, task: tuple[int, Library]) -> None:
-    sample, library = task
-    stored.write_sample(sample, library.count(stretches).reads)

@@ -1,20 +1,20 @@
 """Isoform abundance from short reads: one robust fit to the pooled samples, then EM for each sample.
 
 The pooled fit learns how far each feature departs from what its isoforms predict, through uneven coverage, a wrong
-end or an isoform that the catalog lacks. Each sample is then fitted with those departures taken out. No step sees
-the samples' conditions.
+end or an isoform that the catalog lacks. Each sample is then fitted with those departures taken out, and with
+its own library's profile. No step sees the samples' conditions.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lrsplice.quantify.psi import shares
 from lrsplice.quantify.short import _mixture
-from lrsplice.quantify.short.loci import OUTER_BIN, IsoformGroup
-from lrsplice.quantify.short.windows import FragmentShape
+from lrsplice.quantify.short.loci import OUTER_BIN, IsoformGroup, Places, row_classes
+from lrsplice.quantify.short.profiles import Profiles
+from lrsplice.quantify.short.unspliced import gene_rates
 from lrsplice.store.blocks import event_totals
 
 FLAT_PRIOR = 0.1  # reads per isoform in the pooled fit
@@ -29,19 +29,6 @@ LEAST_SPREAD, DEEP, FEWEST_DEEP = 0.02, 100, 30
 VALUES_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True)
-class Cohort:
-    """The samples, in sets that have one shape and measure the same features."""
-
-    shapes: tuple[FragmentShape, ...]
-    members: tuple[np.ndarray, ...]
-    depth: np.ndarray  # per sample, in any unit
-
-    @property
-    def usual_shape(self) -> FragmentShape:
-        return max(zip(map(len, self.members), self.shapes, strict=True))[1]
-
-
 class Estimate(NamedTuple):
     """Isoforms by samples."""
 
@@ -54,118 +41,202 @@ class Estimate(NamedTuple):
 
 
 class LocusFit:
-    """`reads` is features by samples, and `long_reads` per isoform."""
+    """The pooled fit of a locus. `reads` is its stretches by samples, and `long_reads` per isoform.
 
-    def __init__(self, locus: IsoformGroup, cohort: Cohort, reads: np.ndarray, long_reads: np.ndarray) -> None:
-        self.locus, self.cohort, self.reads = locus, cohort, np.nan_to_num(reads)
-        self.chances = [
-            locus.chances(shape) * ~np.isnan(reads[:, members[:1]])
-            for shape, members in zip(cohort.shapes, cohort.members, strict=True)
-        ]
-        depths = [cohort.depth[members].sum() / cohort.depth.sum() for members in cohort.members]
-        self.weights = locus.weights(cohort.usual_shape)
-        self.design = self.weights[:, None] * sum(c * depth for c, depth in zip(self.chances, depths, strict=True))
+    pooled: fragments per isoform, over all samples.
+    molecules: isoforms by samples, if all samples had the same splicing.
+    mature, background: features by samples, the reads expected of those molecules and of unspliced RNA.
+    bias, belief: per feature, its reads over those expected, and how well it fits, from 0 to 1.
+    """
+
+    def __init__(
+        self,
+        locus: IsoformGroup,
+        profiles: Profiles,
+        reads: np.ndarray,
+        long_reads: np.ndarray,
+        spread: Sequence[float],
+    ) -> None:
+        self.locus, self.profiles, self.noise = locus, profiles, np.take(spread, locus.trust) ** 2
+        own, self._intronic = reads[: len(locus.features)], reads[len(locus.features) :]
+        self.reads, self._measured = np.nan_to_num(own), ~np.isnan(own)
+        self.chances, self.lengths = self._chances(profiles)
+        self.weights = locus.weights(profiles.usual_shape)
         self.observed = self.weights * self.reads.sum(axis=1)
-        seen = _within_genes(long_reads * self.design.sum(axis=0), locus.gene)
-        self.prior = FLAT_PRIOR + seen * np.minimum(np.bincount(locus.gene, long_reads), LONG_READ_PRIOR)[locus.gene]
+        self.background, self._rates = np.zeros(own.shape), np.zeros(own.shape[1])
+        self._pool(long_reads)
 
-    def pool(self, spread: Sequence[float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Pooled fragments per isoform; then per feature its bias, and how well it fits, from 0 to 1."""
-        noise = np.take(spread, self.locus.trust) ** 2
-        fragments = np.full((1, len(self.prior)), (self.observed.sum() + 1) / (self.design.sum() + 1e-9))
-        # Terminal exons count little at first: a misplaced TSS or poly(A) site could drive its isoform to zero.
-        belief, expected = np.where(self.locus.trust == OUTER_BIN, FIRST_BELIEF, 1), self.observed
-        for _ in range(ROUNDS):
-            weight = belief / (1 + noise * expected)
-            observed = (weight * self.observed)[None]
-            fragments = _mixture.fit(weight[:, None] * self.design, observed, self.prior, self.locus.gene, fragments)
-            expected = self.design @ fragments[0]
-            belief = np.minimum(1, (TAILS + 1) / (TAILS + self._misfit(expected, noise) ** 2))
-        return fragments[0], (self.observed + belief / noise) / (expected + belief / noise), belief
+    def unspliced(self, table: np.ndarray) -> np.ndarray:
+        """The reads that each sample's unspliced RNA leaves on the stretches of a `Stretches` table."""
+        if not self._rates.any():
+            return np.zeros((len(table), len(self._rates)))
+        return self._rates * self.profiles.unspliced_fragments(self.locus, table, self.molecules)
 
-    def departures(self, spread: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    def departures(self) -> tuple[np.ndarray, np.ndarray]:
         """The trust classes of the deep features, and their log ratios to the fit, scaled up for what it absorbed."""
-        expected = self.design @ self.pool(spread)[0]
-        deep = expected > DEEP
-        if (spare := deep.sum() - len(self.prior)) < 2:
+        deep = self._expected > DEEP
+        if (spare := deep.sum() - len(self.pooled)) < 2:
             return np.zeros(0, int), np.zeros(0)
-        return self.locus.trust[deep], np.log((self.observed[deep] + 1) / expected[deep]) * np.sqrt(deep.sum() / spare)
+        ratios = np.log((self.observed[deep] + 1) / self._expected[deep])
+        return self.locus.trust[deep], ratios * np.sqrt(deep.sum() / spare)
 
-    def estimate(self, spread: Sequence[float]) -> Estimate:
-        locus = self.locus
-        pooled, bias, belief = self.pool(spread)
+    def estimate(self) -> Estimate:
+        parts = []
+        for design, background, lengths, counts in self._fit_samples(self.chances, self.lengths, self.background):
+            pooled = self.molecules.sum(axis=1) * lengths
+            errors = sampling_errors(design, counts, pooled, lengths, self.locus.gene, background)
+            depth, share = gene_sums(counts.T, (counts / lengths).T, self.locus.gene)
+            fields = np.array([counts, counts / lengths, depth.T, share.T, *errors])
+            parts.append(np.where(design.any(axis=1), fields, np.nan).transpose(0, 2, 1))
+        return Estimate(*np.concatenate(parts, axis=2))
+
+    def uncorrected_shares(self) -> np.ndarray:
+        """Isoforms by samples, if all libraries are taken to have the same bias and no unspliced RNA."""
+        fits = self._fit_samples(*self._chances(self.profiles.levelled), 0 * self.background)
+        molecules = np.concatenate([counts / lengths for *_, lengths, counts in fits]).T
+        return gene_sums(molecules, molecules, self.locus.gene)[1]
+
+    def _chances(self, profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
+        """Entries by samples: the chance that a fragment of the isoform counts for the feature. Then isoforms by
+        samples: the fragments per molecule."""
+        locus, (feature, isoform, _) = self.locus, self.locus.entries
+        places = Places(*map(np.concatenate, zip(locus.whole_isoforms, locus.places, strict=True)))
+        whole, parts = np.split(profiles.fragments(locus, places), [len(locus.lengths)])
+        # Very short isoforms get a floor. It is the same factor in all libraries, so that they stay comparable.
+        usual = profiles.usual_shape
+        floor = usual.effective_length(locus.lengths) / usual.starts(locus.lengths)
+        return parts / whole[isoform] * self._measured[feature], whole * floor[:, None]
+
+    def _pool(self, long_reads: np.ndarray) -> None:
+        locus, gene = self.locus, self.locus.gene
+        levels = np.tile(self.reads.sum(axis=0) + 1e-3, (gene[-1] + 1, 1))  # genes by samples
+        design, division = self._pooled_design(levels)
+        seen = _within_genes(long_reads * design.sum(axis=0), gene)
+        prior = FLAT_PRIOR + seen * np.minimum(np.bincount(gene, long_reads), LONG_READ_PRIOR)[gene]
+        fragments = np.full((1, len(gene)), (self.observed.sum() + 1) / (design.sum() + 1e-9))
+        # Terminal exons count little at first: a misplaced TSS or poly(A) site could drive its isoform to zero.
+        belief, expected = np.where(locus.trust == OUTER_BIN, FIRST_BELIEF, 1), self.observed
+        background = 0 * expected
+        for step in range(ROUNDS):
+            weight = belief / (1 + self.noise * locus.parts * expected)
+            weighted = (weight[:, None] * design)[None], (weight * self.observed)[None], (weight * background)[None]
+            fragments = _mixture.fit(*weighted, prior, gene, fragments)
+            if step == ROUNDS - 1 or (step in (0, 2) and self.profiles.differ):
+                levels = self._divide(fragments[0], levels, division, weight * self.weights)
+                design, division = self._pooled_design(levels)
+                self.molecules = fragments.T * division / self.lengths
+                self._find_background()
+                background = self.weights * self.background.sum(axis=1)
+            expected = design @ fragments[0] + background
+            belief = np.minimum(1, (TAILS + 1) / (TAILS + self._misfit(expected) ** 2))
+        self.pooled, self.belief, self._expected = fragments[0], belief, expected
+        self.bias = (self.observed + belief / self.noise) / (expected + belief / self.noise)
+
+    @property
+    def mature(self) -> np.ndarray:
+        fragments = (self.molecules * self.lengths)[self.locus.entries[1]]
+        return np.add.reduceat(self.chances * fragments, self.locus.first_entries)
+
+    def _pooled_design(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Given each gene's level in each sample: the design for their sum, and each isoform's division over them."""
+        division = levels[self.locus.gene] * self.lengths
+        division /= division.sum(axis=1, keepdims=True)
+        chances = (self.chances * division[self.locus.entries[1]]).sum(axis=1)
+        return self.weights[:, None] * self.locus.spread(chances), division
+
+    def _divide(self, pooled: np.ndarray, levels: np.ndarray, division: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """One step of EM for the genes' levels in the samples."""
+        feature, isoform, _ = self.locus.entries
+        expected = self.chances * (pooled[:, None] * division)[isoform]
+        ratio = self.reads / (np.add.reduceat(expected, self.locus.first_entries) + self.background + 1e-12)
+        by_gene = (np.arange(len(levels))[:, None] == self.locus.gene[isoform]) * weight[feature]
+        return levels * (by_gene @ (expected * ratio[feature]) + 1e-6) / (by_gene @ expected + 1e-6)
+
+    def _find_background(self) -> None:
+        if (usual := self.profiles.unspliced).any():
+            expected = self.profiles.unspliced_fragments(self.locus, self.locus.stretches, self.molecules)
+            features, introns = np.split(expected, [len(self.reads)])
+            sample = np.tile(np.arange(len(usual)), len(introns))
+            self._rates = gene_rates(np.nan_to_num(self._intronic).ravel(), introns.ravel(), sample, usual)
+            self.background = self._rates * features
+
+    def _fit_samples(
+        self, chances: np.ndarray, lengths: np.ndarray, background: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """For some samples at a time, which are the first axis: their designs, backgrounds, lengths and fragments."""
+        locus, (feature, isoform, _), samples = self.locus, self.locus.entries, self.reads.shape[1]
         # Without this noise a long exon would outvote every junction.
-        noise = (SAMPLE_SPREAD * np.take(spread, locus.trust)) ** 2 * self.observed / self.reads.shape[1]
-        weights, merge = self.weights * belief / (1 + noise), merging(locus)
-        observed = np.ascontiguousarray(((merge * weights) @ self.reads).T)
-        result = Estimate(*np.full((len(Estimate._fields), len(pooled), len(observed)), np.nan))
-        for chances, shape, members in zip(self.chances, self.cohort.shapes, self.cohort.members, strict=True):
-            design = (merge * weights * bias) @ chances
-            exposure = design.sum(axis=0)
-            prior = POOLED_PRIOR * _within_genes(pooled * exposure, locus.gene)
-            start = (observed[members].sum(axis=1, keepdims=True) + 1) * (pooled + 1) / ((pooled + 1) @ exposure + 1e-9)
-            counts = _mixture.fit(design, observed[members], prior, locus.gene, start)
-            lengths = shape.effective_length(locus.lengths)
-            depth, share = gene_sums(counts.T, (counts / lengths).T, locus.gene)
-            parts = (
-                counts,
-                counts / lengths,
-                depth.T,
-                share.T,
-                *sampling_errors(design, counts, pooled, lengths, locus.gene),
-            )
-            for whole, part in zip(result, parts, strict=True):
-                whole[:, members] = np.where(exposure > 0, part, np.nan).T
-        return result
+        noise = SAMPLE_SPREAD**2 * self.noise * locus.parts * self.observed / samples
+        weights, classes = self.weights * self.belief / (1 + noise), row_classes(locus.holds)
+        merge = (np.arange(classes.max(initial=-1) + 1)[:, None] == classes) * weights
+        observed, background = (np.ascontiguousarray((merge @ values).T) for values in (self.reads, background))
+        cells, cell = len(merge) * len(lengths), classes[feature] * len(lengths) + isoform
+        scale = (weights * self.bias)[feature]
+        for rows in np.array_split(np.arange(samples), min(samples, 1 + samples * cells // VALUES_AT_ONCE)):
+            place = cell[:, None] + cells * np.arange(len(rows))
+            design = np.bincount(place.ravel(), (scale[:, None] * chances[:, rows]).ravel(), cells * len(rows))
+            design = design.astype(float).reshape(len(rows), len(merge), len(lengths))
+            own, exposure = lengths[:, rows].T, design.sum(axis=1)
+            usual = self.molecules.sum(axis=1) * own
+            prior = POOLED_PRIOR * _within_genes(usual * exposure, locus.gene)
+            start = (usual + 1) / (((usual + 1) * exposure).sum(axis=1, keepdims=True) + 1e-9)
+            start *= observed[rows].sum(axis=1, keepdims=True) + 1
+            counts = _mixture.fit(design, observed[rows], background[rows], prior, locus.gene, start)
+            yield design, background[rows], own, counts
 
-    def _misfit(self, expected: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    def _misfit(self, expected: np.ndarray) -> np.ndarray:
         """In standard errors, on the log scale where counts are large."""
-        return np.log((self.observed + 1) / (expected + 1)) / np.sqrt(noise + 2 / (self.observed + expected + 2))
+        variance = self.noise + 2 / (self.observed + expected + 2)
+        return np.log((self.observed + 1) / (expected + 1)) / np.sqrt(variance)
 
 
-def fitted_spread(fits: Sequence[LocusFit]) -> tuple[float, ...]:
+def fitted_spread(departures: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[float, ...]:
     """By trust class, the SD of the log bias that is typical of this study's features."""
-    spread: tuple[float, ...] = USUAL_SPREAD
-    for _ in range(2 if fits else 0):
-        trust, ratios = map(np.concatenate, zip(*(fit.departures(spread) for fit in fits), strict=True))
-        spread = tuple(
-            max(LEAST_SPREAD, 1.4826 * float(np.median(abs(own))))
-            if len(own := ratios[trust == i]) >= FEWEST_DEEP
-            else usual
-            for i, usual in enumerate(USUAL_SPREAD)
-        )
-    return spread
+    trust, ratios = map(np.concatenate, zip(*departures, strict=True))
+    spread = list(USUAL_SPREAD)
+    for i in range(len(spread)):
+        if len(own := ratios[trust == i]) >= FEWEST_DEEP:
+            spread[i] = max(LEAST_SPREAD, 1.4826 * float(np.median(abs(own))))
+    return tuple(spread)
 
 
 def merging(locus: IsoformGroup) -> np.ndarray:
     """Classes by features: those that the same isoforms hold are added up."""
-    numbers: dict[bytes, int] = {}
-    classes = [numbers.setdefault(row.tobytes(), len(numbers)) for row in locus.holds]
-    return 1.0 * (np.arange(len(numbers))[:, None] == np.array(classes, int))
+    classes = row_classes(locus.holds)
+    return 1.0 * (np.arange(classes.max(initial=-1) + 1)[:, None] == classes)
 
 
 def sampling_errors(
-    design: np.ndarray, counts: np.ndarray, pooled: np.ndarray, lengths: np.ndarray, gene: np.ndarray
+    design: np.ndarray,
+    counts: np.ndarray,
+    pooled: np.ndarray,
+    lengths: np.ndarray,
+    gene: np.ndarray,
+    background: np.ndarray | float = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples by isoforms: the SD of each share of a gene's molecules, and the variance of each count over itself.
 
     They come from the Fisher information, with half a read added to each isoform. The prior is as wide as the
     `pooled` counts make plausible, so that an isoform which one sample happens to put at zero is not certainly absent.
     Along what the reads cannot tell, the prior holds the estimate still: that is no sampling error.
+    `design`, `pooled` and `lengths` may be the same for all samples, or have them as their first axis.
     """
     size, same = len(gene), gene[:, None] == gene
-    usual = _within_genes(pooled, gene)
+    usual, lengths = (np.broadcast_to(values, counts.shape) for values in (_within_genes(pooled, gene), lengths))
+    design = np.broadcast_to(design, (len(counts), *design.shape[-2:]))
+    background = np.broadcast_to(background, design.shape[:2])
     share_sd, inflation = np.empty((2, *counts.shape))
-    for rows in np.array_split(np.arange(len(counts)), 1 + len(counts) * size * max(design.shape) // VALUES_AT_ONCE):
+    for rows in np.array_split(np.arange(len(counts)), 1 + counts.size * max(design.shape[1:]) // VALUES_AT_ONCE):
         padded = counts[rows] + 0.5
         total = padded @ same
-        plausible = np.maximum(padded, TOWARDS_POOL * total * usual)
-        relative = design * padded[:, None]  # derivatives by the log of each count
-        information = relative.transpose(0, 2, 1) / (relative.sum(axis=2)[:, None] + 1e-12) @ relative
+        plausible = np.maximum(padded, TOWARDS_POOL * total * usual[rows])
+        relative = design[rows] * padded[:, None]  # derivatives by the log of each count
+        expected = relative.sum(axis=2) + background[rows] + 1e-12
+        information = relative.transpose(0, 2, 1) / expected[:, None] @ relative
         stiffness = (POOLED_PRIOR * plausible / total + FLAT_PRIOR) * (padded / plausible) ** 2
         inverse = np.linalg.inv(information + stiffness[:, None] * np.eye(size))
         covariance = inverse @ information @ inverse
-        molecules = padded / lengths
+        molecules = padded / lengths[rows]
         share = molecules / (molecules @ same)
         slope = share[:, :, None] * (np.eye(size) - same * share[:, None])
         variance = (slope @ covariance * slope).sum(axis=2)
@@ -181,4 +252,5 @@ def gene_sums(counts: np.ndarray, molecules: np.ndarray, gene: np.ndarray) -> tu
 
 
 def _within_genes(values: np.ndarray, gene: np.ndarray) -> np.ndarray:
-    return values / (np.bincount(gene, values)[gene] + 1e-300)
+    """Isoforms are the last axis."""
+    return values / (values @ (gene[:, None] == gene) + 1e-300)

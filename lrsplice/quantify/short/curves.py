@@ -1,0 +1,134 @@
+"""Smooth curves of a library's bias, and the penalised regression that finds them.
+
+The logarithm of a fragment's chance to be sequenced is a sum of piecewise linear curves, each in one property of the
+fragment. A curve is kept only if the reads call for it, and is shrunk by as much as they leave in doubt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.sparse import csr_array
+
+SIZES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0, 8.0)  # that a curve's prior may have: the SD of its whole rise, in logs
+SMOOTHNESS = 6.0  # knots over which a curve's slope stays alike
+ROUNDS = 6
+OUTLIER = 2.0  # standard errors, beyond which a row counts ever less
+LEAST_DISPERSION = 0.02**2
+FEWEST_GENES = 30  # for their totals to say anything
+
+
+class Curve(NamedTuple):
+    knots: Sequence[float]
+    cost: float = 3.0  # the log Bayes factor that it needs to be kept
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A column for each piece of each curve, which rises from 0 to 1 along that piece."""
+
+    curves: tuple[Curve, ...]
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """Per column, its curve."""
+        return np.repeat(np.arange(len(self.curves)), [len(curve.knots) - 1 for curve in self.curves])
+
+    def __call__(self, properties: np.ndarray) -> np.ndarray:
+        """`properties` has a column per curve."""
+        low, width = self._pieces
+        columns = (properties[:, self.owner] - low) / width
+        return np.minimum(np.maximum(columns, 0, out=columns), 1, out=columns)
+
+    @cached_property
+    def prior_root(self) -> np.ndarray:
+        """The Cholesky factor of the columns' prior covariance, where every curve has the size 1."""
+        roots = []
+        for curve in self.curves:
+            rise, place = np.sqrt(np.diff(curve.knots)), np.arange(len(curve.knots) - 1)
+            covariance = np.outer(rise, rise) * np.exp(-abs(place[:, None] - place) / SMOOTHNESS)
+            roots.append(np.linalg.cholesky(covariance / covariance.sum()))
+        return block_diag(*roots)
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        low = np.concatenate([curve.knots[:-1] for curve in self.curves])
+        return low, np.concatenate([np.diff(curve.knots) for curve in self.curves])
+
+
+class Rows(NamedTuple):
+    """What is known of the rows of a regression, apart from their reads."""
+
+    columns: np.ndarray  # of a Basis
+    group: np.ndarray  # each has a level of its own, so only the differences within it count
+    weight: np.ndarray  # below 1 where rows count the same fragments
+    gene: np.ndarray | None = None  # if the genes' totals are to count too, as far as expression lets them
+
+
+def fit_curves(basis: Basis, rows: Rows, reads: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The coefficients under which `expected * exp(rows.columns @ coefficients)` follows `reads`."""
+    usable = np.flatnonzero((expected > 0) & np.isfinite(reads) & (rows.weight > 0))
+    whitened, group, weight = rows.columns[usable] @ basis.prior_root, rows.group[usable], rows.weight[usable]
+    reads, expected, solution = reads[usable], expected[usable], np.zeros(len(basis.owner))
+    within = _summing(group)
+    genes = None if rows.gene is None else _summing(rows.gene[usable])
+    for _ in range(ROUNDS if len(usable) > within.shape[0] else 0):
+        fitted = expected * np.exp(np.clip(whitened @ solution, -30, 30))
+        information, score = _normal_equations(whitened, within, weight, reads, fitted)
+        if genes is not None and (size := genes.shape[0]) >= FEWEST_GENES:
+            totals = genes @ (weight * fitted)
+            means = (genes * (weight * fitted)) @ whitened / totals[:, None]
+            more = _normal_equations(means, _summing(np.zeros(size)), np.ones(size), genes @ (weight * reads), totals)
+            information, score = information + more[0], score + more[1]
+        previous, solution = solution, _shrunk(basis, information, score + information @ solution)
+        if abs(solution - previous).max() < 0.01:
+            break
+    return basis.prior_root @ solution
+
+
+def _summing(group: np.ndarray) -> csr_array:
+    """The matrix that adds up the rows of each group."""
+    names, number = np.unique(group, return_inverse=True)
+    return csr_array((np.ones(len(group)), (number, np.arange(len(group)))), shape=(len(names), len(group)))
+
+
+def _normal_equations(
+    columns: np.ndarray, groups: csr_array, weight: np.ndarray, reads: np.ndarray, fitted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Information and score of a robust negative binomial regression, with the groups' levels taken out."""
+
+    def of_group(values: np.ndarray) -> np.ndarray:
+        return groups.T @ (groups @ values)
+
+    trust, sizes = weight, of_group(np.ones(len(reads)))
+    for _ in range(3):
+        mean = fitted * (of_group(trust * reads) + 1e-9) / (of_group(trust * fitted) + 1e-300) + 1e-12
+        # Squared log ratios, scaled up for the level that was fitted to them.
+        squares = np.log((reads + 0.5) / (mean + 0.5)) ** 2 * sizes / np.maximum(sizes - 1, 1)
+        deep = (sizes > 1) & (mean >= np.quantile(mean[sizes > 1], 0.75))
+        dispersion = max(LEAST_DISPERSION, float(np.median(squares[deep] / 0.455 - 1 / (mean[deep] + 0.5))))
+        misfit = squares / (dispersion + 2 / (reads + mean + 1))
+        trust = weight * np.minimum(1, OUTLIER**2 / (misfit + 1e-12)) / (1 + dispersion * mean)
+    precision = trust * mean
+    centred = columns - groups.T @ ((groups * precision) @ columns / (groups @ precision)[:, None])
+    return centred.T * precision @ centred, centred.T @ (trust * (reads - mean))
+
+
+def _shrunk(basis: Basis, information: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """The posterior mean, under the sizes of the curves that a greedy search finds likeliest."""
+    costs, identity = np.array([curve.cost for curve in basis.curves]), np.eye(len(score))
+    sizes = np.zeros(len(costs))
+    while True:
+        # The first candidate is the present one. Each of the others changes the size of one curve.
+        candidates = np.tile(sizes, (1 + len(sizes) * len(SIZES), 1))
+        candidates[np.arange(1, len(candidates)), np.arange(len(sizes)).repeat(len(SIZES))] = SIZES * len(sizes)
+        scale = candidates[:, basis.owner]
+        systems = identity + information * scale[:, :, None] * scale[:, None, :]
+        solutions = scale * np.linalg.solve(systems, (scale * score)[:, :, None])[:, :, 0]
+        evidence = (solutions @ score - np.linalg.slogdet(systems)[1]) / 2 - (candidates > 0) @ costs
+        if evidence.max() < evidence[0] + 0.01:
+            return solutions[0]
+        sizes = candidates[evidence.argmax()]

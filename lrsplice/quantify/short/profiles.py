@@ -1,0 +1,133 @@
+"""What each library makes of a molecule: its geometry, its bias along the molecule, and its unspliced RNA."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lrsplice.io.genome import Genome
+from lrsplice.quantify.short.curves import Basis, Curve
+from lrsplice.quantify.short.loci import IsoformGroup, Places
+from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape, Shapes
+
+_DISTANCES = (0, 100, 250, 500, 900, 1500, 2300, 3300, 4600, 6500, 10_000, 16_000)
+_FRACTIONS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+# A fragment's distance to the 3' end, its distance to the 5' end, its place as a fraction of the molecule, the
+# molecule's length, the fragment's GC content, and whether it must be aligned across a junction.
+BIAS = Basis(
+    (
+        Curve(_DISTANCES, cost=2.0),  # where curves fit alike, the commonest bias is the likeliest
+        Curve(_DISTANCES),
+        Curve(_FRACTIONS),
+        Curve((200, *_DISTANCES[3:]), cost=5.0),
+        Curve((0.25, 0.35, 0.42, 0.5, 0.58, 0.65, 0.75)),
+        Curve((0, 1)),
+    )
+)
+GC_CURVE = 4
+# Unspliced RNA, by the distance to the 3' end along the genome.
+UNSPLICED = Basis((Curve((0, 1000, 2000, 4000, 8000, 16_000, 40_000, 100_000, 300_000)),))
+STEP = 400  # bases between the places at which a stretch's bias is evaluated
+ALIKE = 0.03  # libraries whose lengths agree this well need no correction for them
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Every array has a column per library, and so has every answer."""
+
+    geometry: tuple[FragmentShape, ...]
+    bias: np.ndarray  # coefficients of BIAS
+    level: np.ndarray  # added to the log bias, so that it is 0 on average
+    unspliced: np.ndarray  # such molecules per mature one, in the usual gene
+    unspliced_bias: np.ndarray  # coefficients of UNSPLICED
+    genome: Genome | None = None  # without it, GC content is unknown
+
+    @classmethod
+    def unbiased(cls, geometry: tuple[FragmentShape, ...], genome: Genome | None = None) -> "Profiles":
+        bias, unspliced_bias = (np.zeros((len(basis.owner), len(geometry))) for basis in (BIAS, UNSPLICED))
+        return cls(geometry, bias, np.zeros(len(geometry)), np.zeros(len(geometry)), unspliced_bias, genome)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self.geometry)
+
+    @cached_property
+    def usual_shape(self) -> FragmentShape:
+        fragments = np.median([shape.fragments for shape in self.geometry], axis=0)
+        read = float(np.median([shape.read for shape in self.geometry]))
+        return FragmentShape(read, tuple(fragments.tolist()), min(shape.anchor for shape in self.geometry))
+
+    @cached_property
+    def levelled(self) -> "Profiles":
+        """Each library's own geometry, but the average bias and no unspliced RNA."""
+        bias, level = (np.broadcast_to(own.mean(axis=-1, keepdims=True), own.shape) for own in (self.bias, self.level))
+        return replace(self, bias=bias, level=level, unspliced=0 * self.unspliced)
+
+    @cached_property
+    def with_average(self) -> "Profiles":
+        """With one more library at the end: the average one, to which events are corrected."""
+        bias, level = np.c_[self.bias, self.bias.mean(axis=1)], np.append(self.level, self.level.mean())
+        return replace(Profiles.unbiased((*self.geometry, self.usual_shape), self.genome), bias=bias, level=level)
+
+    @cached_property
+    def differ_in_bias(self) -> bool:
+        return bool(np.ptp(self.bias, axis=1).any() or self.unspliced.any())
+
+    @cached_property
+    def differ(self) -> bool:
+        lengths = np.log([(shape.read, shape.fragment) for shape in self.geometry])
+        return self.differ_in_bias or bool((np.ptp(lengths, axis=0) > ALIKE).any())
+
+    @property
+    def three_prime_bias(self) -> np.ndarray:
+        """log2 of the coverage of a 2 kb RNA near its 3' end over that near its 5' end."""
+        near, far = BIAS(np.array([(250, 1500, 0.85, 2000, 0.5, 0), (1500, 250, 0.15, 2000, 0.5, 0)])) @ self.bias
+        return (near - far) / np.log(2)
+
+    def fragments(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+        """The fragments that count for each place, per molecule of its isoform."""
+        found = self.shapes.starts(places.offset, places.length, locus.lengths[places.isoform])
+        if self._biased and len(found):
+            columns, firsts, sizes = self._columns(locus, places, self._uses_gc)
+            found *= np.add.reduceat(np.exp(columns @ self.bias + self.level), firsts) / sizes[:, None]
+        return found
+
+    def mean_columns(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+        """For each place, the mean of BIAS over the fragments that count for it."""
+        columns, firsts, sizes = self._columns(locus, places, self.genome is not None)
+        return np.add.reduceat(columns, firsts) / sizes[:, None]
+
+    def unspliced_fragments(self, locus: IsoformGroup, table: np.ndarray, molecules: np.ndarray) -> np.ndarray:
+        """The fragments on the stretches of a `Stretches` table, if each molecule had an unspliced copy."""
+        covered, distance = locus.unspliced_places(table, molecules.sum(axis=1))
+        windows = self.shapes.windows(locus.counted_lengths(table))
+        return covered @ molecules * windows * np.exp(UNSPLICED(distance[:, None]) @ self.unspliced_bias)
+
+    @cached_property
+    def _biased(self) -> bool:
+        return bool(self.bias.any())
+
+    @cached_property
+    def _uses_gc(self) -> bool:
+        return bool(self.bias[BIAS.owner == GC_CURVE].any())
+
+    def _columns(self, locus: IsoformGroup, places: Places, gc: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """BIAS for evenly spaced fragments on each place; then each place's first row, and its number of rows."""
+        length = locus.lengths[places.isoform]
+        size = np.minimum(self.usual_shape.fragment, length)
+        low = np.maximum(places.offset - size, 0)
+        high = np.minimum(places.offset + np.maximum(places.length, 0), length - size)
+        sizes = ((high - low) // STEP + 1).astype(int)
+        firsts, own = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+        left = low[own] + (high - low)[own] * (np.arange(len(own)) - firsts[own] + 0.5) / sizes[own]
+        isoform, length, size = places.isoform[own], length[own], size[own]
+        last = length - size
+        properties = np.zeros((len(own), len(BIAS.curves)))
+        properties[:, 0] = np.where(locus.minus[isoform], left, last - left)
+        properties[:, 1] = last - properties[:, 0]
+        properties[:, 2] = (properties[:, 1] + size / 2) / length
+        properties[:, 3] = length
+        if gc and self.genome:
+            properties[:, GC_CURVE] = locus.gc_content(self.genome, isoform, left, size)
+        properties[:, 5] = places.length[own] == AT_A_JUNCTION
+        return BIAS(properties), firsts, sizes

@@ -1,0 +1,164 @@
+"""Estimating each library's profile from its reads on well-covered genes. No step sees the samples' conditions.
+
+Coverage is compared only between features that the same isoforms hold, which no change of splicing can move apart.
+What all libraries share is fitted to their sum, and each library's departure from it to its own reads.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lrsplice.quantify.disk import DiskMatrix
+from lrsplice.quantify.short.curves import Rows, fit_curves
+from lrsplice.quantify.short.isoforms import USUAL_SPREAD, LocusFit, fitted_spread
+from lrsplice.quantify.short.loci import IsoformGroup, row_classes
+from lrsplice.quantify.short.profiles import BIAS, UNSPLICED, Profiles
+from lrsplice.quantify.short.unspliced import gene_rates, usual_rate
+from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.progress import track
+
+LOCI_AT_ONCE = 50
+MINOR = 0.05  # an isoform with less of its gene's fragments does not set features apart
+LEAST_EXPLAINED = 0.8  # of a feature's reads, by the other isoforms
+
+
+class PilotLocus(NamedTuple):
+    locus: IsoformGroup
+    first_row: int  # of its stretches, in the matrix of reads
+    long_reads: np.ndarray
+
+
+class _Described(NamedTuple):
+    """Per stretch of a locus: its features, and then its stretches of intron."""
+
+    intronic: np.ndarray
+    columns: np.ndarray  # of BIAS
+    distance: np.ndarray  # to the 3' end, along the genome
+    group: np.ndarray
+    weight: np.ndarray
+    feature_bias: np.ndarray  # what all samples share, beyond the curves
+    pooled: np.ndarray  # reads of spliced RNA in all samples
+    pooled_expected: np.ndarray
+
+
+class _Locus(NamedTuple):
+    described: _Described
+    values: tuple[np.ndarray, ...]  # stretches by samples: reads, mature fragments expected, unspliced ones expected
+    departures: tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Pilot:
+    described: _Described
+    locus: np.ndarray
+    stored: tuple[DiskMatrix, ...]  # the `values` of the loci
+
+
+def estimate_profiles(
+    pilot: Sequence[PilotLocus], profiles: Profiles, reads: DiskMatrix, correct: bool, scratch: Path, executor: Executor
+) -> tuple[Profiles, tuple[float, ...]]:
+    """The libraries' profiles, and the spread of the features' biases. Without `correct`, only the second is fitted."""
+    spread: tuple[float, ...] = USUAL_SPREAD
+    shared, samples = np.zeros(len(BIAS.owner)), len(profiles.geometry)
+    # The first round takes the isoforms' abundances from unbiased libraries, so a second one follows.
+    for _ in range(2 if pilot else 0):
+        fitted, spread = _fit_pilot(pilot, profiles, reads, spread, scratch, executor)
+        if not correct:
+            continue
+        own = executor.map(partial(_fit_library, fitted, profiles, shared), range(samples))
+        departure, unspliced, unspliced_bias = (
+            np.array(parts).T for parts in zip(*track(own, "Profiling libraries", samples), strict=True)
+        )
+        described = fitted.described
+        rows = Rows(described.columns, described.group, described.weight)
+        shared = fit_curves(BIAS, rows, described.pooled, described.pooled_expected / np.exp(rows.columns @ shared))
+        bias = shared[:, None] + departure
+        counted = described.weight / max(described.weight.sum(), 1e-9)
+        level = -np.log([counted @ np.exp(rows.columns @ own) or 1 for own in bias.T])
+        profiles = replace(profiles, bias=bias, level=level, unspliced=unspliced, unspliced_bias=unspliced_bias)
+    return profiles, spread
+
+
+def _fit_pilot(
+    pilot: Sequence[PilotLocus],
+    profiles: Profiles,
+    reads: DiskMatrix,
+    spread: tuple[float, ...],
+    scratch: Path,
+    executor: Executor,
+) -> tuple[_Pilot, tuple[float, ...]]:
+    sizes = [len(own.locus.stretches) for own in pilot]
+    stored = tuple(DiskMatrix.create(scratch / f"pilot.{i}", sum(sizes), reads.samples) for i in range(3))
+    batches = [pilot[i : i + LOCI_AT_ONCE] for i in range(0, len(pilot), LOCI_AT_ONCE)]
+    described, departures, row = [], [], 0
+    for loci in executor.map(partial(_fit_loci, profiles, reads, spread), batches):
+        for i, matrix in enumerate(stored):
+            matrix.write_rows(row, np.concatenate([locus.values[i] for locus in loci]))
+        row += sum(len(locus.values[0]) for locus in loci)
+        described += [locus.described for locus in loci]
+        departures += [locus.departures for locus in loci]
+    joined, locus = _Described(*map(np.concatenate, zip(*described, strict=True))), np.arange(len(sizes)).repeat(sizes)
+    return _Pilot(joined._replace(group=locus << 32 | joined.group), locus, stored), fitted_spread(departures)
+
+
+def _fit_loci(
+    profiles: Profiles, reads: DiskMatrix, spread: Sequence[float], pilot: Sequence[PilotLocus]
+) -> list[_Locus]:
+    found = []
+    flat = replace(profiles, unspliced_bias=0 * profiles.unspliced_bias)
+    for locus, first_row, long_reads in pilot:
+        own = reads.read(first_row + np.arange(len(locus.stretches)))
+        fit = LocusFit(locus, profiles, own, long_reads, spread)
+        molecules, entries, rows = fit.molecules, locus.entries, locus.first_entries
+        by_entry = (fit.chances * fit.lengths[entries[1]]) * molecules.mean(axis=1)[entries[1], None]
+        expected, mixture = np.add.reduceat(by_entry, rows), by_entry.sum(axis=1)
+        mixture /= np.add.reduceat(mixture, rows)[entries[0]] + 1e-300
+        major = fit.pooled >= MINOR * np.bincount(locus.gene, fit.pooled)[locus.gene]
+        explained = np.add.reduceat(mixture * major[entries[1]], rows) >= LEAST_EXPLAINED
+        columns = np.add.reduceat(profiles.mean_columns(locus, locus.places) * mixture[:, None], rows)
+        per_feature = (
+            columns,
+            row_classes(locus.holds[:, major]),
+            fit.weights * explained,
+            fit.bias,
+            np.maximum(fit.reads.sum(axis=1) - fit.background.sum(axis=1), 0),
+            fit.mature.sum(axis=1),
+            expected,
+        )
+        columns, *others, expected = (_padded(values, len(own)) for values in per_feature)
+        distance = locus.unspliced_places(locus.stretches, molecules.sum(axis=1))[1]
+        described = _Described(np.arange(len(own)) >= len(rows), columns, distance, *others)
+        unspliced = flat.unspliced_fragments(locus, locus.stretches, molecules)
+        found.append(_Locus(described, (own, expected, unspliced), fit.departures()))
+    return found
+
+
+def _padded(values: np.ndarray, rows: int) -> np.ndarray:
+    padded = np.zeros((rows, *values.shape[1:]), values.dtype)
+    padded[: len(values)] = values
+    return padded
+
+
+def _fit_library(
+    pilot: _Pilot, profiles: Profiles, shared: np.ndarray, sample: int
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """A library's departure from the shared bias, its usual rate of unspliced RNA, and the bias of that."""
+    reads, expected, unspliced = (matrix.read_sample(sample) for matrix in pilot.stored)
+    described, introns = pilot.described, np.flatnonzero(pilot.described.intronic & np.isfinite(reads))
+    rate, unspliced_bias = 0.0, np.zeros(len(UNSPLICED.owner))
+    if reads[introns].any():
+        columns = UNSPLICED(described.distance[:, None])
+        # Genes differ in their unspliced RNA, so only the stretches of one gene are compared.
+        rows = Rows(columns[introns], pilot.locus[introns], np.ones(len(introns)))
+        unspliced_bias = fit_curves(UNSPLICED, rows, reads[introns], unspliced[introns])
+        unspliced *= np.exp(columns @ unspliced_bias)
+        rate = usual_rate(reads[introns], unspliced[introns])
+        rates = gene_rates(reads[introns], unspliced[introns], pilot.locus[introns], np.full(pilot.locus[-1] + 1, rate))
+        reads = np.maximum(reads - rates[pilot.locus] * unspliced, 0)
+    expected *= described.feature_bias / np.exp(described.columns @ (profiles.bias[:, sample] - shared))
+    rows = Rows(described.columns, described.group, described.weight, pilot.locus)
+    return fit_curves(BIAS, rows, reads, expected), rate, unspliced_bias * (rate > 0)
