@@ -12,6 +12,7 @@ from simulator import build_reference, transcript, write_short_bam
 from simulator.arrays import write_cel
 
 from lrsplice.differential.consequences import read_domains
+from lrsplice.discover.peaks import read_end_peaks
 from lrsplice.exchange.exports.formats import write_gff3
 from lrsplice.exchange.imports.conversion import import_result
 from lrsplice.exchange.imports.samples import read_groups
@@ -154,6 +155,9 @@ def _lists(folder: Path) -> list[Seed]:
     names = _table(folder / "protein.info.txt", "#string_protein_id preferred_name", "9606.P1 HBB", "9606.P2 HBA1")
     pathways = "Heme~uptake http://a HBB HBA1 FTL", "Repair none TP53 MDM2", "Iron none FTL FTH1 TFRC HBB"
     return [
+        *_seeds(
+            read_end_peaks, _table(folder / "cage.bed", "chr1 1000 1020 p1 30 + 1010 1011", "chr1 2100 2101 . 9 -")
+        ),
         *_seeds(read_domains, _table(folder / "domains.bed", *domains)),
         *_seeds(read_peaks, _table(folder / "peaks.bed", *peaks)),
         *_seeds(read_gmt, _table(folder / "pathways.gmt", *pathways)),

@@ -28,6 +28,8 @@ from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
     metavar="DIR",
     help="An earlier discovery or its GTF, whose genes and isoforms keep their identifiers. See changes.tsv.",
 )
+@click.option("--tss-peaks", type=options.PATH, metavar="BED", help="Known TSSs, as from CAGE.")
+@click.option("--polya-peaks", type=options.PATH, metavar="BED", help="Known poly(A) sites, as from 3' end sequencing.")
 @click.option(
     "--short",
     type=options.PATH,

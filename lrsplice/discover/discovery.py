@@ -21,6 +21,7 @@ from lrsplice.discover.output.earlier import EarlierCatalog
 from lrsplice.discover.output.parts import PARTS, join_parts, open_parts
 from lrsplice.discover.output.peptides import write_novel_peptides
 from lrsplice.discover.output.tables import TableWriter, Totals
+from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import bundles
 from lrsplice.io.annotation.lookup import GeneLookup
@@ -63,7 +64,11 @@ class _Job:
 
 
 @checked(ALIGNER, MAX_INTRON, SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
-@writes("discover", "reads genome annotation previous short", " ".join([*FILES, *PARTS, "summary.json"]))
+@writes(
+    "discover",
+    "reads genome annotation previous tss_peaks polya_peaks short",
+    " ".join([*FILES, *PARTS, "summary.json"]),
+)
 def discover(
     reads: Inputs,
     genome: Path | str,
@@ -72,6 +77,8 @@ def discover(
     annotation: Path | str | None = None,
     known_only: bool = False,
     previous: Path | str | None = None,
+    tss_peaks: Path | str | None = None,
+    polya_peaks: Path | str | None = None,
     short: Sequence[Path | str] = (),
     scans: Path | str | None = None,
     junction_format: JunctionFormat | None = JUNCTION_FORMAT.default,
@@ -93,6 +100,7 @@ def discover(
     aligner's index is kept between runs.
     An `annotation` rescues weak isoforms, and names and classifies all; with `known_only`, it is the catalog to count.
     `previous` is an earlier discovery, or its GTF, whose genes and isoforms keep their identifiers.
+    `tss_peaks` and `polya_peaks` are BED files, as from CAGE or 3' end sequencing, that speak for weak ends.
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
     `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
@@ -109,6 +117,7 @@ def discover(
         known, elsewhere = split_by_genome(Path(annotation), opened) if annotation else ([], [])
         genes = GeneLookup.store(known + elsewhere, scratch)
         del elsewhere
+        peaks = peaks_on_genome(tss_peaks, opened), peaks_on_genome(polya_peaks, opened)
         earlier = EarlierCatalog(read_on_genome(catalog_file(previous), opened)) if previous else None
         if not known_only:
             known.clear()  # workers look up what they need
@@ -128,7 +137,14 @@ def discover(
             settings=aligning,
         )
         job = _Job(
-            samples, opened, settings, scratch, Guides(genes, evidence), bool(annotation), fingerprints, known_only
+            samples,
+            opened,
+            settings,
+            scratch,
+            Guides(genes, evidence, *peaks),
+            bool(annotation),
+            fingerprints,
+            known_only,
         )
         batches = plan_batches(samples, opened.lengths)
         profile = _estimate_profile(job, batches, executor)

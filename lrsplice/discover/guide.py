@@ -24,6 +24,9 @@ class Guide:
     span: Interval = 0, 0
     known: Sequence[Transcript] = ()
     short: JunctionEvidence | None = None
+    # Peaks that the user gave: where a transcript would start or end, and the strand as 1 or -1.
+    tss: Sequence[tuple[int, int]] = ()
+    polya: Sequence[tuple[int, int]] = ()
 
     @cached_property
     def introns(self) -> dict[Interval, float]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lrsplice.discover.guide import Guide
+from lrsplice.discover.peaks import Peaks, boundaries
 from lrsplice.discover.reads import Reads
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.model.evidence import JunctionEvidence
@@ -20,6 +21,8 @@ COLUMNS = [column.name for column in fields(JunctionEvidence)]
 class Guides:
     genes: GeneLookup
     short: dict[str, Path]  # by contig
+    tss: Peaks
+    polya: Peaks
 
     @contextmanager
     def open(self) -> Iterator[Callable[[Reads], Guide]]:
@@ -31,7 +34,9 @@ class Guides:
         def guide(reads: Reads) -> Guide:
             span = reads.origin, reads.origin + len(reads.reference)
             short = evidence(reads.contig).within(*span) if reads.contig in self.short else None
-            return Guide(span, known(reads.contig, *span), short)
+            tss = boundaries(self.tss, reads.contig, *span, five_prime=True)
+            polya = boundaries(self.polya, reads.contig, *span, five_prime=False)
+            return Guide(span, known(reads.contig, *span), short, tss, polya)
 
         with self.genes.open() as known:
             yield guide

@@ -1,10 +1,34 @@
-"""Rows of BED12."""
+"""Rows of BED12, and of other BED files."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
 
 from lrsplice.io.annotation.repair import BadRow, Draft, checked_strand
 from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import one_based
+from lrsplice.runtime.errors import InputError
+
+T = TypeVar("T")
+
+
+def bed_rows(path: Path, noun: str, parse: Callable[[list[str]], T]) -> list[T]:
+    """What `parse` makes of each row, which it gets filled up to 12 cells. `noun` says what the rows are."""
+    from lrsplice.io.tables import read_table  # slow to import
+
+    rows: list[T] = []
+    for line, *cells in read_table(path, header=False).itertuples(name=None):
+        is_header = not rows and not any(cell[:1].isdecimal() for cell in cells[1:3])
+        if is_header or cells[0].startswith(("#", "track", "browser")):
+            continue
+        try:
+            rows.append(parse(cells + [""] * (12 - len(cells))))
+        except BadRow as error:
+            raise InputError(f"{path}, line {line}: {error}. Give the {noun} as BED, on the genome.") from error
+    if not rows:
+        raise InputError(f"{path} holds no {noun}. Give BED, in which each row begins with a contig, start and end.")
+    return rows
 
 
 def bed_draft(fields: list[str]) -> Draft:
