@@ -136,9 +136,9 @@ def share_reads(const int64_t[::1] offsets, const int32_t[::1] cell, const doubl
 def add_information(const int64_t[::1] offsets, const int32_t[::1] cell, const double[::1] chance,
                     const double[::1] reads, int64_t first, int64_t stop, const int32_t[::1] slot,
                     int64_t origin, double[:, :, ::1] information):
-    """Add to each sample's matrix the outer products of its reads' posteriors, over the rows first:stop of one gene.
+    """Add to each sample's matrix the outer products of its reads' posteriors, over the rows first:stop of one locus.
 
-    The gene's cells begin at `origin`, sample by sample. `slot` is each isoform's place in a matrix, or -1.
+    The locus's cells begin at `origin`, sample by sample. `slot` is each isoform's place in a matrix, or -1.
     """
     cdef int64_t r, j, k, sample, base, size = len(slot)
     cdef int a, b

@@ -14,10 +14,10 @@ from scipy import special
 from scipy.sparse import csr_array
 
 KNOTS = np.geomspace(200, 20_000, 14)  # nt; curves are of the natural logarithm of the yield, and linear in between
-# The sizes that each curve may have, with their prior chances. The data weigh them, which shrinks curves of few genes.
-SHARED_SIZES = {0.0: 0.4, 0.03: 0.15, 0.1: 0.15, 0.3: 0.15, 1.0: 0.15}
-BETWEEN_SIZES = {0.0: 0.9, 0.1: 0.05, 0.5: 0.05}
-WITHIN_SIZES = {0.0: 0.7, 0.1: 0.15, 0.5: 0.15}
+# The shared curve has one of these sizes and one of three shapes, or is flat. The data weigh the choices, so that
+# the curve is shrunk where genes are few, and bends only as far as they demand.
+SIZES, FLAT_CHANCE = (0.03, 0.1, 0.3, 1.0), 0.4
+OWN_SIZE, BETWEEN_CHANCE, WITHIN_CHANCE = 0.2, 0.1, 0.3  # of the two further curves, and that they exist
 BETWEEN_DISPERSION, WITHIN_DISPERSION = 0.02, 0.005  # of the steadiest genes; the others' are estimated
 PRIOR_READS, PRIOR_FREEDOM = 5, 2
 MOST_GENES, ROUNDS, LARGEST = 3000, 8, 4.0
@@ -133,21 +133,26 @@ def _basis(lengths: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(np.log(lengths), np.log(KNOTS), knot) for knot in np.eye(len(KNOTS))], axis=1)
 
 
-def _curve_prior() -> np.ndarray:
-    """The covariance of a curve of size 1: a power of the length, a loss per base, and any smooth departure."""
-    logs, kilobases = np.log(KNOTS / 2000), KNOTS / 1000 - 2
-    departure = np.exp(-0.5 * (np.subtract.outer(logs, logs) / 0.6) ** 2)
-    return np.outer(logs, logs) + np.outer(kilobases, kilobases) / 9 + departure / 2
+def _hypotheses() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each one's prior chance, its covariance of the shared curve, and that of the between and within curves."""
+    logs, bases = np.log(KNOTS / 2000), (KNOTS - 2000) / 3000
+    power, loss_per_base = np.outer(logs, logs), np.outer(bases, bases)
+    free = power + loss_per_base + np.exp(-0.5 * (np.subtract.outer(logs, logs) / 0.6) ** 2)
+    shapes = [size**2 * (shape + free / 1000) for size in SIZES for shape in (power, loss_per_base, free)]
+    shared = [(FLAT_CHANCE, 0 * free), *(((1 - FLAT_CHANCE) / len(shapes), shape) for shape in shapes)]
+    rows = []
+    for (chance, curve), between, within in product(shared, (0, 1), (0, 1)):
+        chance *= (1 - BETWEEN_CHANCE, BETWEEN_CHANCE)[between] * (1 - WITHIN_CHANCE, WITHIN_CHANCE)[within]
+        rows.append((chance, curve, np.tile(curve, (2, 2)) + np.kron(np.diag([between, within]), OWN_SIZE**2 * free)))
+    chances, curves, joint = map(np.array, zip(*rows, strict=True))
+    return chances, curves, joint
 
 
-_SIZES = np.array(list(product(SHARED_SIZES, BETWEEN_SIZES, WITHIN_SIZES)))
-_CHANCES = np.prod(list(product(SHARED_SIZES.values(), BETWEEN_SIZES.values(), WITHIN_SIZES.values())), axis=1)
-_CURVE = _curve_prior()
-_PRIORS = np.array([np.kron(shared**2 + np.diag(np.square(own)), _CURVE) for shared, *own in _SIZES])
+_CHANCES, _SHARED_PRIORS, _PRIORS = _hypotheses()
 
 
 def _posterior_curves(between: tuple[np.ndarray, ...], within: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-    """The shared curve, and its sums with the two others, averaged over the sizes that they may have."""
+    """The shared curve, and its sums with the two others, averaged over the hypotheses."""
     size, score = len(KNOTS), np.concatenate([between[1], within[1]])
     information = np.zeros((2 * size, 2 * size))
     information[:size, :size], information[size:, size:] = between[0], within[0]
@@ -155,5 +160,5 @@ def _posterior_curves(between: tuple[np.ndarray, ...], within: tuple[np.ndarray,
     pulls = np.linalg.solve(system, score[:, None])
     curves = (_PRIORS @ pulls)[:, :, 0]
     chances = special.softmax(np.log(_CHANCES) + (curves @ score - np.linalg.slogdet(system)[1]) / 2)
-    shared = _CURVE @ ((chances * _SIZES[:, 0] ** 2) @ (pulls[:, :size, 0] + pulls[:, size:, 0]))
+    shared = chances @ (_SHARED_PRIORS @ (pulls[:, :size] + pulls[:, size:]))[:, :, 0]
     return [shared, *np.split(chances @ curves, 2)]

@@ -1,4 +1,4 @@
-"""The assigned reads of a discovery folder, kept on disk gene by gene, and the catalog's isoforms that they fit."""
+"""The assigned reads of a discovery folder, kept on disk locus by locus, and the catalog's isoforms that they fit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Transcript
 from lrsplice.quantify.long._reads import fit_reads
 from lrsplice.quantify.short.catalog import Catalog
+from lrsplice.quantify.short.loci import loci as overlapping_genes
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.read_spans import read_spans
 from lrsplice.store.study import runs
@@ -40,33 +41,40 @@ class Fits(NamedTuple):
 
 @dataclass(frozen=True)
 class LongReads:
-    """Isoforms are numbered as in the catalog. After them come those of its genes that only the folder has."""
+    """A locus is a set of genes whose exons overlap. The catalog's isoforms are numbered locus by locus, and after
+    them come those of its genes that only the folder has."""
 
     path: Path
-    bounds: np.ndarray  # gene g has the reads bounds[g]:bounds[g + 1]
+    bounds: np.ndarray  # locus i has the reads bounds[i]:bounds[i + 1]
     isoform_bounds: np.ndarray  # and likewise the catalog's isoforms
-    gene: np.ndarray
+    rows: np.ndarray  # where each of those is in the catalog
+    locus: np.ndarray
     minus: np.ndarray
     exon_offsets: np.ndarray
     exons: np.ndarray
 
     @classmethod
     def store(cls, folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, scratch: Path) -> "LongReads":
-        isoforms, gene = _with_dropped_isoforms(folder, catalog)
+        loci = [locus.isoforms for locus in overlapping_genes(catalog.isoforms, stranded=True)]
+        rows, locus = np.concatenate(loci), np.arange(len(loci)).repeat([len(own) for own in loci])
+        dropped, siblings = _dropped_isoforms(folder, catalog)
+        isoforms = [*(catalog.isoforms[row] for row in rows), *dropped]
+        locus = np.append(locus, locus[rows.argsort()[siblings]])
         names, columns = pd.Index([t.id for t in isoforms]), pd.Index(samples)
-        unsorted, sizes = scratch / "long.unsorted", np.zeros(len(catalog.genes), np.int64)
+        unsorted, sizes = scratch / "long.unsorted", np.zeros(len(loci), np.int64)
         with unsorted.open("wb") as file:
             for table in read_spans(folder):
                 sample, isoform = _numbers(table["sample"], columns), _numbers(table["transcript_id"], names)
-                reads = np.rec.fromarrays([sample, isoform, zero_based(table["start"]), table["end"]], dtype=READ)
-                reads = reads[(sample >= 0) & (isoform >= 0)]
-                sizes += np.bincount(gene[reads["isoform"]], minlength=len(sizes))
+                every = np.rec.fromarrays([sample, isoform, zero_based(table["start"]), table["end"]], dtype=READ)
+                reads = every[(sample >= 0) & (isoform >= 0)]
+                sizes += np.bincount(locus[reads["isoform"]], minlength=len(sizes))
                 reads.tofile(file)
         stored = cls(
             path=scratch / "long.reads",
             bounds=np.append(0, sizes.cumsum()),
-            isoform_bounds=np.append(0, np.bincount(catalog.gene).cumsum()),
-            gene=gene,
+            isoform_bounds=np.cumsum([0, *map(len, loci)]),
+            rows=rows,
+            locus=locus,
             minus=np.array([t.strand == "-" for t in isoforms]),
             exon_offsets=np.cumsum([0, *(len(t.exons) for t in isoforms)]),
             exons=np.array([exon for t in isoforms for exon in t.exons], np.int64),
@@ -75,12 +83,12 @@ class LongReads:
         unsorted.unlink()
         return stored
 
-    def of_genes(self, first: int, stop: int) -> np.ndarray:
+    def of_loci(self, first: int, stop: int) -> np.ndarray:
         return np.memmap(self.path, READ, "r")[self.bounds[first] : self.bounds[stop]]
 
     def fits(self, reads: np.ndarray) -> Iterator[Fits]:
         """In pieces of bounded size."""
-        first, stop = (self.isoform_bounds[self.gene + side].astype(np.int32) for side in (0, 1))
+        first, stop = (self.isoform_bounds[self.locus + side].astype(np.int32) for side in (0, 1))
         for a, b in runs(np.append(0, (stop - first)[reads["isoform"]].cumsum()), AT_ONCE):
             piece = reads[a:b]
             spans = piece["isoform"].copy(), piece["start"].astype(np.int64), piece["end"].astype(np.int64)
@@ -95,21 +103,21 @@ class LongReads:
         ordered, free = np.memmap(self.path, READ, "w+", shape=max(1, self.bounds[-1])), self.bounds[:-1].copy()
         for done in range(0, self.bounds[-1], AT_ONCE):
             reads = np.fromfile(unsorted, READ, AT_ONCE, offset=done * READ.itemsize)
-            reads = reads[self.gene[reads["isoform"]].argsort(kind="stable")]
-            gene = self.gene[reads["isoform"]]
-            ordered[free[gene] + np.arange(len(gene)) - gene.searchsorted(gene)] = reads
-            free += np.bincount(gene, minlength=len(free))
+            reads = reads[self.locus[reads["isoform"]].argsort(kind="stable")]
+            locus = self.locus[reads["isoform"]]
+            ordered[free[locus] + np.arange(len(locus)) - locus.searchsorted(locus)] = reads
+            free += np.bincount(locus, minlength=len(free))
         ordered.flush()
 
 
-def _with_dropped_isoforms(folder: DiscoveryFolder, catalog: Catalog) -> tuple[list[Transcript], np.ndarray]:
-    """A truncated read that went to an isoform which the catalog leaves out may fit one that it keeps."""
+def _dropped_isoforms(folder: DiscoveryFolder, catalog: Catalog) -> tuple[list[Transcript], list[int]]:
+    """Those that the catalog leaves out, each with the row of one of its gene that it keeps and their reads may fit."""
     if len(folder.counts) == len(catalog.ids):
-        return catalog.isoforms, catalog.gene
+        return [], []
     rows = list(zip(folder.transcripts, catalog.ids.get_indexer([t.id for t in folder.transcripts]), strict=True))
-    genes = {t.gene_id: catalog.gene[row] for t, row in rows if row >= 0}
-    dropped = [t for t, row in rows if row < 0 and t.gene_id in genes]
-    return [*catalog.isoforms, *dropped], np.array([*catalog.gene, *(genes[t.gene_id] for t in dropped)])
+    kept = {t.gene_id: row for t, row in rows if row >= 0}
+    dropped = [t for t, row in rows if row < 0 and t.gene_id in kept]
+    return dropped, [kept[t.gene_id] for t in dropped]
 
 
 def _numbers(cells: pd.Series, names: pd.Index) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Each sample's reads per isoform, and how much of their information is lost because reads fit several isoforms."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from lrsplice.quantify.long.truncation import Truncation
 
 # A sample is given this many further reads, in the study's proportions. They decide only what its own reads cannot.
 PRIOR_READS = 0.5
-MOST_ISOFORMS = 200  # of a gene, the commonest, whose covariances are computed
+MOST_ISOFORMS = 200  # of a locus, the commonest, whose covariances are computed
 VALUES_AT_ONCE = 2_000_000
 LIKELIHOOD_STEP = 0.1  # reads whose log likelihoods round alike to this are one class
 
@@ -48,28 +49,28 @@ def _scrambled(numbers: np.ndarray) -> np.ndarray:
 
 
 class SharedReads:
-    """The EM's result for consecutive genes, of which gene g has the isoforms offsets[g]:offsets[g + 1].
+    """The EM's result for consecutive loci, of which locus i has the isoforms offsets[i]:offsets[i + 1].
 
-    pooled: each isoform's share of its gene's reads in the whole study.
+    pooled: each isoform's share of its locus's reads in the whole study.
     counts: reads by isoform and sample.
     """
 
     def __init__(self, classes: ReadClasses, offsets: np.ndarray, yields: np.ndarray) -> None:
         sizes, samples = np.diff(offsets), yields.shape[1]
-        gene, self._offsets = np.arange(len(sizes)).repeat(sizes), offsets
-        problem = gene[classes.likelihoods.indices[classes.likelihoods.indptr[:-1]]] * samples + classes.sample
+        locus, self._offsets = np.arange(len(sizes)).repeat(sizes), offsets
+        problem = locus[classes.likelihoods.indices[classes.likelihoods.indptr[:-1]]] * samples + classes.sample
         order = problem.argsort(kind="stable")
         rows, self._reads = classes.likelihoods[order], classes.reads[order]
         self._entries, isoform = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
         bounds = problem[order].searchsorted(np.arange(len(sizes) * samples + 1))
         self._rows = bounds[::samples].copy()
-        pooled = share_reads(self._entries, isoform, rows.data, self._reads, 1 / sizes[gene], self._rows, offsets)
-        self.pooled = pooled / np.bincount(gene, pooled)[gene]
+        pooled = share_reads(self._entries, isoform, rows.data, self._reads, 1 / sizes[locus], self._rows, offsets)
+        self.pooled = pooled / np.bincount(locus, pooled)[locus]
         centre = self.pooled[:, None] * yields
-        self._prior = PRIOR_READS * centre / np.add.reduceat(centre, offsets[:-1])[gene]
-        # The kernels see one cell per isoform and sample: gene by gene, and within a gene sample by sample.
-        first_cell = np.arange(len(gene)) + (samples - 1) * offsets[gene]
-        cells = first_cell[:, None] + sizes[gene, None] * np.arange(samples)
+        self._prior = PRIOR_READS * centre / np.add.reduceat(centre, offsets[:-1])[locus]
+        # The kernels see one cell per isoform and sample: locus by locus, and within a locus sample by sample.
+        first_cell = np.arange(len(locus)) + (samples - 1) * offsets[locus]
+        cells = first_cell[:, None] + sizes[locus, None] * np.arange(samples)
         row = np.arange(len(order)).repeat(np.diff(self._entries))
         self._cell, prior = cells[isoform, classes.sample[order][row]].astype(np.int32), np.empty(cells.size)
         prior[cells] = self._prior
@@ -83,31 +84,32 @@ class SharedReads:
     def informative(self, parts: csr_array, offsets: np.ndarray, wholes: csr_array) -> np.ndarray:
         """Ratios by samples: the share of their reads that is left once the doubt about each read's isoform is counted.
 
-        Ratio i divides the isoforms of wholes[i] into those of parts[offsets[i]:offsets[i + 1]]. Ratios lie within one
-        gene, and come gene by gene. One that has no isoforms counts as certain.
+        Ratio i divides the isoforms of wholes[i] into those of parts[offsets[i]:offsets[i + 1]]. Each lies within one
+        locus. One that has no isoforms counts as certain.
         """
         fitted, ratio = self.counts + self._prior, np.arange(len(offsets) - 1).repeat(np.diff(offsets))
         totals, inside = wholes @ fitted, parts @ fitted
         psi = inside / np.maximum(totals, 1e-300)[ratio]
         certain, excess = np.maximum(inside * (1 - psi), 0), np.zeros(psi.shape)
-        held = np.flatnonzero(np.diff(wholes.indptr)[ratio])
-        genes = self._offsets.searchsorted(wholes.indices[wholes.indptr[ratio[held]]], "right") - 1
-        starts = genes.searchsorted(np.arange(len(self._offsets)))
-        for gene in np.intersect1d(self._doubtful_genes(), genes).tolist():
-            rows = held[starts[gene] : starts[gene + 1]]
-            own = slice(*self._offsets[gene : gene + 2])
-            excess[rows] = self._excess(gene, _dense(parts, rows, own), _dense(wholes, ratio[rows], own), psi[rows])
+        held, doubtful = np.flatnonzero(np.diff(wholes.indptr)[ratio]), self._doubtful_loci()
+        loci = self._offsets.searchsorted(wholes.indices[wholes.indptr[ratio[held]]], "right") - 1
+        for a, b in pairwise(np.flatnonzero(np.diff(loci, prepend=-1, append=-1)).tolist()):
+            if (locus := loci[a]) not in doubtful:
+                continue
+            rows, own = held[a:b], slice(*self._offsets[locus : locus + 2])
+            excess[rows] = self._excess(locus, _dense(parts, rows, own), _dense(wholes, ratio[rows], own), psi[rows])
         certain, excess = (np.add.reduceat(values, offsets[:-1]) for values in (certain, np.maximum(excess, 0)))
         prior = wholes @ self._prior
         left = totals * (certain + 1e-12) / (certain + excess + 1e-12) - prior
         return np.clip((left + 1e-6) / (totals - prior + 1e-6), 1e-6, 1)
 
-    def _doubtful_genes(self) -> np.ndarray:
-        return np.unique(self._rows.searchsorted(np.flatnonzero(np.diff(self._entries) > 1), "right") - 1)
+    def _doubtful_loci(self) -> set[int]:
+        """Those with a read that fits several isoforms."""
+        return set((self._rows.searchsorted(np.flatnonzero(np.diff(self._entries) > 1), "right") - 1).tolist())
 
-    def _excess(self, gene: int, parts: np.ndarray, wholes: np.ndarray, psi: np.ndarray) -> np.ndarray:
+    def _excess(self, locus: int, parts: np.ndarray, wholes: np.ndarray, psi: np.ndarray) -> np.ndarray:
         """The variance of part - psi × whole, beyond what it would be if every read's isoform were known."""
-        (first, stop), samples = self._offsets[gene : gene + 2], psi.shape[1]
+        (first, stop), samples = self._offsets[locus : locus + 2], psi.shape[1]
         kept = np.argsort(-self.pooled[first:stop], kind="stable")[:MOST_ISOFORMS]
         slot, diagonal, excess = np.full(stop - first, -1, np.int32), np.arange(len(kept)), np.empty(psi.shape)
         slot[kept] = diagonal
@@ -117,8 +119,9 @@ class SharedReads:
             prior = self._prior[first + kept, low:high].T
             fitted = self.counts[first + kept, low:high].T + prior
             information = np.multiply(prior[:, :, None], np.eye(len(kept)), order="C")
-            rows, origin = self._bounds[gene * samples + np.array([low, high])], first * samples + low * len(slot)
-            add_information(self._entries, self._cell, self._chance, self._reads, *rows, slot, origin, information)
+            a, b = self._bounds[locus * samples + low], self._bounds[locus * samples + high]
+            origin = first * samples + low * len(slot)
+            add_information(self._entries, self._cell, self._chance, self._reads, a, b, slot, origin, information)
             covariance = fitted[:, :, None] * np.linalg.inv(information) * fitted[:, None, :]
             covariance[:, diagonal, diagonal] -= fitted
             slopes = parts[:, kept] - psi[:, low:high].T[:, :, None] * wholes[:, kept]

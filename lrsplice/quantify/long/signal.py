@@ -30,8 +30,8 @@ class LongSignal:
     reads: LongReads
     truncation: Truncation
     curves: np.ndarray | None  # of length preference, if it is corrected
-    gene_reads: DiskMatrix
-    gene_molecules: DiskMatrix  # on the scale of each sample's reads
+    lengths: np.ndarray  # of the isoforms, as `reads` numbers them
+    molecules: DiskMatrix  # by locus, on the scale of each sample's reads
     per_million: np.ndarray
 
     @classmethod
@@ -41,8 +41,8 @@ class LongSignal:
         """`counts` are the folder's, by the catalog's isoforms and the study's samples."""
         given, lengths = counts.to_numpy(), np.array([t.length for t in catalog.isoforms])
         reads = LongReads.store(folder, list(counts), catalog, scratch)
-        gene_reads = np.add.reduceat(given, reads.isoform_bounds[:-1])
-        truncation = fit_truncation(reads, given.sum(axis=1) + 0.5, gene_reads)
+        rows, firsts = reads.rows, reads.isoform_bounds[:-1]
+        truncation = fit_truncation(reads, given.sum(axis=1)[rows] + 0.5, np.add.reduceat(given[rows], firsts))
         libraries = pd.DataFrame({"library_size": counts.sum().round().astype(int)})
         libraries["full_length_share"] = truncation.reaching(2000).round(3)
         curves, molecules = None, given
@@ -53,25 +53,26 @@ class LongSignal:
             short, long = yields(curves, np.array([1000, 4000]))
             libraries["length_preference"] = np.log2(long / short).round(3)
             libraries["correction"] = _mean_change(given, molecules, catalog.gene).round(4)
-        stored = []
-        for name, values in ("reads", gene_reads), ("molecules", np.add.reduceat(molecules, reads.isoform_bounds[:-1])):
-            stored.append(DiskMatrix.create(scratch / f"long.gene_{name}", *values.shape))
-            stored[-1].write_rows(0, values)
-        return cls(libraries, reads, truncation, curves, stored[0], stored[1], 1e6 / given.sum(axis=0))
+        stored = DiskMatrix.create(scratch / "long.molecules", len(firsts), len(libraries))
+        stored.write_rows(0, np.add.reduceat(molecules[rows], firsts))
+        return cls(libraries, reads, truncation, curves, lengths[rows], stored, 1e6 / given.sum(axis=0))
 
     def matrices(self, genes: Genes) -> Matrices:
-        rows = range(genes.isoform_rows[0], genes.isoform_rows[-1] + 1)
-        first, stop = self.reads.gene[rows[0]], self.reads.gene[rows[-1]] + 1
-        offsets = self.reads.isoform_bounds[first : stop + 1] - rows.start
-        lengths = np.array([isoform.length for graph in genes.graphs for isoform in graph.isoforms])
-        even = np.ones((len(rows), len(self.libraries)))
-        favoured = even if self.curves is None else yields(self.curves, lengths)
-        classes = ReadClasses.of(self.reads.fits(self.reads.of_genes(first, stop)), self.truncation, rows)
-        block = _Block(genes, offsets, SharedReads(classes, offsets, favoured), self.per_million)
-        plain = block.matrices(even, self.gene_reads.read(np.arange(first, stop)))
+        reads, numbers = self.reads, self.reads.rows.argsort()[genes.isoform_rows]
+        first, stop = reads.locus[numbers].min(), reads.locus[numbers].max() + 1
+        rivals = range(reads.isoform_bounds[first], reads.isoform_bounds[stop])
+        offsets, own = reads.isoform_bounds[first : stop + 1] - rivals.start, numbers - rivals.start
+        even = np.ones((len(rivals), len(self.libraries)))
+        favoured = even if self.curves is None else yields(self.curves, self.lengths[rivals])
+        classes = ReadClasses.of(reads.fits(reads.of_loci(first, stop)), self.truncation, rivals)
+        shared = SharedReads(classes, offsets, favoured)
+        # Each locus keeps the molecules that were reckoned from discovery's counts, so that TPMs add up.
+        scale = self.molecules.read(np.arange(first, stop)) + 1e-6
+        scale /= np.add.reduceat(shared.counts / favoured, offsets[:-1]) + 1e-6
+        block = _Block(genes, shared, own, self.per_million)
         if self.curves is None:
-            return plain
-        corrected = block.matrices(favoured, self.gene_molecules.read(np.arange(first, stop)))
+            return block.matrices(scale.repeat(np.diff(offsets), axis=0))
+        corrected, plain = block.matrices(scale.repeat(np.diff(offsets), axis=0) / favoured), block.matrices(even)
         return corrected | {UNCORRECTED + name: plain[name] for name in TESTED}
 
 
@@ -100,21 +101,22 @@ class _Ratios:
 class _Block:
     """The matrices of consecutive genes, with or without the correction."""
 
-    def __init__(self, genes: Genes, offsets: np.ndarray, shared: SharedReads, per_million: np.ndarray) -> None:
-        self.genes, self.counts, self.per_million = genes, shared.counts, per_million
-        self.gene = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
-        size, alternatives = len(self.gene), genes.isoforms_of(genes.alternatives)
-        whole_genes = _summing(offsets)[self.gene]
-        self.isoforms = _Ratios(eye_array(size, format="csr"), np.arange(size + 1), whole_genes, shared)
+    def __init__(self, genes: Genes, shared: SharedReads, own: np.ndarray, per_million: np.ndarray) -> None:
+        """`own` says where the genes' isoforms are among those that shared the reads."""
+        self.genes, self.own, self.counts, self.per_million = genes, own, shared.counts[own], per_million
+        sizes = [len(graph.isoforms) for graph in genes.graphs]
+        self.gene = np.arange(len(sizes)).repeat(sizes)
+        isoforms = eye_array(len(shared.counts), format="csr")[own]
+        whole_genes = (_summing(np.cumsum([0, *sizes])) @ isoforms)[self.gene]
+        alternatives = genes.isoforms_of(genes.alternatives) @ isoforms
+        self.isoforms = _Ratios(isoforms, np.arange(len(own) + 1), whole_genes, shared)
         self.events = _Ratios(alternatives, genes.offsets, _summing(genes.offsets) @ alternatives, shared)
 
-    def matrices(self, favoured: np.ndarray, gene_molecules: np.ndarray) -> Matrices:
-        genes, counts = self.genes, self.counts
-        depth, share = gene_sums(counts, counts / favoured, self.gene)
-        molecules, totals = np.nan_to_num(share) * gene_molecules[self.gene], gene_molecules[self.gene]
-        relative = gene_sums(counts / favoured, counts, self.gene)[0]
-        per_read = (totals + 1e-6) / (relative + 1e-6) / favoured
-        trials = totals * self.isoforms.worth(per_read) * (depth > 0)
+    def matrices(self, per_read: np.ndarray) -> Matrices:
+        """`per_read` is the molecules that a read stands for, for each of the isoforms that shared the reads."""
+        genes, counts, molecules = self.genes, self.counts, self.counts * per_read[self.own]
+        depth, share = gene_sums(counts, molecules, self.gene)
+        trials = gene_sums(molecules, molecules, self.gene)[0] * self.isoforms.worth(per_read)
         padded = (share * trials + 0.5) / (trials + 1)
         share_sd, worth = np.sqrt(padded * (1 - padded) / (trials + 1)), self.events.worth(per_read)
         found = Estimate(counts, molecules, depth, share, share_sd, np.maximum(1, (depth + 1) / (trials + 1)))

@@ -73,7 +73,7 @@ class _Steps(NamedTuple):
 
 
 def fit_truncation(reads: LongReads, abundance: np.ndarray, counts: np.ndarray) -> Truncation:
-    """`abundance` weighs the isoforms that a read fits, and `counts` are the reads by gene and sample."""
+    """`abundance` weighs the isoforms that a read fits, and `counts` are the reads by locus and sample."""
     samples = counts.shape[1]
     pieces = list(reads.fits(_even_selection(reads, counts)))
     bases = np.zeros((samples, len(LENGTHS)))
@@ -83,7 +83,7 @@ def fit_truncation(reads: LongReads, abundance: np.ndarray, counts: np.ndarray) 
     model, steps = Truncation.usual(samples), [_Steps.of(fits) for fits in pieces]
     for _ in range(ROUNDS):
         tallies = [_expected_ends(model, *piece, abundance) for piece in zip(pieces, steps, strict=True)]
-        ends_5, ends_3, breaks_5, breaks_3, lengths = map(sum, zip(*tallies, strict=True))
+        ends_5, ends_3, breaks_5, breaks_3, lengths = (np.sum(own, axis=0) for own in zip(*tallies, strict=True))
         rates = _rates(breaks_5, bases, USUAL_RATE_5), _rates(breaks_3, lengths, USUAL_RATE_3)
         model = Truncation(_scatter(ends_5), _scatter(ends_3), *rates)
     return model
@@ -97,8 +97,8 @@ def _even_selection(reads: LongReads, counts: np.ndarray) -> np.ndarray:
         fits = np.minimum(counts, most).sum(axis=0) <= PROFILE_READS
         low, high = np.where(fits, most, low), np.where(fits, high, most)
     random, chosen = np.random.default_rng(0), []
-    for gene, own in enumerate(counts):
-        if len(some := reads.of_genes(gene, gene + 1)):
+    for locus, own in enumerate(counts):
+        if len(some := reads.of_loci(locus, locus + 1)):
             chosen.append(some[random.random(len(some)) * own[some["sample"]] < high[some["sample"]]])
     return np.concatenate(chosen)
 
