@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 @options.probes
 @click.option(
     "--guide/--no-guide",
-    default=True,
-    help="Let short reads guide discovery. Without, they validate it independently.",
+    default=None,
+    help="Let all short reads guide discovery, or none.  [default: half the samples; the others validate it]",
 )
 @options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real.")
 @options.correct_bias

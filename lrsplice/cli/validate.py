@@ -34,8 +34,11 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
         counts = ", ".join(f"{n:,} {verdict.replace('_', '-')}" for verdict, n in summary[kind].items())
         say(f"{kind.capitalize()}: {counts}.")
     if summary["validation_rate"] is not None:
+        basis = (
+            " (by held-out reads)" if summary["held_out"] else "" if summary["independent"] else " (not independent)"
+        )
         say(
-            f"Validation rate{'' if summary['independent'] else ' (not independent)'}: "
+            f"Validation rate{basis}: "
             f"{summary['validation_rate']:.1%} of multi-exon isoforms have every junction supported; "
             f"{summary['validation_rate_within_10nt']:.1%} have every junction seen within 10 nt."
         )

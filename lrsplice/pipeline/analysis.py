@@ -23,7 +23,7 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import contents_repr, only_warnings, overheard
-from lrsplice.runtime.options import checked, one_or_many
+from lrsplice.runtime.options import Flag, checked, one_or_many
 from lrsplice.runtime.output import described, scratch_folder
 from lrsplice.runtime.output_lock import OutputLock
 from lrsplice.runtime.record import place
@@ -49,7 +49,9 @@ class Analysis(NamedTuple):
         return contents_repr(self)
 
 
-@checked(MIN_CONFIDENCE, ALIGNER, MAX_INTRON, JUNCTION_FORMAT, MIN_READS, FDR, MIN_DELTA, STATISTIC)
+@checked(
+    Flag("guide", False), MIN_CONFIDENCE, ALIGNER, MAX_INTRON, JUNCTION_FORMAT, MIN_READS, FDR, MIN_DELTA, STATISTIC
+)
 @one_or_many
 def run(
     sheet: File | pd.DataFrame,
@@ -59,7 +61,7 @@ def run(
     annotation: File | None = None,
     isoforms: File | None = None,
     probes: Sequence[File] = (),
-    guide: bool = True,
+    guide: bool | None = None,
     min_confidence: float = MIN_CONFIDENCE.default,
     correct_bias: bool = True,
     test: bool = True,
@@ -92,8 +94,9 @@ def run(
 ) -> Analysis:
     """Take every step that the sheet allows, in the folder `out`. Steps that are up to date there are reused.
 
-    The catalog is `isoforms`, else what the long reads show, else `annotation`. Short reads guide discovery unless
-    `guide` is false. `compare` is the column to test, by default the obvious one. The keywords from `method` to
+    The catalog is `isoforms`, else what the long reads show, else `annotation`. The short reads of half the samples
+    guide discovery and the others validate it; `guide` makes that all or none.
+    `compare` is the column to test, by default the obvious one. The keywords from `method` to
     `domains` are those of `test`, but `method` may list several. `dry_run` checks and plans, and writes nothing.
     """
     changed = {name: value for name, value in locals().items() if not _is_default(name, value)}

@@ -45,7 +45,7 @@ class Planner:
     genome: Path | None  # indexed
     long_files: list[Path]
     scans: Path
-    guide: bool
+    guide: bool | None
     discovery_options: dict[str, Any]
     correct_bias: bool
     threads: int
@@ -70,12 +70,25 @@ class Planner:
     def _scanning(self) -> dict[str, Any]:
         return {"genome": self.genome, "scans": self.scans, "junction_format": self.inputs.junction_format}
 
+    @property
+    def _guiding_files(self) -> list[Path]:
+        """By default those of half the samples, so that the others can validate the result. Never the only ones."""
+        files, samples = self.inputs.files("short_reads"), self.inputs.sheet.files["short_reads"]
+        if self.guide is not None:
+            return files if self.guide else []
+        # The pattern ABBA BAAB halves groups alike, whether their names come in blocks or alternate.
+        held_out = (samples[name] for i, name in enumerate(sorted(samples)) if i.bit_count() % 2 == 0)
+        kept = {path.resolve() for paths in held_out for path in paths}
+        return [path for path in files if path.resolve() not in kept]
+
     def _discover(self) -> Step | None:
         inputs, reads = self.inputs, self.inputs.sheet.files["long_reads"]
         if not inputs.discovers:
             return None
-        short = inputs.files("short_reads") if self.guide else []
-        guides = " and ".join(["the annotation"] * bool(inputs.annotation) + ["the short reads"] * bool(short))
+        short = self._guiding_files
+        guides = " and ".join(
+            ["the annotation"] * bool(inputs.annotation) + [counted(len(short), "short-read file")] * bool(short)
+        )
         return self._step(
             discover,
             f"Find isoforms in the long reads of {counted(len(reads), 'sample')}{guides and ', guided by ' + guides}.",
@@ -92,9 +105,11 @@ class Planner:
         inputs, short = self.inputs, self.inputs.files("short_reads")
         if not short or not (inputs.discovers or inputs.isoforms):
             return None
-        caveat = " They guided discovery, so this is not independent; see --no-guide." * (
-            inputs.discovers and self.guide
-        )
+        caveat, guiding = "", len(self._guiding_files) * inputs.discovers
+        if guiding == len(short):
+            caveat = " They guided discovery, so this is not independent."
+        elif guiding:
+            caveat = f" The rates rest on the {len(short) - guiding:,} that did not guide discovery."
         text = f"Check the junctions against {counted(len(short), 'short-read file')}.{caveat}"
         return self._step(validate, text, gtf=self.catalog, short=short, annotation=inputs.annotation, **self._scanning)
 

@@ -155,6 +155,16 @@ def test_reads_that_guided_discovery_are_not_independent(sample, tmp_path, cli):
         (tmp_path / "out" / "validated.gtf").touch()
 
 
+def test_rates_rest_on_the_files_that_did_not_guide_discovery(tmp_path):
+    isoforms = [isoform("t0", FIRST, SECOND), isoform("t1", SKIPPING)]
+    guiding = write_star(tmp_path / "guiding.tab", {(*intron, 1): 60 for intron in (FIRST, SECOND, SKIPPING)})
+    other = write_star(tmp_path / "other.tab", {(*intron, 1): 50 for intron in (FIRST, SECOND)})
+    marks = {t.id: {"short_read_guided": scan_of(tmp_path, guiding).fingerprint} for t in isoforms}
+    result = validate(catalog_file(tmp_path / "found", isoforms, marks), [guiding, other], tmp_path / "out")
+    assert result.summary["independent"] and result.summary["validation_rate"] == 0.5
+    assert result.isoforms[["verdict", "independent"]].values.tolist() == [["supported", True], ["supported", False]]
+
+
 def test_threads_and_file_order_change_nothing(sample, tmp_path):
     star = write_star(tmp_path / "sj.tab", sample.counts, sample.contig)
     one = validate(sample.gtf, [sample.bam, star], tmp_path / "1")

@@ -94,7 +94,7 @@ def test_a_rerun_repeats_only_what_a_change_affects(project, caplog):
     Path("changed/results/short_dsr.notes").write_text("mine")
     assert redone(covariates="batch") == ["quantify", "test", "test", "modules", "report"]
     assert [path.name for path in Path("changed/results").glob("*dsr*")] == ["short_dsr.notes"]
-    assert redone(covariates="batch") == [] and "not independent" in Path("changed/report.html").read_text()
+    assert redone(covariates="batch") == []
 
     shutil.copy("data/treated3.fastq.gz", "data/moved.fastq.gz")
     sheet.iloc[1:].replace("treated3.fastq.gz", "moved.fastq.gz").to_csv("data/changed.tsv", sep="\t", index=False)

@@ -13,9 +13,10 @@ _COLOURS |= {"untestable": "grey", "mono exon": "grey"}
 
 def add_validation(report: Report, summary: dict[str, Any]) -> None:
     junctions, testable = summary["junctions"], summary["testable_junction_rate"]
-    total = sum(junctions.values())
+    held_out, total = summary.get("held_out"), sum(junctions.values())
     if testable is not None:
         which = "short reads" if summary["independent"] else "the short reads that guided discovery"
+        which = "held-out short reads" if held_out else which
         report.numbers.append((f"{testable:.1%}", f"of testable junctions are in {which}"))
     report.findings.append(
         f"Short reads support {junctions['supported']:,} of {counted(total, 'junction')}, and every junction of "
@@ -49,3 +50,6 @@ def add_validation(report: Report, summary: dict[str, Any]) -> None:
         f"{'' if summary['independent'] else ', of which some had guided discovery'}, with lrsplice "
         f"{summary['version']}."
     )
+    if held_out:
+        files = counted(len(held_out["files"]), "file")
+        report.methods.append(f"The rates of validation rest on the {files} that played no part in discovery.")

@@ -4,10 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lrsplice.catalog.validate.sequence import (
+    ContigSequence,
+    doubt_shift,
+    merge_slid_junctions,
+    reads_by_sequence,
+    with_misplaced_reads,
+)
 from lrsplice.catalog.validate.verdicts import CONDEMNING, Judgement, extra_junctions, judge_isoform, judge_junctions
 from lrsplice.io.genome import Genome
 from lrsplice.model.coordinates import one_based
-from lrsplice.model.evidence import Support, pool_evidence
+from lrsplice.model.evidence import ENOUGH, JunctionEvidence, Support, pool_evidence
+from lrsplice.model.long_reads import AlignedFile
 from lrsplice.model.scan import FileScan
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
 from lrsplice.model.transcript import Interval, Junction, Transcript
@@ -26,6 +34,7 @@ class ContigTask:
     annotated: frozenset[tuple[Interval, str]] | None
     genome: Genome | None
     genome_contig: str | None
+    alignments: Sequence[AlignedFile]  # those of `files` in which the bases of reads can be looked up
     min_reads: int
 
     @property
@@ -44,8 +53,7 @@ class ContigRows(NamedTuple):
 
 
 def contig_rows(task: ContigTask) -> ContigRows:
-    evidence = pool_evidence(task.files, task.contig)
-    judged = judge_junctions(task.transcripts, evidence, task.abundance) if task.transcripts else {}
+    evidence, judged = _judge(task)
     extra = extra_junctions(
         task.transcripts, evidence, task.min_reads, lambda intron: MOTIF_STRAND.get(task.motif(intron) or b"", ".")
     )
@@ -61,6 +69,22 @@ def contig_rows(task: ContigTask) -> ContigRows:
         [_isoform_row(task, transcript, judged) for transcript in task.transcripts],
         short_only,
     )
+
+
+def _judge(task: ContigTask) -> tuple[JunctionEvidence, dict[Junction, Judgement]]:
+    """The verdicts, and the evidence once reads have been given to the junctions that they spell."""
+    evidence, transcripts, aliases = pool_evidence(task.files, task.contig), task.transcripts, None
+    if not transcripts:
+        return evidence, {}
+    sequence = ContigSequence(task.genome, task.genome_contig) if task.genome and task.genome_contig else None
+    if sequence:
+        evidence, aliases = merge_slid_junctions(evidence, (i for t in transcripts for i in t.introns), sequence)
+    judged = judge_junctions(transcripts, evidence, task.abundance, aliases)
+    spelt = reads_by_sequence(judged, sequence, task.alignments) if sequence else {}
+    if (corrected := with_misplaced_reads(evidence, spelt, judged)) is not evidence:
+        judged = judge_junctions(transcripts, corrected, task.abundance, aliases)
+    seen = {junction for junction, reads in spelt.items() if sum(reads) >= ENOUGH}
+    return corrected, {j: found if j in seen else doubt_shift(j, found, sequence) for j, found in judged.items()}
 
 
 def _evidence(task: ContigTask, intron: Interval, strand: str, support: Support, shown_by: str) -> Row:

@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from lrsplice.runtime.messages import examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
+from lrsplice.shortreads.bases import indexed_alignments
 from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.shortreads.scans import pooled_scans
 from lrsplice.store import catalog_file
@@ -76,12 +77,13 @@ def validate(
         files = pooled_scans(
             paths, cache, executor, transcripts=transcripts, catalog=gtf, genome=opened, junction_format=junction_format
         )
-        guided = _guided(transcripts, attributes, guides, files)
+        guided, held_out = _guided(transcripts, attributes, guides, files)
         contigs = sorted({*by_contig, *(name for file in files for name in file.names)})
         _note_absent(gtf, by_contig, files)
         in_genome = match_contigs(contigs, list(opened.lengths), gtf, opened) if opened else {}
         annotated = _introns(reference, annotation, contigs)
-        tasks = (
+        alignments = {file.info.fingerprint: indexed_alignments(file, opened, scratch) for file in files if opened}
+        tasks = [
             ContigTask(
                 contig=contig,
                 files=files,
@@ -92,13 +94,26 @@ def validate(
                 annotated=frozenset(annotated[contig]) if annotation else None,
                 genome=opened,
                 genome_contig=in_genome.get(contig),
+                alignments=[],
                 min_reads=min_reads,
             )
             for contig in contigs
-        )
-        parts = list(track(executor.map(contig_rows, tasks), "Judging junctions", len(contigs), contigs.__getitem__))
-        tables = {name: validation_table(name, (r for part in parts for r in getattr(part, name))) for name in SCHEMAS}
-        summary = _summary(tables, files, len(guided), abundance is not None)
+        ]
+
+        def judged_by(chosen: Sequence[FileScan], stage: str) -> dict[str, pd.DataFrame]:
+            readable = [own for file in chosen if (own := alignments.get(file.info.fingerprint))]
+            rows = executor.map(contig_rows, (replace(task, files=chosen, alignments=readable) for task in tasks))
+            parts = list(track(rows, stage, len(contigs), contigs.__getitem__))
+            return {
+                name: validation_table(name, (r for part in parts for r in getattr(part, name))) for name in SCHEMAS
+            }
+
+        tables = rated = judged_by(files, "Judging junctions")
+        if held_out:
+            rated = judged_by(held_out, "Judging by the held-out reads")
+            for name in "junctions", "isoforms":
+                tables[name]["independent"] |= tables[name]["verdict"] == rated[name]["verdict"]
+        summary = _summary(tables, rated, files, held_out, len(guided), abundance is not None)
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
         _write_validated(folder / "validated.gtf", guides_header(guides), transcripts, attributes, tables["isoforms"])
@@ -136,8 +151,8 @@ def _guided(
     attributes: Mapping[str, Mapping[str, str]],
     guides: Mapping[str, str],
     files: Sequence[FileScan],
-) -> frozenset[str]:
-    """The transcripts that were discovered with the help of any of these files."""
+) -> tuple[frozenset[str], list[FileScan]]:
+    """The transcripts that were discovered with any of these files and, if there are such, the other files."""
     # The first half of a fingerprint is of the junction counts, which a table made from the same reads shares.
     given = {file.info.fingerprint.partition("-")[0]: file.info.source for file in files}
     marks = {t.id: attributes.get(t.id, {}).get(GUIDED, "") for t in transcripts}
@@ -152,16 +167,20 @@ def _guided(
         else:
             shared[mark] = given.keys() & {fingerprint.partition("-")[0] for fingerprint in listed.split(",")}
     guided = frozenset(name for name, mark in marks.items() if shared[mark])
-    if guided:
+    used = set().union(*shared.values())
+    held_out = [file for file in files if guided and file.info.fingerprint.partition("-")[0] not in used]
+    if held_out:
+        log.info("The rates rest on the %d of %d files that did not guide discovery.", len(held_out), len(files))
+    elif guided:
         log.warning(
             "This validation is not independent: %s isoforms were discovered with the help of %s. "
             "For a rate that can be quoted, validate with other short reads.",
             f"{len(guided):,}",
-            examples(sorted({given[part] for parts in shared.values() for part in parts})),
+            examples(sorted(given[part] for part in used)),
         )
     elif any(marks.values()):
         log.info("Other short reads guided discovery. The result is independent unless these were derived from them.")
-    return guided
+    return guided, held_out
 
 
 def _note_absent(gtf: Path, by_contig: Mapping[str, Sequence[Transcript]], files: Sequence[FileScan]) -> None:
@@ -182,27 +201,37 @@ def _introns(
 
 
 def _summary(
-    tables: Mapping[str, pd.DataFrame], files: Sequence[FileScan], guided: int, long_reads: bool
+    tables: Mapping[str, pd.DataFrame],
+    rated: Mapping[str, pd.DataFrame],
+    files: Sequence[FileScan],
+    held_out: Sequence[FileScan],
+    guided: int,
+    long_reads: bool,
 ) -> dict[str, Any]:
+    """The rates are those of the tables `rated`: by the held-out files if there are any, and else by all."""
+
     def rate(part: int, whole: int) -> float | None:
         return round(part / whole, 4) if whole else None
 
-    junctions = {verdict: int((tables["junctions"].verdict == verdict).sum()) for verdict in VERDICTS}
-    isoforms = {verdict: int((tables["isoforms"].verdict == verdict).sum()) for verdict in ISOFORM_VERDICTS}
+    def verdicts(own: Mapping[str, pd.DataFrame]) -> dict[str, dict[str, int]]:
+        kinds = {"junctions": VERDICTS, "isoforms": ISOFORM_VERDICTS}
+        return {name: {v: int((own[name].verdict == v).sum()) for v in kind} for name, kind in kinds.items()}
+
+    junctions, isoforms = verdicts(rated).values()
     total, spliced = len(tables["junctions"]), len(tables["isoforms"]) - isoforms["mono_exon"]
     classes = pd.concat([tables["junctions"]["class"], tables["short_only"]["class"]]).value_counts().sort_index()
     hidden = "contigs", "lengths"
     return {
         "version": VERSION,
-        "independent": not guided,
+        "independent": bool(held_out) or not guided,
         "guided_isoforms": guided,
         "used_long_read_counts": long_reads,
-        "junctions": junctions,
-        "isoforms": isoforms,
+        **verdicts(tables),
+        "held_out": {"files": [str(file.info) for file in held_out], **verdicts(rated)} if held_out else None,
         "junction_rate": rate(junctions["supported"], total),
         "testable_junction_rate": rate(junctions["supported"], total - junctions["untestable"]),
         "validation_rate": rate(isoforms["supported"], spliced),
-        "validation_rate_within_10nt": rate(int(tables["isoforms"].all_within_10nt.sum()), spliced),
+        "validation_rate_within_10nt": rate(int(rated["isoforms"].all_within_10nt.sum()), spliced),
         "short_only_junctions": len(tables["short_only"]),
         "classes": {name: int(count) for name, count in classes.items()},
         "short_reads": [

@@ -21,6 +21,7 @@ NEAR_SHARE = 0.6  # makes five reads against none a preference, as in a sign tes
 UNEXPLAINED_SHARE = 0.5
 STRAY_SHARE = 0.002  # of a junction's reads, misaligned by a few bases
 LEAK_SHARE, LEAK_READS = 0.1, 10  # stranded protocols put up to a tenth of the reads on the wrong strand
+MANY_JUNCTIONS = 1000  # among so many, the longest shows how long an intron the aligner allowed
 SHORTEST_EXON, SHORTEST_INTRON = 10, 21  # below these, aligners leave out the exon, or report a deletion
 
 
@@ -46,9 +47,15 @@ class Judgement:
 
 
 def judge_junctions(
-    transcripts: Sequence[Transcript], evidence: JunctionEvidence, long_reads: Mapping[str, float] | None = None
+    transcripts: Sequence[Transcript],
+    evidence: JunctionEvidence,
+    long_reads: Mapping[str, float] | None = None,
+    aliases: Mapping[Interval, Interval] | None = None,
 ) -> dict[Junction, Judgement]:
-    """Each junction of one contig's transcripts, in order. `long_reads` are the transcripts' abundances."""
+    """Each junction of one contig's transcripts, in order. `long_reads` are the transcripts' abundances.
+
+    `aliases` leads from an intron to another that spells the same RNA, and under which its reads are listed.
+    """
     containing: dict[Junction, list[Transcript]] = defaultdict(list)
     for transcript in transcripts:
         for junction in transcript.junctions:
@@ -60,10 +67,12 @@ def judge_junctions(
         (j.start, j.end, j.strand): sum((long_reads or {}).get(t.id, 0.0) for t in containing[j]) for j in junctions
     }
     strays = _strays(evidence, {(j.start, j.end) for j in junctions})
+    longest = (evidence.end - evidence.start).max() if len(evidence.start) >= MANY_JUNCTIONS else np.inf
     judged = {}
     for junction, passing, abundance in zip(junctions, isoforms, molecules, strict=True):
         _, start, end, strand = junction
-        support, own = evidence.support((start, end), strand), reads[start, end, strand]
+        intron = (aliases or {}).get((start, end), (start, end))
+        support, own = evidence.support(intron, strand), reads[start, end, strand]
         share = SOLE_SHARE if len(containing[junction]) >= passing else MINOR_SHARE
         rival = reads.get((*support.near, strand)) if support.near else None
         near_share = 1.0 if rival is None else NEAR_SHARE
@@ -76,6 +85,8 @@ def judge_junctions(
         )
         expected = max(support.expected(share), min(UNEXPLAINED_SHARE * unexplained, support.depth))
         verdict, reason = _verdict(junction, containing[junction], support, expected, near_share * support.near_reads)
+        if reason == "not_seen" and end - start > longest:
+            verdict, reason = "untestable", "long_intron"
         expected = max(expected, near_share * support.near_reads)
         judged[junction] = Judgement(
             verdict, reason, support, expected, tuple(containing[junction]), None if long_reads is None else own
