@@ -166,6 +166,21 @@ def quantify(
     return Study(out)
 
 
+def write_counted_study(
+    draft: Path, catalog: Catalog, signal: Signal, sheet: pd.DataFrame, info: Mapping[str, Any], executor: Executor
+) -> None:
+    """The study of long reads that are counted already, such as groups of cells. `sheet` holds the covariates."""
+    with (draft / "isoforms.gtf").open("w", encoding="utf-8") as stream:
+        write_gtf(stream, catalog.isoforms)
+    graphs, size = [build_graph(gene) for gene in catalog.genes.values()], len(catalog.isoforms)
+    writer, groups = StudyWriter(draft, {"long": signal.libraries}), BuildGroups.of(None, len(sheet), None)
+    blocks = list(_blocks(graphs, [""] * size, [True] * size, len(sheet)))
+    chunks = executor.map(partial(_chunk, {"long": signal}, groups, 0, False, None), blocks)
+    for chunk in track(chunks, "Finding PSI", len(blocks)):
+        writer.add(chunk)
+    writer.finish(sheet, {"options": {}, "novel_edges": {}, "unidentifiable_isoforms": 0, "genome": None, **info})
+
+
 def _check_needs(
     sheet: Sheet, given: Mapping[str, Any], catalog: bool, genome: bool, counted: bool, probes: bool
 ) -> None:

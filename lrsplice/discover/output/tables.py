@@ -9,6 +9,7 @@ import numpy as np
 
 from lrsplice.discover.bundle import Discovery, Isoform
 from lrsplice.discover.count.known import CatalogCount
+from lrsplice.discover.molecules.summary import LabelTally
 from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
 from lrsplice.discover.output.gene_reads import gene_of_reads
 from lrsplice.discover.output.parts import SEQUENCES
@@ -38,7 +39,10 @@ class Totals:
     entries: dict[str, Entry] = field(default_factory=dict)
     isoform_reads: dict[str, IsoformReads] = field(default_factory=dict)
 
+    labels: LabelTally = field(default_factory=LabelTally)
+
     def update(self, other: "Totals") -> None:
+        self.labels.update(other.labels)
         self.found.update(other.found)
         self.rejected.update(other.rejected)
         self.reads.update(other.reads)

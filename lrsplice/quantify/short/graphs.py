@@ -22,6 +22,7 @@ from lrsplice.quantify.short.catalog import Catalog, Layout
 from lrsplice.quantify.short.counting import INTRON, JUNCTION, KIND_CODE, Library, Stretches
 from lrsplice.quantify.short.fitting import Fitted, GeneEvidence, fit_catalog
 from lrsplice.quantify.short.novel import FEWEST_SEEN, BuildGroups, pooled_junctions, seen_junctions, without_edges
+from lrsplice.quantify.short.private import private_introns
 from lrsplice.quantify.short.signal import ShortSignal
 from lrsplice.quantify.short.unlisted import retaining_stand_ins, retention_rates, stand_ins
 from lrsplice.runtime.errors import InputError
@@ -90,8 +91,8 @@ class ShortReads:
         results = executor.map(partial(_count_edges, stretches, stored, self.least_reads), enumerate(self.libraries))
         votes, pooled = np.zeros((edges, len(self.groups.needed)), np.int32), np.zeros(edges)
         spliced = np.zeros(edges)
-        for i, (retained, reads) in enumerate(track(results, "Counting reads", samples)):
-            votes[retained, self.groups.member[i].argmax()] += 1
+        for i, (retained, private, reads) in enumerate(track(results, "Counting reads", samples)):
+            votes[retained, self.groups.member[i].argmax()] += 1 + self.groups.private_votes * private
             pooled += np.nan_to_num(reads) * self.libraries[i].scan.has_coverage
             spliced += np.nan_to_num(reads) * (stretches.table[:, 3] == JUNCTION)
         in_catalog = np.array([bool(isoforms) for graph in graphs for isoforms in graph.edge_isoforms], bool)
@@ -181,10 +182,11 @@ def _bridged(graphs: Sequence[SpliceGraph]) -> np.ndarray:
 
 def _count_edges(
     stretches: Stretches, stored: list[DiskMatrix], least_reads: int, task: tuple[int, Library]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Store one sample's counts. Return the edges that it votes for as retained introns, and its reads."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Store one sample's counts. Return the introns that it votes for, which of them it retains heavily, and reads."""
     sample, library = task
     counts = library.count(stretches)
     for matrix, values in zip(stored, (counts.reads, counts.variance), strict=True):
         matrix.write_sample(sample, values)
-    return np.flatnonzero(counts.throughout & (counts.reads >= least_reads)), counts.reads.astype(np.float32)
+    retained = np.flatnonzero(counts.throughout & (counts.reads >= least_reads))
+    return retained, private_introns(stretches, counts.reads)[retained], counts.reads.astype(np.float32)

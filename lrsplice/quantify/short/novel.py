@@ -15,6 +15,7 @@ from lrsplice.model.scan import distinct_rows, intron_keys
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Junction
 from lrsplice.quantify.short.counting import Library
+from lrsplice.quantify.short.private import private_junctions
 
 FEWEST_POSITIONS = 2
 FEWEST_SEEN = 2  # reads; junctions with one are most of a real sample's, and nearly all noise
@@ -22,15 +23,18 @@ LEAKAGE = 0.2  # a stranded library shows each junction on the wrong strand too,
 GROUP_SHARE, COHORT_SHARE = 0.5, 0.1
 STRANDS = {1: "+", -1: "-", 0: "."}
 
-Seen = dict[str, np.ndarray]  # by contig, rows of intron key, strand code, reads and whether they pass
+Seen = dict[
+    str, np.ndarray
+]  # by contig, rows of intron key, strand code, reads, whether they pass, and whether they would alone
 
 
 @dataclass(frozen=True)
 class BuildGroups:
-    """An edge is accepted if enough samples of any one group pass."""
+    """An edge is accepted if enough samples of any one group pass, or by default if one uses it heavily."""
 
     member: np.ndarray  # samples by groups
     needed: np.ndarray  # per group
+    private_votes: int  # added for a sample that uses the edge heavily: enough to accept it, or 0
 
     @classmethod
     def of(cls, labels: Sequence[str] | None, samples: int, least: float | None) -> "BuildGroups":
@@ -40,10 +44,12 @@ class BuildGroups:
         a minority condition is found without anyone looking at the conditions.
         """
         member = np.ones((samples, 1), int) if labels is None else 1 * (np.c_[labels] == np.unique(labels))
+        private_votes = samples if least is None else 0
         if least is None:
             least = GROUP_SHARE if labels is not None else max(1 + (samples > 3), ceil(COHORT_SHARE * samples))
         sizes = member.sum(axis=0)
-        return cls(member, np.ceil(np.round(least * sizes, 9)) if least < 1 else np.minimum(ceil(least), sizes))
+        needed = np.ceil(np.round(least * sizes, 9)) if least < 1 else np.minimum(ceil(least), sizes)
+        return cls(member, needed, private_votes)
 
     def accept(self, votes: np.ndarray) -> np.ndarray:
         """`votes` is edges by groups."""
@@ -61,7 +67,9 @@ def seen_junctions(least_reads: int, library: Library) -> Seen:
             enough &= np.bincount(junction, minlength=len(found)) >= FEWEST_POSITIONS
         strand = np.where(found.strand, found.strand, np.sign(found.hint))
         keys = intron_keys(found.start, found.end)
-        seen[contig] = np.c_[keys, strand, found.unique, found.unique >= least_reads][enough]
+        passes = found.unique >= least_reads
+        private = passes & private_junctions(found.start, found.end, found.unique)
+        seen[contig] = np.c_[keys, strand, found.unique, passes, private][enough]
     return seen
 
 
@@ -75,7 +83,7 @@ def pooled_junctions(
     tallies: dict[str, np.ndarray] = {}  # rows of key, strand, reads and the votes of each group
     for member, seen in zip(groups.member, samples, strict=True):
         for contig, rows in seen.items():
-            votes = np.c_[rows[:, :3], rows[:, 3:] * member]
+            votes = np.c_[rows[:, :3], (rows[:, 3:4] + groups.private_votes * rows[:, 4:]) * member]
             tallies[contig] = _added(tallies.get(contig, votes[:0]), votes)
     junctions, reads, accepted = [], [], []
     for contig, tally in sorted(tallies.items()):
@@ -84,7 +92,7 @@ def pooled_junctions(
         shared = np.isin(known[:, 0], unknown[:, 0])
         known[shared, 2:] += unknown[unknown[:, 0].searchsorted(known[shared, 0]), 2:]
         rows = np.vstack([known, unknown[~np.isin(unknown[:, 0], known[:, 0])]])
-        rows = rows[rows[:, 2] >= least_reads * groups.needed.min()]
+        rows = rows[(rows[:, 2] >= least_reads * groups.needed.min()) | groups.accept(rows[:, 3:])]
         accepted += groups.accept(rows[:, 3:]).tolist()
         for key, code, n in rows[:, :3].tolist():
             junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))

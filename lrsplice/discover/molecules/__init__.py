@@ -1,0 +1,1 @@
+"""From reads to molecules by their UMIs, and from molecules to cells and haplotypes."""

@@ -1,0 +1,83 @@
+"""Which UMIs of one cell at one locus are misreadings of others.
+
+A rare UMI near a commoner one is either a misread copy or another molecule that drew a similar UMI. The likelier
+of the two decides. Among the few molecules of one cell, that joins UMIs two edits apart. In a deep bulk gene, where
+neighbours abound by chance, it joins only single reads to well-copied molecules.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from math import lgamma, log
+
+import numpy as np
+from rapidfuzz.distance.Levenshtein import distance
+from rapidfuzz.process import extract
+
+MISREAD = 0.003  # the chance that a given base is read as a given other one, or is lost
+MOST_EDITS = 2
+INDEXED_FROM = 300  # distinct UMIs; fewer are compared with each other directly
+ENOUGH_TO_LEARN = 100  # distinct UMIs, to learn which bases each position takes
+MOST_RANDOM_BASES = 16  # longer UMIs hold fixed spacers
+
+
+def true_umis(reads: Mapping[str, int], copied_share: float) -> dict[str, str]:
+    """For each misread UMI, the UMI of its molecule.
+
+    `reads` counts the reads of each UMI. `copied_share` is the share of the library's reads that repeat a UMI: where
+    there are no exact copies, as in deduplicated reads, misread copies are no likelier.
+    """
+    ordered = sorted(sorted(reads), key=reads.__getitem__, reverse=True)
+    molecules: list[str] = []
+    index: dict[tuple[int, str], list[str]] | None = defaultdict(list) if len(ordered) >= INDEXED_FROM else None
+    corrected: dict[str, str] = {}
+    by_chance: dict[int, float] = {}
+    for umi in ordered:
+        others = molecules if index is None else _sharing_a_third(umi, index)
+        if near := extract(umi, others, scorer=distance, score_cutoff=MOST_EDITS, limit=None):
+            by_chance = by_chance or _log_chances(reads)
+            expected, source = max((reads[other] * MISREAD ** _edits(umi, other, n), other) for other, n, _ in near)
+            if reads[umi] * log(expected * copied_share) - lgamma(reads[umi] + 1) > by_chance[reads[umi]]:
+                corrected[umi] = source
+                continue
+        molecules.append(umi)
+        if index is not None:
+            for start, end in _thirds(umi):
+                index[start, umi[start:end]].append(umi)
+    return corrected
+
+
+def crowding(umis: Mapping[str, int]) -> float:
+    """The chance that a further molecule draws one of these UMIs again."""
+    length = Counter(map(len, umis)).most_common(1)[0][0]
+    usual = [umi for umi in umis if len(umi) == length]
+    if len(usual) < ENOUGH_TO_LEARN:
+        return len(umis) / 4.0 ** min(length, MOST_RANDOM_BASES)
+    bases = np.frombuffer("".join(usual).encode(), np.uint8).reshape(-1, length)
+    alike = [((np.bincount(column) / len(usual)) ** 2).sum() for column in bases.T]
+    return len(umis) * float(np.prod(alike))
+
+
+def _log_chances(reads: Mapping[str, int]) -> dict[int, float]:
+    """By number of reads: the log of the chance that a given UMI belongs to a molecule with so many."""
+    crowded = crowding(reads)
+    return {copies: log(crowded * umis / len(reads)) for copies, umis in Counter(reads.values()).items()}
+
+
+def _edits(umi: str, other: str, levenshtein: int) -> int:
+    """UMIs are cut to a fixed length, so one lost or added base also moves a base in or out at the end."""
+    shifted = levenshtein == 2 and min(distance(umi[:-1], other), distance(umi, other[:-1])) == 1
+    return levenshtein - shifted
+
+
+def _thirds(umi: str) -> list[tuple[int, int]]:
+    size = len(umi) // 3
+    return [(0, size), (size, 2 * size), (2 * size, 3 * size)]
+
+
+def _sharing_a_third(umi: str, index: Mapping[tuple[int, str], list[str]]) -> list[str]:
+    """Two edits leave one third of a UMI intact, though it may have moved by a base."""
+    found: list[str] = []
+    for start, end in {*_thirds(umi), *_thirds(umi + "N"), *_thirds(umi[1:])}:
+        for shift in (-1, 0, 1) if start else (0,):
+            found += index.get((start, umi[start + shift : end + shift]), ())
+    return found
