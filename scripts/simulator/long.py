@@ -44,6 +44,7 @@ class Read:
     exons: tuple[Interval, ...]  # the part of the source that it covers
     reverse: bool  # whether it reads along the genome's minus strand
     cigar: tuple[tuple[int, int], ...]  # the true alignment, with the tail clipped
+    tags: tuple[tuple[str, str | int], ...] = ()
 
 
 def draw_reads(
@@ -88,6 +89,8 @@ def write_long_bam(path: Path, reference: Reference, reads: Iterable[Read]) -> P
         record.query_qualities = bytes([read.quality]) * len(bases)
         if len(read.exons) > 1:
             record.set_tag("ts", "+" if read.reverse == (read.source.strand == "-") else "-", "A")
+        for tag, value in read.tags:
+            record.set_tag(tag, value)
         records.append(record)
     return write_sorted(path, header, records)
 
