@@ -65,6 +65,8 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
     )
     for category, n in sorted(summary["categories"].items(), key=lambda item: -item[1]):
         say(f"  {n:>11,} {n / summary['isoforms']:6.1%}  {category.replace('_', ' ')}")
+    if fusions := summary.get("fusions", {}).get("called"):
+        say(f"Fusions: {fusions:,}, in fusions.tsv.")
     say(f"Reads: {total:,}. Samples: {len(summary['samples'])}.")
     for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
         say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")

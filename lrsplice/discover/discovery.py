@@ -4,7 +4,7 @@ import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,11 @@ from typing import Any
 from lrsplice.discover.bundle import Discovery, DiscoverySettings
 from lrsplice.discover.count.known import CatalogCount
 from lrsplice.discover.estimate import Tally, fit_profile
+from lrsplice.discover.fusions.output import FUSION_FILES, write_fusions
+from lrsplice.discover.fusions.step import find_fusions
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
+from lrsplice.discover.left_out import leave_out
 from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
 from lrsplice.discover.output.catalog import FILES, NamedCatalog, write_catalog, write_changes, write_extended
 from lrsplice.discover.output.earlier import EarlierCatalog
@@ -67,7 +70,7 @@ class _Job:
 @writes(
     "discover",
     "reads genome annotation previous tss_peaks polya_peaks short",
-    " ".join([*FILES, *PARTS, "summary.json"]),
+    " ".join([*FILES, *PARTS, *FUSION_FILES, "summary.json"]),
 )
 def discover(
     reads: Inputs,
@@ -104,7 +107,7 @@ def discover(
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
     `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
-    The folder has `summary`, and the DataFrames `isoforms`, `counts`, `rejected` and `introns`.
+    The folder has `summary`, and the DataFrames `isoforms`, `counts`, `fusions`, `rejected` and `introns`.
     """
     if known_only and not annotation:
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
@@ -149,15 +152,23 @@ def discover(
         batches = plan_batches(samples, opened.lengths)
         profile = _estimate_profile(job, batches, executor)
         # The last task has no regions: it lists the reads that lie in none.
-        results = executor.map(partial(_run_batch, job, profile), enumerate([*batches, []]))
+        results = executor.map(
+            partial(_run_batch, job, profile), [(i, own, ()) for i, own in enumerate([*batches, []])]
+        )
         places = [str(batch[0]) for batch in batches] + ["unmapped reads"]
         parts = list(track(results, "Finding isoforms", len(places), places.__getitem__))
+        fusions, fused = find_fusions(parts, known, genes, samples, opened, executor)
+        again = executor.map(partial(_run_batch, job, profile), [(i, batches[i], own) for i, own in fused.items()])
+        for number, part in zip(fused, track(again, "Setting fusion reads apart", len(fused)), strict=True):
+            parts[number] = part
         totals, catalog = _write_outputs(job, parts, known, earlier, folder, executor)
         if tag_reads:
             from lrsplice.discover.output.tagged_reads import write_tagged_reads  # slow to import
 
             write_tagged_reads(samples, folder, scratch, executor)
         summary = _summary(job, profile, totals, catalog)
+        names = [sample.name for sample in samples]
+        summary["fusions"] = write_fusions(fusions, catalog.transcripts, genes, opened, names, folder)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         if report:
             from lrsplice.discover.report import discovery_report  # slow to import
@@ -205,17 +216,22 @@ def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
     return tally
 
 
-def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region]]) -> Totals:
-    number, regions = batch
+def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Collection[tuple[int, str]]]) -> Totals:
+    number, regions, fused = batch
     method = CatalogCount if job.known_only else Discovery
     with open_parts(job.parts, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
         writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
         for region in regions:
             excluded: list[Alignment] = []
-            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
+            for bundle in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
+                reads, uncounted = leave_out(bundle, fused)
+                writer.add_uncounted(uncounted)
+                if not len(reads):
+                    continue
                 guide = guide_for(reads)
                 reads.reach(guide.introns, job.genome)
-                writer.add(method(reads, profile, job.settings, guide))
+                writer.add(discovery := method(reads, profile, job.settings, guide))
+                writer.totals.joins.add(discovery, job.samples)
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
             for index, sample in enumerate(job.samples):

@@ -121,6 +121,20 @@ INTRONS = Table(
     | {"confidence": ".3f", "verdict": TEXT},
     required=(*_PLACE, "aligned_reads", "verdict"),
 )
+_BREAKPOINTS = {
+    f"{name}_{end}": form
+    for end in ("5p", "3p")
+    for name, form in {"name": TEXT, "contig": TEXT, "position": WHOLE, "strand": TEXT}.items()
+}
+_PARTNERS = {"gene_5p": TEXT, "gene_3p": TEXT, "reads": WHOLE}
+FUSIONS = Table(
+    "fusions.tsv",
+    {**_PARTNERS, "fusion_id": TEXT, **_BREAKPOINTS, "breakpoints": TEXT, "frame": TEXT}
+    | {"normal_reads_5p": WHOLE, "normal_reads_3p": WHOLE, "exons_5p": TEXT, "exons_3p": TEXT},
+    required=tuple(_PARTNERS),
+    per_sample=WHOLE,
+)
+REJECTED_FUSIONS = Table("rejected_fusions.tsv", {**_PARTNERS, "reason": TEXT, **_BREAKPOINTS})
 TABLES = {table.file: table for table in (ISOFORMS, COUNTS, ASSIGNMENTS, REJECTED, INTRONS)}
 
 
@@ -173,6 +187,11 @@ class DiscoveryFolder:
     @cached_property
     def isoforms(self) -> pd.DataFrame:
         return self._table(ISOFORMS)
+
+    @cached_property
+    def fusions(self) -> pd.DataFrame:
+        """Those with most reads first."""
+        return self._table(FUSIONS)
 
     @cached_property
     def rejected(self) -> pd.DataFrame:

@@ -2,8 +2,9 @@
 
 import pysam
 import pytest
-from tiny_reads import fasta_text, fastq_text, mrna, record, reverse, write
+from tiny_reads import fasta_text, fastq_text, mrna, record, reverse, write, write_bam
 
+from lrsplice import api
 from lrsplice.io.genome import open_genome
 from lrsplice.longreads.samples import check_samples, prepare_samples
 from lrsplice.runtime.errors import InputError
@@ -129,3 +130,11 @@ def test_reads_that_are_not_one_molecule_each_are_refused(tmp_path, samples, nam
 def test_a_long_broken_tail_is_no_array(tmp_path, genome):
     reads = {f"r{i}": mrna() + ("A" * 25 + "G") * 14 for i in range(9)}
     assert list(check_samples([write(tmp_path / "x.fq", fastq_text(reads))], genome, tmp_path)) == ["x"]
+
+
+def test_a_duplex_read_and_its_parents_are_one_molecule(tmp_path, genome):
+    names = [name for i in range(6) for name in (f"t{i}", f"c{i}", f"t{i};c{i}")] + ["alone", "lost;parents"]
+    unaligned = write(tmp_path / "a.fq", fastq_text(dict.fromkeys(names, mrna())))
+    for path in unaligned, write_bam(tmp_path / "b.bam", map(record, names)):
+        found = api.discover([path], genome.path, tmp_path / path.stem, report=False)
+        assert found.summary["reads"] == {"assigned": 8, "duplex_parent": 12}

@@ -9,6 +9,7 @@ import numpy as np
 
 from lrsplice.discover.bundle import Discovery, Isoform
 from lrsplice.discover.count.known import CatalogCount
+from lrsplice.discover.fusions.collect import BatchJoins
 from lrsplice.discover.molecules.summary import LabelTally
 from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
 from lrsplice.discover.output.gene_reads import gene_of_reads
@@ -38,6 +39,7 @@ class Totals:
     # By the identifier that discovery gave. A transcript of a given catalog may have reads in several bundles.
     entries: dict[str, Entry] = field(default_factory=dict)
     isoform_reads: dict[str, IsoformReads] = field(default_factory=dict)
+    joins: BatchJoins = field(default_factory=BatchJoins)  # these stay with their batch
 
     labels: LabelTally = field(default_factory=LabelTally)
 

@@ -1,0 +1,233 @@
+"""Deciding which recurrent joins are fusions."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+from lrsplice.discover.fusions import parameters as p
+from lrsplice.discover.fusions.breakpoints import Breakpoint, Cluster, place, recurrent_clusters
+from lrsplice.discover.fusions.joins import Join, ReadKey, Side, molecule_of
+from lrsplice.discover.fusions.neighbours import relation
+from lrsplice.discover.fusions.partners import Partner, resembles, shows_breakpoint, splice_site_distance
+from lrsplice.io.annotation.lookup import GeneLookup
+from lrsplice.io.genome import Genome
+from lrsplice.longreads.parts import PartSource, open_parts
+from lrsplice.model.intervals import IntervalIndex
+from lrsplice.model.long_reads import LongSample
+from lrsplice.model.sequence import MOTIF_STRAND
+from lrsplice.model.transcript import Interval, Transcript, introns_of
+from lrsplice.runtime.executor import Executor
+
+CLUSTERS_PER_TASK = 50
+
+Lookup = Callable[[str, int, int], list[Transcript]]
+Counted = tuple[Transcript, float]  # an isoform and its reads
+
+
+@dataclass
+class Fusion:
+    """A recurrent join. If it was rejected before its strand was known, its two sides are in genome order."""
+
+    five: Side
+    three: Side
+    molecules: set[ReadKey]
+    rejection: str = ""
+    at_splice_sites: bool = False
+    primaries: dict[ReadKey, tuple[str, int]] = field(default_factory=dict)  # where each of its reads is counted
+    exons_5p: tuple[Interval, ...] = ()
+    exons_3p: tuple[Interval, ...] = ()
+    normal_reads: tuple[int, int] = 0, 0  # of each partner at its breakpoint
+
+    @property
+    def strands(self) -> tuple[str, str]:
+        return "+" if self.five.direction > 0 else "-", "-" if self.three.direction > 0 else "+"
+
+
+def call_fusions(
+    joins: Sequence[Join],
+    isoforms: Sequence[Counted],
+    annotation: GeneLookup,
+    samples: Sequence[LongSample],
+    genome: Genome,
+    executor: Executor,
+) -> list[Fusion]:
+    """All joins that recur, the rejected ones too, those with most molecules first. `isoforms` were found so far."""
+    if not (clusters := list(recurrent_clusters(joins))):
+        return []
+    index = IntervalIndex((t.contig, t.start, t.end, (t, reads)) for t, reads in isoforms)
+    candidates = (
+        (own, [found for span in _surroundings(own) for found in index.overlapping(*span)]) for own in clusters
+    )
+    tasks = iter(lambda: list(islice(candidates, CLUSTERS_PER_TASK)), [])
+    run = _Run(samples, genome, annotation, len(joins), sum(reads for _, reads in isoforms))
+    fusions = [fusion for own in executor.map(partial(_judge_all, run), tasks) for fusion in own]
+    return _without_repeats(sorted(fusions, key=lambda own: (-len(own.molecules), own.five, own.three)))
+
+
+def _without_repeats(fusions: list[Fusion]) -> list[Fusion]:
+    """Reads that the aligner split badly form small clusters of their own, beside the fusion that has them."""
+    taken: set[ReadKey] = set()
+    kept = []
+    for fusion in sorted(fusions, key=lambda own: bool(own.rejection)):
+        if len(fusion.molecules - taken) > len(fusion.molecules) / 2:
+            kept.append(fusion)
+            taken |= set() if fusion.rejection else fusion.molecules
+    return kept
+
+
+def _skipped(first: Side, second: Side) -> Interval | None:
+    """What lies between the sides, if they are placed as those of an intron are."""
+    left, right = sorted((first, second), key=lambda side: side.position)
+    in_line = left.contig == right.contig and left.direction > 0 > right.direction
+    return (left.position, right.position) if in_line and right.position - left.position < p.LONGEST_INTRON else None
+
+
+def _surroundings(cluster: Cluster) -> list[tuple[str, int, int]]:
+    if skipped := _skipped(cluster.first, cluster.second):
+        return [(cluster.first.contig, skipped[0] - p.NEAR_END, skipped[1] + p.NEAR_END)]
+    return [(side.contig, side.position - p.NEAR_END, side.position + p.NEAR_END) for side in cluster[:2]]
+
+
+@dataclass(frozen=True)
+class _Run:
+    samples: Sequence[LongSample]
+    genome: Genome
+    annotation: GeneLookup
+    joins: int
+    reads: float
+
+
+def _judge_all(run: _Run, candidates: list[tuple[Cluster, list[Counted]]]) -> list[Fusion]:
+    with run.annotation.open() as lookup, open_parts(run.samples) as source:
+        judged = (_Candidate(run, cluster, found, lookup).judge(source) for cluster, found in candidates)
+        return [fusion for fusion in judged if len(fusion.molecules) >= p.LEAST_READS]
+
+
+class _Candidate:
+    def __init__(self, run: _Run, cluster: Cluster, found: list[Counted], lookup: Lookup) -> None:
+        self.run, self.cluster, self.reads_of = run, cluster, dict(found)
+        self.known = list({t: None for span in _surroundings(cluster) for t in lookup(*span)})
+        self.found = list(self.reads_of)
+        self.fusion = Fusion(cluster.first, cluster.second, {join.molecule for join in cluster.joins})
+
+    def judge(self, source: PartSource) -> Fusion:
+        """The cheap tests come first, since chimeras far outnumber fusions."""
+        fusion, joins = self.fusion, self.cluster.joins
+        if sum(join.ligated for join in joins) > len(joins) / 2:
+            fusion.rejection = "adapter_or_tail"
+        elif len(fusion.molecules) < self._least_split_reads():
+            fusion.rejection = "few_reads"
+        else:
+            breakpoint = place(self.cluster, self.run.genome)
+            fusion.five, fusion.three = breakpoint[:2]
+            fusion.rejection = self._judge_places(breakpoint) or self._judge_reads(breakpoint, source)
+        return fusion
+
+    def _at(self, side: Side, transcripts: Iterable[Transcript]) -> list[Transcript]:
+        low, high = side.position - p.NEAR_END, side.position + p.NEAR_END
+        return [t for t in transcripts if t.contig == side.contig and t.start < high and low < t.end]
+
+    def _splice_site_distance(self, side: Side) -> float:
+        return splice_site_distance(self._at(side, [*self.known, *self.found]), side)
+
+    def _least_split_reads(self) -> int:
+        """Further reads may be found at the breakpoint, but looking is worth it only near splice sites."""
+        near = sum(self._splice_site_distance(side) <= p.WOBBLE for side in self.cluster[:2])
+        return p.LEAST_READS - 1 if near == 2 else p.LEAST_READS
+
+    def _judge_places(self, breakpoint: Breakpoint) -> str:
+        first, second, donor = breakpoint
+        if skipped := _skipped(first, second):
+            strands = "+-" if not donor else "+" if donor.direction > 0 else "-"
+            relations = {
+                relation(skipped, *([t for t in own if t.strand == strand] for own in (self.known, self.found)))
+                for strand in strands
+            }
+            if "same_gene" in relations:
+                return "same_gene"
+            if "distant" not in relations:
+                return "read_through"
+        elif first.contig == second.contig:
+            # A back-splice, a fold-back or a concatemer of one gene.
+            close = abs(first.position - second.position) < p.SHORTEST_JOINING_INTRON
+            if close or self._at(second, self._at(first, [*self.known, *self.found])):
+                return "same_gene"
+        if max(join.quality for join in self.cluster.joins) < p.LEAST_MAPPING_QUALITY:
+            return "paralogue"
+        if resembles(first, second, self.run.genome) or resembles(second, first, self.run.genome):
+            return "paralogue"
+        return ""
+
+    def _judge_reads(self, breakpoint: Breakpoint, source: PartSource) -> str:
+        fusion, partners = self.fusion, self._partners(breakpoint, source)
+        sites = [own.spliced_here > 0 or self._splice_site_distance(own.side) == 0 for own in partners]
+        fusion.at_splice_sites = bool(breakpoint.donor) and any(sites)
+        exons = [own.exons(self._at(own.side, [*self.known, *self.found])) for own in partners]
+        if (breakpoint.donor if fusion.at_splice_sites else self._five_prime(partners, exons)) != breakpoint.first:
+            partners, exons = partners[::-1], exons[::-1]
+        fusion.five, fusion.three, (fusion.exons_5p, fusion.exons_3p) = partners[0].side, partners[1].side, exons
+        fusion.normal_reads = len(partners[0].normal), len(partners[1].normal)
+        if _skipped(*breakpoint[:2]) and not self.known and not any(own.normal for own in partners):
+            return "same_gene"  # nothing shows two genes, so it is an intron too long for the aligner
+        if not fusion.at_splice_sites and (reason := self._judge_within_exons(partners)):
+            return reason
+        if len(fusion.molecules) < p.LEAST_READS:
+            return "few_reads"
+        return "chance" if self._could_be_chance(self.cluster.by_chance) else ""
+
+    def _partners(self, breakpoint: Breakpoint, source: PartSource) -> list[Partner]:
+        """Also gathers the fusion's reads: those that were split here, and those that only have its sequence."""
+        fusion, sequence = self.fusion, breakpoint.sequence(self.run.genome)
+        joins = [join for join in self.cluster.joins if not join.ligated]
+        fusion.primaries = {join.read: join.primary for join in joins}
+        fusion.molecules = {join.molecule for join in joins}
+        parts = {side: source.at(side.contig, side.moved(-p.WOBBLE).position) for side in breakpoint[:2]}
+        for side, own in parts.items():
+            for part in own:
+                read = part.sample, part.name
+                if part.primary and read not in fusion.primaries and shows_breakpoint(part, side, sequence):
+                    fusion.primaries[read] = side.contig, part.exons[0][0]
+                    fusion.molecules.add(molecule_of(read, part.labels))
+        return [Partner(side, own, fusion.primaries) for side, own in parts.items()]
+
+    def _five_prime(self, partners: list[Partner], exons: list[tuple[Interval, ...]]) -> Side:
+        """Without a splice motif at the join, the partners' introns and transcripts tell the strand."""
+        votes = Counter[Side]()
+        for own, other, own_exons in zip(partners, partners[::-1], exons, strict=True):
+            strands = [MOTIF_STRAND.get(self.run.genome.motif(own.side.contig, *i)) for i in introns_of(own_exons)]
+            strands += {t.strand for t in self._at(own.side, [*self.known, *self.found])}
+            for strand in filter(None, strands):
+                votes[own.side if (strand == "+") == (own.side.direction > 0) else other.side] += 1
+        return max((own.side for own in partners), key=votes.__getitem__)
+
+    def _judge_within_exons(self, partners: list[Partner]) -> str:
+        """A chimera can look just like a genomic breakpoint in an exon, so more is asked of these."""
+        lengths, molecules = self.run.genome.lengths, self.fusion.molecules
+        for own in partners:
+            at_edge = min(own.side.position, lengths[own.side.contig] - own.side.position) <= p.NEAR_END
+            if at_edge or own.at_transcript_end(self._at(own.side, self.known)):
+                return "transcript_end"
+        depths = [sum(self.reads_of[t] for t in self._at(own.side, self.found)) for own in partners]
+        if len(molecules) < max(p.LEAST_READS_WITHIN_EXONS, p.LEAST_SHARE_WITHIN_EXONS * min(depths)):
+            return "few_reads"
+        if len({sample for sample, _ in molecules}) == 1 and not any(map(_has_several_ends, partners)):
+            return "pcr_copies"
+        between_genes = 2 * self.run.joins * depths[0] * depths[1] / max(1, self.run.reads) ** 2
+        return "chance" if self._could_be_chance(between_genes) else ""
+
+    def _could_be_chance(self, expected: float) -> bool:
+        """Whether any of the run's chimeras might recur this often, by Poisson's law."""
+        from scipy.special import pdtrc
+
+        expected = max(expected, 1e-12)
+        again = pdtrc(len(self.fusion.molecules) - 1, expected) / -math.expm1(-expected)
+        return again * max(1, self.run.joins - len(self.cluster.joins)) > p.CHANCE_CALLS
+
+
+def _has_several_ends(partner: Partner) -> bool:
+    """Copies of one molecule start at one place, but for the odd one that broke in the pore."""
+    starts = sorted(exons[0][0] for exons in partner.fused.values())
+    return sum(start > starts[0] + p.NEAR_END for start in starts) >= 2
