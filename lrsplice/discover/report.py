@@ -15,7 +15,7 @@ from lrsplice.stats.components import STEADY_READS, most_variable, principal_com
 from lrsplice.store.discovery import FATES, DiscoveryFolder
 
 LEAST_ASSIGNED, MOST_UNMAPPED, MOST_ERRORS, MOST_PRIMED = 0.6, 0.2, 0.12, 0.1
-SHORTEST_REACH, UNEVEN_REACH = 1000, 1.5
+SHORTEST_REACH = 1000
 SPAN = 2000
 _REJECTIONS = {
     "start_truncation": "truncated at the 5′ end",
@@ -45,7 +45,7 @@ def add_discovery(report: Report, folder: DiscoveryFolder) -> None:
         (f"{assigned / max(total, 1):.0%}", f"of {counted(total, 'long read')} fit an isoform"),
     ]
     report.findings.append(_finding(folder))
-    report.warnings += _warnings(folder, samples) + _uneven_reach(samples) * (not report.warns_of("as often as"))
+    report.warnings += _warnings(folder, samples)
     report.sections["Reads"] = _reads(summary, samples)
     report.sections["Truncation and priming"] = _artefacts(folder, samples)
     if summary["isoforms"]:
@@ -108,16 +108,6 @@ def _warnings(folder: DiscoveryFolder, samples: pd.DataFrame) -> list[str]:
             "priming. They have the flag a_rich_end in isoforms.tsv."
         )
     return found
-
-
-def _uneven_reach(samples: pd.DataFrame) -> list[str]:
-    reach = samples["mean_reach"]
-    if reach.max() <= UNEVEN_REACH * reach.min():
-        return []
-    return [
-        f"Reads of {reach.idxmin()} break off {reach.max() / reach.min():.1f} times as often as those of "
-        f"{reach.idxmax()}. If that follows your conditions, use each sample's mean reach as a covariate."
-    ]
 
 
 def _reads(summary: dict[str, Any], samples: pd.DataFrame) -> list[Part]:

@@ -9,6 +9,7 @@ from lrsplice.draw.report import Report
 from lrsplice.interpret.modules.report import add_modules
 from lrsplice.plots.source import Source
 from lrsplice.plots.switch import genome_for_orfs
+from lrsplice.report.corrections import add_corrections
 from lrsplice.report.results import add_result
 from lrsplice.report.study import add_study
 from lrsplice.runtime.output import staged_file, writes
@@ -47,7 +48,9 @@ def write_report(
     if validation:
         add_validation(report, Validation(validation).summary)
     if opened:
-        add_study(report, opened, next((r.info["compare"] for r in named.values() if "compare" in r.info), None))
+        compared = next((r.info["compare"] for r in named.values() if "compare" in r.info), None)
+        add_study(report, opened, compared)
+        add_corrections(report, opened, compared, named)
     elif discovery and (pca := discovery_pca(DiscoveryFolder(discovery))):
         report.sections["Samples"] = pca
     with genome_for_orfs(opened.genome if named and opened else None) as genome:

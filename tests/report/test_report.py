@@ -30,7 +30,7 @@ def test_a_whole_run_has_every_section_and_agrees_with_its_tables(run_folder):
     page, text = (run_folder / "report.html").read_text(), words(run_folder / "report.html")
     assert re.findall("<h2>(.*)</h2>", page) == [
         *("What was found", "What looks wrong", "Reads", "Truncation and priming", "Isoforms", "Validation"),
-        *("Samples", "Comparison: isoform", "Comparison: dsa", "Modules", "Methods"),
+        *("Samples", "Library bias", "Comparison: isoform", "Comparison: dsa", "Modules", "Methods"),
     ]
     pictures = re.findall(r'<img src="data:image/png;base64,[^"]+" alt="(.*?)"', page)
     assert pictures == ["How the samples relate", "Effect and evidence", "Switch 1", "Effect and evidence"]

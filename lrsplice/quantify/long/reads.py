@@ -12,7 +12,7 @@ from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Transcript
 from lrsplice.quantify.long._reads import fit_reads
 from lrsplice.quantify.short.catalog import Catalog
-from lrsplice.quantify.short.loci import loci as overlapping_genes
+from lrsplice.quantify.short.loci import locus_rows
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.read_spans import read_spans
 from lrsplice.store.study import runs
@@ -55,7 +55,7 @@ class LongReads:
 
     @classmethod
     def store(cls, folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, scratch: Path) -> "LongReads":
-        loci = [locus.isoforms for locus in overlapping_genes(catalog.isoforms, stranded=True)]
+        loci, _ = locus_rows(catalog.isoforms, catalog.gene, stranded=True)
         rows, locus = np.concatenate(loci), np.arange(len(loci)).repeat([len(own) for own in loci])
         dropped, siblings = _dropped_isoforms(folder, catalog)
         isoforms = [*(catalog.isoforms[row] for row in rows), *dropped]

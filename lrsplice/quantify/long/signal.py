@@ -46,13 +46,14 @@ class LongSignal:
         libraries = pd.DataFrame({"library_size": counts.sum().round().astype(int)})
         libraries["full_length_share"] = truncation.reaching(2000).round(3)
         curves, molecules = None, given
-        if correct_bias and len(libraries) > 1:
-            curves = fit_preference(given, lengths, catalog.gene)
-            molecules = given / yields(curves, lengths)
-            molecules *= given.sum(axis=0) / molecules.sum(axis=0)
-            short, long = yields(curves, np.array([1000, 4000]))
-            libraries["length_preference"] = np.log2(long / short).round(3)
-            libraries["correction"] = _mean_change(given, molecules, catalog.gene).round(4)
+        if len(libraries) > 1:
+            preference = fit_preference(given, lengths, catalog.gene)
+            short, long = yields(preference, np.array([1000, 4000]))
+            libraries["length_preference"] = np.log2(long / short).round(2) + 0
+            if correct_bias:
+                curves, molecules = preference, given / yields(preference, lengths)
+                molecules *= given.sum(axis=0) / molecules.sum(axis=0)
+                libraries["correction"] = _mean_change(given, molecules, catalog.gene).round(4)
         stored = DiskMatrix.create(scratch / "long.molecules", len(firsts), len(libraries))
         stored.write_rows(0, np.add.reduceat(molecules[rows], firsts))
         return cls(libraries, reads, truncation, curves, lengths[rows], stored, 1e6 / given.sum(axis=0))

@@ -156,6 +156,19 @@ def loci(isoforms: Sequence[Transcript], stranded: bool) -> Iterator[IsoformGrou
     """The loci of a catalog that is listed gene by gene, in the order of their first genes."""
     numbers: dict[str, int] = {}
     gene = np.array([numbers.setdefault(t.gene_id, len(numbers)) for t in isoforms])
+    members, gaps = locus_rows(isoforms, gene, stranded)
+    for rows in members:
+        own = [isoforms[row] for row in rows]
+        between = gaps[own[0].contig, stranded and own[0].strand]
+        first, last = (bisect_left(between, (at,)) for at in (min(t.start for t in own), max(t.end for t in own)))
+        introns = _intron_stretches(between[first:last], STRAND_CODE[own[0].strand] * stranded)
+        yield _locus(own, np.array(rows), gene[rows], introns)
+
+
+def locus_rows(
+    isoforms: Sequence[Transcript], gene: np.ndarray, stranded: bool
+) -> tuple[list[list[int]], dict[tuple, list[Interval]]]:
+    """The isoforms of each set of genes whose exons overlap, and by contig and strand the gaps between all exons."""
     exons: dict[tuple, set[tuple[int, int, int]]] = defaultdict(set)
     for t, number in zip(isoforms, gene.tolist(), strict=True):
         exons[t.contig, stranded and t.strand].update((start, end, number) for start, end in t.exons)
@@ -170,17 +183,12 @@ def loci(isoforms: Sequence[Transcript], stranded: bool) -> Iterator[IsoformGrou
                 links.append((owner, number))
             if end > reach:
                 reach, owner = end, number
-    overlaps = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(numbers),) * 2)
+    overlaps = coo_array((np.ones(len(links)), np.transpose(links)), shape=(gene.max(initial=0) + 1,) * 2)
     cluster = connected_components(overlaps, directed=False)[1][gene]
     members = defaultdict(list)
     for row, too_large in enumerate(np.bincount(cluster)[cluster] > LARGEST_LOCUS):
         members[cluster[row], gene[row] if too_large else 0].append(row)
-    for rows in members.values():
-        own = [isoforms[row] for row in rows]
-        between = gaps[own[0].contig, stranded and own[0].strand]
-        first, last = (bisect_left(between, (at,)) for at in (min(t.start for t in own), max(t.end for t in own)))
-        introns = _intron_stretches(between[first:last], STRAND_CODE[own[0].strand] * stranded)
-        yield _locus(own, np.array(rows), gene[rows], introns)
+    return list(members.values()), gaps
 
 
 def _intron_stretches(gaps: list[Interval], strand: int) -> np.ndarray:

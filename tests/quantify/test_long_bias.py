@@ -1,0 +1,121 @@
+"""Long reads under truncation and length preference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize
+from scipy.sparse import csr_array, eye_array
+from simulator import HIFI, build_reference, long_reads, transcript, write_long_bam
+from study_checks import frame, write_catalog, write_sheet
+
+from lrsplice import api
+from lrsplice.quantify.long._reads import fit_reads
+from lrsplice.quantify.long.preference import fit_preference, yields
+from lrsplice.quantify.long.sharing import PRIOR_READS, ReadClasses, SharedReads
+
+
+def test_reads_fit_the_isoforms_that_hold_their_bases_in_a_row():
+    random = np.random.default_rng(0)
+    for _ in range(60):
+        sites = np.arange(10) * 20 + 100
+        shapes = [np.sort(random.choice(sites, 2 * random.integers(1, 5), replace=False)) for _ in range(6)]
+        bases = [[at for a, b in shape.reshape(-1, 2) for at in range(a, b)] for shape in shapes]
+        low, high = np.sort(random.choice(len(bases[0]) + 1, 2, replace=False))
+        read, exons = bases[0][low:high], np.concatenate(shapes).reshape(-1, 2)
+        offsets, rivals = np.cumsum([0, *(len(shape) // 2 for shape in shapes)]), np.zeros(6, np.int32)
+        span = np.array([read[0]]), np.array([read[-1] + 1])
+        length, _, *found = fit_reads(rivals[:1], *span, offsets, exons, rivals, rivals + 6, 0, 0)
+        places = [(i, own.index(read[0]), own) for i, own in enumerate(bases) if read[0] in own]
+        expected = [(i, at, len(own) - at - len(read)) for i, at, own in places if own[at : at + len(read)] == read]
+        assert list(zip(*found, strict=True)) == expected and length == len(read)
+
+
+def shared(likelihoods, sample, reads):
+    classes = ReadClasses(csr_array(np.array(likelihoods, float)), np.array(sample), np.array(reads, float))
+    return SharedReads(classes, np.array([0, len(likelihoods[0])]), np.ones((len(likelihoods[0]), max(sample) + 1)))
+
+
+def test_the_em_finds_the_posterior_mode():
+    likelihoods, reads = np.array([[1, 1, 1], [1, 1, 0], [1, 0.2, 0], [0, 0, 1], [0, 1, 0]]), [5000, 300, 9, 4, 2]
+    found = shared(likelihoods, [0] * 5, reads)
+    prior = PRIOR_READS * found.pooled
+
+    def cost(logs):
+        return np.exp(logs).sum() - reads @ np.log(likelihoods @ np.exp(logs)) - prior @ logs
+
+    best = np.exp(optimize.minimize(cost, np.full(3, 7.0), tol=1e-10).x)
+    assert found.counts[:, 0] == pytest.approx(best - prior, rel=0.01)
+
+
+def test_a_sample_is_worth_the_reads_that_tell_its_isoforms_apart():
+    found = shared([[1, 0], [0, 1], [1, 1], [1, 1], [1, 0], [1, 1]], [0, 0, 0, 1, 2, 2], [80, 20, 100, 200, 5, 195])
+    informative = found.informative(eye_array(2, format="csr"), np.arange(3), csr_array(np.ones((2, 2))))
+    assert 200 * informative[0] == pytest.approx([100, 0, 5], abs=0.3)
+    assert found.counts[:, 1] / 200 == pytest.approx(found.pooled, abs=0.01)
+
+
+def cohort(genes, between, within, seed=0):
+    """The fitted log yield of the second group over the first, at some lengths, for effects of these two kinds."""
+    random = np.random.default_rng(seed)
+    gene = np.arange(genes).repeat(3)
+    lengths = random.lognormal(7.3, 0.5, genes)[gene] * random.lognormal(0, 0.4, len(gene))
+    before = random.dirichlet([2, 2, 2], genes)
+    after = before * np.exp(within(lengths)).reshape(-1, 3)
+    level = random.lognormal(4, 1, (genes, 1))
+    changed = level * (before * np.exp(between(lengths)).reshape(-1, 3)).sum(axis=1, keepdims=True)
+    changed *= random.choice([1, 1, 1, 3, 1 / 3], (genes, 1))
+    means = np.stack([level * before] * 3 + [changed * after / after.sum(axis=1, keepdims=True)] * 3, axis=2)
+    counts = random.poisson(means * random.lognormal(0, 0.2, (genes, 1, 6))).reshape(-1, 6)
+    at = np.array([600, 1000, 1500, 2500, 4000])
+    logs = np.log(yields(fit_preference(counts, lengths, gene), at))
+    curve = logs[:, 3:].mean(axis=1) - logs[:, :3].mean(axis=1)
+    return curve - curve[2], between(at) - between(at[2])
+
+
+def hump(lengths):
+    return -(np.log(lengths / 1500) ** 2)
+
+
+def slope(lengths):
+    return -0.8 * np.log(lengths / 1500)
+
+
+def flat(lengths):
+    return 0.0 * lengths
+
+
+@pytest.mark.parametrize("preference", [hump, slope, flat])
+def test_a_preference_of_any_shape_is_found(preference):
+    found, true = cohort(600, preference, preference)
+    assert found == pytest.approx(true, abs=0.15)
+
+
+@pytest.mark.parametrize(("between", "within"), [(flat, slope), (slope, flat)], ids=["shortening", "expression"])
+def test_a_change_that_shows_only_within_or_between_genes_is_left_alone(between, within):
+    assert cohort(600, between, within)[0] == pytest.approx(0, abs=0.1)
+
+
+def test_a_few_genes_teach_little():
+    assert cohort(4, flat, flat)[0] == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_an_exon_that_no_read_of_a_sample_spans_is_unknown_there(tmp_path, strand):
+    exons = [(500, 700), (1000, 1100), (1500, 1700), (2200, 2500), (3000, 3600)]
+    chains = {"included": exons, "skipped": exons[:1] + exons[2:], "stub": [(2300, 2500), exons[-1]]}
+    mirrored = (lambda own: own) if strand == "+" else (lambda own: sorted((5000 - b, 5000 - a) for a, b in own))
+    models = [transcript(mirrored(own), strand, name, "G") for name, own in chains.items()]
+    reference, bams = build_reference(models), {}
+    for name, counts in {"intact": {"included": 160, "skipped": 40}, "degraded": {"stub": 200}}.items():
+        reads = long_reads(reference, counts, replace(HIFI, truncated=0))
+        bams[name] = write_long_bam(tmp_path / f"{name}.bam", reference, reads)
+    sheet = write_sheet(tmp_path / "s.tsv", sample=list(bams), long_reads=list(bams.values()))
+    catalog, genome = write_catalog(tmp_path / "c.gtf", models[:2]), reference.write_genome(tmp_path / "g.fa").path
+    study = api.quantify(sheet, tmp_path / "study", isoforms=catalog, genome=genome)
+    errors = frame(study.whole(), "isoform_share_sd").loc["skipped"]
+    assert errors["intact"] < 0.04 and errors["degraded"] > 0.3
+    psi = pd.read_table(study.path / "psi.tsv")
+    assert psi["intact"].notna().all() and psi["degraded"].isna().all()
+    assert study.libraries()["full_length_share"]["degraded"] < 0.2
