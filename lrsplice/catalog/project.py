@@ -60,8 +60,8 @@ def project(
 ) -> Projection:
     """List the events of a GTF, GFF3 or BED12 file, or of a discovery, in the folder `out`, and return the tables.
 
-    `events` chooses among "lsv", "path", "bunch" and "classic". With `trust_ends`, paths may begin and end wherever
-    an isoform does, which is right only if no isoform is truncated.
+    `events` chooses among "lsv", "path", "bunch", "classic" and "end". With `trust_ends`, paths may begin and end
+    wherever an isoform does, which is right only if no isoform is truncated.
     """
     if not events or not set(events) <= set(KINDS):
         raise InputError(f"Cannot list events of the kind {', '.join(events)!r}. Choose from: {', '.join(KINDS)}.")

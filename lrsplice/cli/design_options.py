@@ -26,7 +26,7 @@ design_options = options.stack(
     click.option(
         "--events",
         metavar="KIND",
-        help="bunch or lsv; for paths, path or classic; for outlier, isoform too.",
+        help="bunch, lsv or end (TSS and poly(A) sites); for paths, path or classic; for outlier, isoform too.",
     ),
     options.option(
         MIN_READS,

@@ -6,7 +6,13 @@ import click
 from lrsplice.cli import options
 from lrsplice.cli.console import say
 
-KINDS = {"lsv": "LSVs", "path": "Path events", "bunch": "Intron bunches", "classic": "Classic events"}
+KINDS = {
+    "lsv": "LSVs",
+    "path": "Path events",
+    "bunch": "Intron bunches",
+    "classic": "Classic events",
+    "end": "TSS and poly(A) events",
+}
 
 
 @click.command(epilog=options.examples("project found/isoforms.gtf -o events"))

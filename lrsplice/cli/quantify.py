@@ -11,7 +11,13 @@ from lrsplice.quantify import options as own
 if TYPE_CHECKING:
     from lrsplice.store.study import Study
 
-KINDS = {"lsv": "LSVs", "path": "path events", "bunch": "bunches", "classic": "classic events"}
+KINDS = {
+    "lsv": "LSVs",
+    "path": "path events",
+    "bunch": "bunches",
+    "classic": "classic events",
+    "end": "TSS and poly(A) events",
+}
 
 
 @click.command(

@@ -36,6 +36,7 @@ def command(study: Path, compare: str | None, out: Path, **settings: Any) -> Non
       paths    one path against another, in reads or on arrays
       dpsi     how likely a large change is, between groups of replicates
       het      each sample's own PSI, in large and mixed cohorts
+      tail     the length of each isoform's poly(A) tail, from dorado's pt tag
       outlier  each sample against the rest; needs no --compare
     """
     from lrsplice.differential.testing import test
@@ -53,7 +54,10 @@ def say_summary(result: "Result", out: Path) -> None:
             say(f"  {count:>9,}  {sample}")
         say(f"Wrote {out}, which ranks each sample's genes.")
         return
-    table, rows = result.table, {"isoform": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events")
+    table, rows = (
+        result.table,
+        {"isoform": "Isoforms", "tail": "Isoforms", "intron": "Introns"}.get(result.info["kind"], "Events"),
+    )
     say(f"{rows}: {len(table):,}.")
     for status, n in (
         table["status"].replace(r"^overlaps .*", "explained by an overlapping gene", regex=True).value_counts().items()
@@ -62,5 +66,7 @@ def say_summary(result: "Result", out: Path) -> None:
     changing = table[table["changing"]]
     genes = f" Genes with a change: {changing['gene_id'].nunique():,}." if "note" in table else ""
     say(f"Changing: {len(changing):,}.{genes}")
+    if result.switches is not None and len(result.switches):
+        say(f"The clearest switch: {result.switches['sentence'].iloc[0]}")
     switches = f" and {companion(out, 'switches.tsv')}" if result.switches is not None else ""
     say(f"Wrote {out}{switches}, with details beside it.")

@@ -8,13 +8,11 @@ import numpy as np
 from scipy import special
 
 from lrsplice.graph.orf import NMD_DISTANCE, Orf
-from lrsplice.io.annotation.bed import bed_draft
+from lrsplice.io.annotation.bed import bed_draft, bed_rows
 from lrsplice.io.annotation.repair import BadRow
 from lrsplice.io.places import whole_number
-from lrsplice.io.tables import read_table
 from lrsplice.model.graph import Event
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
-from lrsplice.runtime.errors import InputError
 
 CLEAR_P = 0.05
 PLAIN_FIRST = ("classic", "path", "lsv", "bunch")
@@ -58,12 +56,17 @@ def differing_events(events: Iterable[Event], falling: int, rising: int) -> list
 
 
 def plainest(events: Iterable[Event]) -> list[Event]:
-    """One event for each place, left to right: a classic one if there is any, else the simplest path or LSV."""
+    """One event for each place, left to right: a classic one if there is any, else the simplest path or LSV.
+
+    The choices of TSS and poly(A) site follow.
+    """
     chosen: list[Event] = []
-    for event in sorted(events, key=lambda e: (PLAIN_FIRST.index(e.kind), len(e.alternatives), e.end - e.start)):
+    events = list(events)
+    spliced = [event for event in events if event.kind != "end"]
+    for event in sorted(spliced, key=lambda e: (PLAIN_FIRST.index(e.kind), len(e.alternatives), e.end - e.start)):
         if all(event.end <= other.start or other.end <= event.start for other in chosen):
             chosen.append(event)
-    return sorted(chosen, key=lambda event: event.start)
+    return sorted(chosen, key=lambda event: event.start) + [event for event in events if event.kind == "end"]
 
 
 def orf_effect(falling: Product, rising: Product) -> str:
@@ -127,18 +130,7 @@ def _out_of_frame(a: Product, b: Product, blocks: Iterable[Interval]) -> bool:
 
 def read_domains(path: Path) -> list[Transcript]:
     """Each domain as a record whose id is its name and whose exons are its blocks. BED4 to BED12 will do."""
-    domains: list[Transcript] = []
-    for line, *cells in read_table(path, header=False).itertuples(name=None):
-        is_header = not domains and not any(cell[:1].isdecimal() for cell in cells[1:3])
-        if is_header or cells[0].startswith(("#", "track", "browser")):
-            continue
-        try:
-            domains.append(_domain(cells + [""] * (12 - len(cells))))
-        except BadRow as error:
-            raise InputError(f"{path}, line {line}: {error}. Give the domains as BED, on the genome.") from error
-    if not domains:
-        raise InputError(f"{path} holds no domains. Give BED with a contig, start, end and name on each row.")
-    return domains
+    return bed_rows(path, "domains", _domain)
 
 
 def _domain(cells: list[str]) -> Transcript:

@@ -4,8 +4,8 @@ from typing import Literal, get_args
 
 from lrsplice.runtime.options import Choice, Number
 
-MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het", "outlier"]
-EventKind = Literal["bunch", "lsv", "path", "classic", "isoform"]
+MethodName = Literal["isoform", "dsr", "dsa", "paths", "dpsi", "het", "outlier", "tail"]
+EventKind = Literal["bunch", "lsv", "path", "classic", "end", "isoform"]
 Names = str | list[str] | tuple[str, ...] | None  # a list, or text with commas between
 Statistic = Literal["paired", "logfc", "dif-logfc", "drs"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lrsplice.differential.donors import donor_design
 from lrsplice.differential.job import ComparisonSettings, Findings, Job, Method
-from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, outlier, paths
+from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, outlier, paths, tail
 from lrsplice.differential.options import METHOD
 from lrsplice.differential.overlaps import set_aside_borrowed_changes
 from lrsplice.runtime.errors import InputError
@@ -18,7 +18,7 @@ from lrsplice.store.study import Study
 
 METHODS = {
     method.name: method
-    for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET, outlier.OUTLIER)
+    for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET, outlier.OUTLIER, tail.TAIL)
 }
 METHOD_OPTIONS = sorted({name for method in METHODS.values() for name in method.options})
 _LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
@@ -46,7 +46,17 @@ def split_options(compare: str | None, options: Mapping[str, Any]) -> tuple[Ques
 
 def plan(study: Study, question: Question, settings: ComparisonSettings, executor: Executor) -> Job:
     """Check that the method can answer the question on this study."""
-    name, platform = settings.method.name, study.platform(settings.platform)
+    name = settings.method.name
+    if name == "tail" and not study.info.get("tails"):
+        raise InputError(
+            f"The long reads of {study.path} have no poly(A) tail lengths. "
+            "Basecall with dorado --estimate-poly-a, and keep the pt tag."
+        )
+    if name != "tail" and settings.events == "end" and not study.info["events"].get("end"):
+        raise InputError(
+            f"{study.path} has no TSS or poly(A) events. They need long reads, and a gene with several sites."
+        )
+    platform = study.platform(settings.platform or ("long" if name == "tail" or settings.events == "end" else None))
     usable = {other: kinds for other in METHODS if (kinds := _kinds(study, platform, METHODS[other]))}
     if name not in usable:
         lack = f"{platform} signal" if study.genes["isoforms"].any() else "junctions without a catalog of isoforms"
@@ -87,6 +97,9 @@ def _kinds(study: Study, platform: str, method: Method) -> list[str]:
     """The kinds of row that the method can test in this study."""
     stored = study.reader("events").table()["kind"].unique().to_pylist()
     stored += [kind for kind, table in (("isoform", "isoforms"), ("intron", "edges")) if study.genes[table].any()]
+    stored += ["tail"] * bool(study.info.get("tails"))
+    if platform != "long":
+        stored = [kind for kind in stored if kind not in ("end", "tail")]
     readable = method.array_kinds if platform == "array" else method.kinds if study.has(method.matrix, platform) else ()
     return [kind for kind in readable if kind in stored]
 

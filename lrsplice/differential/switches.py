@@ -22,13 +22,15 @@ from lrsplice.differential.consequences import (
     read_domains,
 )
 from lrsplice.differential.job import Job
-from lrsplice.graph.orf import predict_orf, start_codon
+from lrsplice.differential.sentences import differences, is_fragment, sentence
+from lrsplice.graph.orf import predict_orf, start_codon, utr3_length, with_orf
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
 from lrsplice.io.reference import read_on_genome
 from lrsplice.model.graph import Event, SpliceGraph
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Transcript
+from lrsplice.stats.design import Design
 from lrsplice.store.study import Block, Study
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ log = logging.getLogger(__name__)
 COLUMNS = (
     "gene_id gene_name event_id q_value contrast isoform_down isoform_up delta_down delta_up event_types events "
     "orf_effect protein_length_down protein_length_up nmd domains_lost domains_gained long_reads "
-    "long_reads_down long_reads_up note"
+    "long_reads_down long_reads_up note name_down name_up category_down category_up differences utr3_change fragment"
 ).split()
 UNKNOWN = "unknown"
 
@@ -62,7 +64,7 @@ class Proteins:
             return None
         starts = [start for other in graph.isoforms if (start := start_codon(other)) is not None]
         sequence = self.genome.spliced(replace(isoform, contig=self._contigs[isoform.contig]))
-        return Product(isoform, predict_orf(isoform, sequence, starts))
+        return Product(isoform, predict_orf(isoform, sequence, starts, graph.isoforms))
 
     def domains_of(self, graph: SpliceGraph) -> list[Transcript]:
         span = min(own.start for own in graph.isoforms), max(own.end for own in graph.isoforms)
@@ -70,8 +72,10 @@ class Proteins:
         return sorted(found, key=lambda domain: (domain.start, domain.id))
 
 
-def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins: Proteins) -> pd.DataFrame:
-    """A row for the best event of each changing gene. `changes` is isoforms × effects."""
+def switch_table(
+    job: Job, table: pd.DataFrame, changes: pd.DataFrame, shares: pd.DataFrame, proteins: Proteins
+) -> pd.DataFrame:
+    """A row for each changing gene's best event. `changes` is isoforms × effects, and `shares` isoforms × levels."""
     best = table[table["changing"]].drop_duplicates("gene_id")
     rows = {row["gene_id"]: {"contrast": job.design.effect_names[0]} | row for row in best.to_dict("records")}
     for block in job.study.batches(platform=job.platform):
@@ -81,13 +85,46 @@ def switch_table(job: Job, table: pd.DataFrame, changes: pd.DataFrame, proteins:
         for event in block.event_records():
             events[event.gene_id].append(event)
         for graph in block.graphs():
-            if (row := rows.get(graph.gene_id)) and (pair := _name_isoforms(row, graph, changes)):
+            if not (row := rows.get(graph.gene_id)):
+                continue
+            if pair := _name_isoforms(row, graph, changes):
+                down, up = (graph.isoforms[i] for i in pair)
                 row |= _differences(events[graph.gene_id], pair) | long_reads(row)
-                row |= protein_columns(graph, graph.isoforms[pair[0]], graph.isoforms[pair[1]], proteins)
-    switches = pd.DataFrame(list(rows.values()), columns=COLUMNS).replace("", None)
+                row |= protein_columns(graph, down, up, proteins) | _structure_columns(graph, down, up)
+            row |= _isoform_columns(row, graph, shares)
+            row["sentence"] = sentence(row, *_compared_levels(job.design, row["contrast"]))
+    levels = job.design.levels[:: len(job.design.levels) - 1] if job.design.numeric else job.design.levels
+    columns = [*COLUMNS, *(f"share_{side}_{level}" for side in ("down", "up") for level in levels), "sentence"]
+    switches = pd.DataFrame(list(rows.values()), columns=columns).replace("", None)
     if not proteins.genome and (unknown := (switches["orf_effect"] == UNKNOWN).sum()):
         log.info("Switches with an isoform that has no annotated ORF: %d. Give --genome to predict theirs.", unknown)
-    return switches.astype({"protein_length_down": "Int64", "protein_length_up": "Int64"})
+    return switches.astype({"protein_length_down": "Int64", "protein_length_up": "Int64", "utr3_change": "Int64"})
+
+
+def _compared_levels(design: Design, contrast: str) -> tuple[tuple[str, str] | None, tuple[str, str] | None]:
+    """The two levels of an effect, and how a sentence says them. None if it weighs more than two."""
+    if design.numeric:
+        first, last = design.levels[0], design.levels[-1]
+        return (first, last), (f"at {design.compare} {first}", f"at {last}")
+    if not design.pairs:
+        return None, None
+    first, second = (design.levels[i] for i in design.pairs[design.effect_names.index(contrast)])
+    return (first, second), (f"in {first}", f"in {second}")
+
+
+def _isoform_columns(row: dict[str, Any], graph: SpliceGraph, shares: pd.DataFrame) -> dict[str, Any]:
+    columns = {}
+    for side in "down", "up":
+        for isoform in (t for t in graph.isoforms if t.id == row.get(f"isoform_{side}")):
+            columns |= {f"name_{side}": isoform.label, f"category_{side}": isoform.category}
+            columns |= {f"share_{side}_{level}": share for level, share in shares.loc[isoform.id].items()}
+    return columns
+
+
+def _structure_columns(graph: SpliceGraph, down: Transcript, up: Transcript) -> dict[str, Any]:
+    down_is, up_is = is_fragment(down, graph.isoforms), is_fragment(up, graph.isoforms)
+    fragment = "both" if down_is and up_is else "down" if down_is else "up" if up_is else "neither"
+    return {"differences": "; ".join(differences(down, up)), "fragment": fragment}
 
 
 def _differences(events: list[Event], pair: tuple[int, int]) -> dict[str, str]:
@@ -117,6 +154,9 @@ def protein_columns(graph: SpliceGraph, down: Transcript, up: Transcript, protei
     found: dict[str, Any] = {"orf_effect": orf_effect(falling, rising), "nmd": nmd_effect(falling, rising)}
     for side, product in ("down", falling), ("up", rising):
         found[f"protein_length_{side}"] = product.orf.protein_length if product.orf else 0
+    if falling.orf and rising.orf:
+        before, after = (utr3_length(with_orf(own.transcript, own.orf)) for own in (falling, rising))
+        found["utr3_change"] = (after or 0) - (before or 0)
     if proteins.domains:
         lost, gained = domain_changes(falling, rising, proteins.domains_of(graph))
         found |= {"domains_lost": ",".join(lost) or "none", "domains_gained": ",".join(gained) or "none"}

@@ -1,6 +1,7 @@
 """From any method's findings to the result tables."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,17 @@ def _isoform_changes(job: Job, findings: Findings, containing: list[list[str]]) 
     else:
         changes = changes_from_events(containing, findings.effects, names)
     return pd.DataFrame(changes, names, job.design.effect_names)
+
+
+def isoform_shares(job: Job, findings: Findings) -> pd.DataFrame:
+    """Isoforms × levels: their shares of the gene, with the covariates averaged out. NaN if they are not measured."""
+    names, levels = job.whole.isoforms["transcript_id"].tolist(), job.design.levels
+    if job.kind == "isoform":
+        return pd.DataFrame(findings.means, names, levels)
+    if not job.study.has("isoform_depth", job.platform):
+        return pd.DataFrame(np.nan, names, levels)
+    each_level = replace(job, design=replace(job.design, effects=np.eye(len(levels))))
+    return pd.DataFrame(each_level.gather(_share_changes, "Naming isoforms")[0].clip(0, 1), names, levels)
 
 
 def _share_changes(job: Job, block: Block) -> tuple[np.ndarray]:

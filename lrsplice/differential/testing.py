@@ -12,7 +12,7 @@ from lrsplice.differential.job import Job
 from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
 from lrsplice.differential.planning import find, plan, split_options
 from lrsplice.differential.switches import Proteins, switch_table
-from lrsplice.differential.tables import full_result
+from lrsplice.differential.tables import full_result, isoform_shares
 from lrsplice.io.genome import open_genome
 from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.executor import Executor
@@ -73,7 +73,9 @@ def test(
             sequences = open_genome(Path(genome), scratch) if genome else None
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
         elif genome or domains:
-            log.warning("The genome and the domains are not used: dsa, and a study without isoforms, give no switches.")
+            log.warning(
+                "The genome and the domains are not used: dsa, tail and a study without isoforms, give no switches."
+            )
         result = (job.settings.method.screen or _compared)(job, proteins)
     settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}
     info = {"method": job.settings.method.name, "kind": job.kind, "study": str(study), "platform": job.platform}
@@ -90,9 +92,10 @@ def _compared(job: Job, proteins: Proteins | None) -> Result:
     findings = find(job)
     rank_within_donor(job, findings)
     result, changes = full_result(job, findings)
-    result.table = mark_corrected_calls(job, result.table)
+    if job.kind != "tail":
+        result.table = mark_corrected_calls(job, result.table)
     if proteins:
-        result.switches = switch_table(job, result.table, changes, proteins)
+        result.switches = switch_table(job, result.table, changes, isoform_shares(job, findings), proteins)
     result.info = findings.info
     return result
 

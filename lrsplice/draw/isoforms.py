@@ -72,7 +72,7 @@ def draw_isoforms(
             middles = introns[introns[:, 1] - introns[:, 0] > 0.025].mean(axis=1)
             arrow = "4" if isoform.strand == "+" else "3"
             axes.plot(middles, [row] * len(middles), arrow, color=colour, markersize=5, markeredgewidth=0.6)
-    axes.set_yticks(range(len(isoforms)), labels or short_names(own.id for own in isoforms), fontsize=7.5)
+    axes.set_yticks(range(len(isoforms)), labels or short_names(own.label for own in isoforms), fontsize=7.5)
     axes.set_ylim(max(len(isoforms), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

@@ -7,6 +7,9 @@ TYPE_WORDS = {
     **dict.fromkeys(("A5SS", "alternative_5_site", "alt5prime"), "alternative 5′ site"),
     **dict.fromkeys(("A3SS", "alternative_3_site", "alt3prime"), "alternative 3′ site"),
     "alt3and5prime": "alternative 5′ and 3′ sites",
+    "alternative_tss": "alternative TSS",
+    "alternative_polya": "alternative poly(A) site",
+    "polya_tail": "poly(A) tail",
     "source_lsv": "source LSV",
     "target_lsv": "target LSV",
 }

@@ -5,6 +5,7 @@ from collections.abc import Collection, Set
 
 from lrsplice.graph.bunches import bunch_events, junction_bunches
 from lrsplice.graph.classic import classic_events
+from lrsplice.graph.ends import end_events
 from lrsplice.graph.exons import containing, exon_nodes
 from lrsplice.graph.naming import single_edge_event
 from lrsplice.graph.paths import path_events
@@ -12,7 +13,7 @@ from lrsplice.model.graph import Event, EventKind, SpliceGraph
 
 __all__ = ["KINDS", "find_events", "junction_bunches"]
 
-KINDS: tuple[EventKind, ...] = ("lsv", "path", "bunch", "classic")
+KINDS: tuple[EventKind, ...] = ("lsv", "path", "bunch", "classic", "end")
 
 
 def find_events(
@@ -31,6 +32,7 @@ def find_events(
         "path": lambda: path_events(graph, hidden, trust_ends),
         "bunch": lambda: bunch_events(graph, hidden),
         "classic": lambda: classic_events(graph, hidden),
+        "end": lambda: end_events(graph),
     }
     return [
         event

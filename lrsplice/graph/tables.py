@@ -25,7 +25,7 @@ ALTERNATIVES = pa.schema(
 def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[pa.Table, pa.Table]:
     """The `events` and `alternatives` tables of any number of genes, in the order given.
 
-    An alternative spans its edges, or its event if it has none. `edges` and `holders` (its isoforms) are
+    An alternative spans its edges, its site, or else its event. `edges` and `holders` (its isoforms) are
     indices into the gene's graph.
     """
     events, alternatives = [], []
@@ -38,7 +38,9 @@ def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[
             events.append((event.id, gene, event.kind, event.type, *place, len(event.alternatives), reference))
             for choice in event.alternatives:
                 own = place
-                if choice.edges:
+                if choice.place:
+                    own = contig, one_based(choice.place[0]), choice.place[1], strand
+                elif choice.edges:
                     own = (
                         contig,
                         one_based(edges[choice.edges[0]].start),

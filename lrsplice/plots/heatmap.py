@@ -67,7 +67,11 @@ def heatmap_rows(
     if not measured.all():
         log.warning("Left out, having too few reads in every sample: %s.", examples(events["event_id"][~measured]))
     values, events = values[measured], events[measured]
-    return values, _labels(events, values.index.get_level_values(1)), what.format(f"{len(values):,}")
+    labels = _labels(events, values.index.get_level_values(1))
+    if kind == "isoform" and source.has_study:
+        names = zip(labels, events["event_id"], events["event_id"].map(source.study.isoform_names), strict=True)
+        labels = [name if isinstance(name, str) and name != id_ else label for label, id_, name in names]
+    return values, labels, what.format(f"{len(values):,}")
 
 
 def cluster(values: pd.DataFrame, linkage: str, metric: str) -> tuple[np.ndarray | None, np.ndarray]:

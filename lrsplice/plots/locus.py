@@ -48,6 +48,8 @@ def find_locus(source: Source, target: str | None) -> PlotTarget:
         gene = find_gene(source.study.genes, target)
         if gene and not (gene.startswith("bunch_") and not source.study.genes.at[gene, "isoforms"]):
             return _of_gene(source, gene)
+        names = source.study.isoform_names
+        target = next(iter(names.index[names.str.casefold() == target.casefold()]), target)
         for name, key in ("events", "event_id"), ("isoforms", "transcript_id"):
             listed = source.study.reader(name).table().select([key, "gene_id", "contig", "start", "end", "strand"])
             if len(found := (own := listed.to_pandas())[own[key] == target]):

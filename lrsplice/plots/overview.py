@@ -60,7 +60,9 @@ def volcano_points(source: Source) -> Volcano:
             evidence, ylabel = -np.log10(table["p_value"]), "−log₁₀ p"
     points = table[["event_id", "changing"]].assign(name=gene_labels(table), effect=effect, evidence=evidence)
     points = points[np.isfinite(points["effect"]) & points["evidence"].notna()]
-    what = {"intron": "log₂ fold change", "isoform": "Change of share"}.get(source.kind, "ΔPSI")
+    what = {"intron": "log₂ fold change", "tail": "log₂ fold change of tail length", "isoform": "Change of share"}.get(
+        source.kind, "ΔPSI"
+    )
     contrast = "the pair of groups that differs most" if "contrast" in table else source.contrast
     xlabel = f"{what} ({contrast})" if contrast else what
     return Volcano(points.sort_values("evidence", ascending=False, kind="stable"), xlabel, ylabel)

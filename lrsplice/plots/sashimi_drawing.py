@@ -57,7 +57,7 @@ def sashimi_plot(data: Sashimi) -> Figure:
     limits = STEP * (levels.min(initial=0) - 1.2) - CLEAR, ceiling + STEP * (levels.max(initial=0) + 0.9)
     heights = [max(0.1, limits[1] - limits[0])] * len(data.tracks) + [ROW_INCHES * len(data.isoforms) + 0.08]
     names = [wrapped(name, 1.6, 8.5) for name in short_names((own.name for own in data.tracks), 44)]
-    ids = short_names(own.id for own in data.isoforms)
+    ids = short_names(own.label for own in data.isoforms)
     lines = [line for text in (*names, *(own.detail for own in data.tracks)) for line in text.splitlines()]
     left = 0.2 + max(text_width(lines, 8.5) + 0.1, text_width(ids, 7.5))
     width, keys = left + plot_width + 0.15 + 0.55 * covered, _keys(data)

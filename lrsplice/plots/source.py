@@ -61,7 +61,9 @@ class Source:
     @property
     def effect(self) -> str:
         """The table's column of effects."""
-        return "log2_fold_change" if self.kind == "intron" and "log2_fold_change" in self.table else "delta_psi"
+        return (
+            "log2_fold_change" if self.kind in ("intron", "tail") and "log2_fold_change" in self.table else "delta_psi"
+        )
 
     @property
     def by_probability(self) -> bool:
@@ -145,7 +147,7 @@ def open_source(given: Given, study: Path | str | Study | None = None, platform:
 
 
 def noun_of(kind: str) -> str:
-    return kind if kind in ("isoform", "intron") else "event"
+    return "isoform" if kind == "tail" else kind if kind in ("isoform", "intron") else "event"
 
 
 def judged(table: pd.DataFrame) -> pd.Series:

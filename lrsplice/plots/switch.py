@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lrsplice.differential.sentences import differing_stretches
 from lrsplice.draw.isoforms import FALLING, RISING, Scale, draw_genome_axis, draw_isoforms, shade
 from lrsplice.draw.labels import as_groups, group_colours, short_names, text_width, wrapped
 from lrsplice.draw.style import FAINT, GREY, INK, new_figure, styled
@@ -19,7 +19,7 @@ from lrsplice.draw.words import signed, spoken_list, with_minus
 from lrsplice.graph.orf import predict_orf, start_codon
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome, open_genome
-from lrsplice.model.transcript import Interval, Transcript, merge_intervals, shared_bases
+from lrsplice.model.transcript import Transcript
 from lrsplice.plots.source import Source, find_gene
 from lrsplice.plots.values import isoform_values
 from lrsplice.runtime.errors import InputError
@@ -27,6 +27,11 @@ from lrsplice.runtime.output import scratch_folder
 
 NOTABLE_SHARE = 0.02
 _NMD = {"gained": "the rising isoform invites NMD", "lost": "the falling isoform invites NMD"}
+_FRAGMENTS = {
+    "down": "the falling isoform may be a fragment",
+    "up": "the rising isoform may be a fragment",
+    "both": "both may be fragments",
+}
 _LONG_READS = {"agree": "long reads agree", "disagree": "long reads disagree"}
 
 
@@ -117,7 +122,7 @@ def _caption(row: dict[str, Any], contrast: str | None) -> str:
         types = spoken_list(row.get("event_types", ""))
         orf = row.get("orf_effect", "").replace("unknown", "")
         facts += [types, orf, _NMD.get(row.get("nmd", ""), ""), _LONG_READS.get(row.get("long_reads", ""), "")]
-        facts.append(row.get("note", ""))
+        facts += [row.get("note", ""), _FRAGMENTS.get(row.get("fragment", ""), "")]
     contrast = row.get("contrast", contrast)
     return (f"{with_minus(contrast)}: " if contrast else "") + "; ".join(filter(None, facts)) + "."
 
@@ -128,7 +133,7 @@ def switch_plot(switch: Switch) -> Figure:
     isoforms, groups = switch.isoforms, as_groups(switch.groups.reindex(switch.shares.columns))
     levels = len(groups.cat.categories)
     labels = [
-        _label(name, own.id, switch) for name, own in zip(short_names(t.id for t in isoforms), isoforms, strict=True)
+        _label(name, own.id, switch) for name, own in zip(short_names(t.label for t in isoforms), isoforms, strict=True)
     ]
     width = 5.2 + 2.6 * bool(levels) + text_width([line for label in labels for line in label.splitlines()], 7.5)
     row, caption = max(0.42, 0.13 * levels + 0.1), wrapped(switch.caption, width - 0.3, 8.5)
@@ -142,7 +147,7 @@ def switch_plot(switch: Switch) -> Figure:
     draw_isoforms(axes, isoforms, scale, colours, labels, 0.28 / row)
     draw_genome_axis(axes, scale, isoforms[0].contig, isoforms[0].strand, 4)
     if len(pair := [own for own in isoforms if own.id in colours]) == 2:
-        shade(axes, scale, differences(*pair))
+        shade(axes, scale, differing_stretches(*pair))
     # The lines under the title are its own, so that the layout leaves room for the caption.
     figure.suptitle(switch.title + "\n" * len(caption.splitlines()), x=0.01, ha="left")
     figure.text(0.01, 1 - 0.24 / figure.get_figheight(), caption, va="top", fontsize=8.5)
@@ -156,12 +161,6 @@ def switch_plot(switch: Switch) -> Figure:
         for handle in legend.legend_handles:
             handle.set(sizes=[24], alpha=1)  # type: ignore[union-attr]
     return figure
-
-
-def differences(first: Transcript, second: Transcript) -> list[Interval]:
-    """The stretches that are exonic in just one of the two."""
-    pieces = pairwise(sorted({site for own in (first, second) for exon in own.exons for site in exon}))
-    return merge_intervals(p for p in pieces if shared_bases(first.exons, [p]) != shared_bases(second.exons, [p]))
 
 
 def _label(name: str, isoform: str, switch: Switch) -> str:

@@ -19,6 +19,8 @@ def kind_of(source: Source) -> str:
     if source.result:
         if "kind" not in source.info:
             raise InputError(f"{source.name} has lost the .json file that lay beside it. Put that back.")
+        if source.kind == "tail":
+            raise InputError(f"{source.name} tests tail lengths, which this plot does not show. Try plot volcano.")
         return source.info["kind"]
     preferred = {"short": ["bunch", "lsv"], "array": ["path"]}.get(source.platform, [])
     return next((kind for kind in preferred if source.study.info["events"].get(kind)), "isoform")

@@ -23,6 +23,7 @@ from lrsplice.model.scan import SampleScan
 from lrsplice.quantify import options
 from lrsplice.quantify.arrays.platform import ArrayReport, Arrays
 from lrsplice.quantify.counts import abundance_signal, catalog_counts, count_long_reads, long_signal
+from lrsplice.quantify.long_tables import add_long_read_tables
 from lrsplice.quantify.short.catalog import Catalog, Layout
 from lrsplice.quantify.short.counting import Library
 from lrsplice.quantify.short.graphs import ShortReads
@@ -147,6 +148,8 @@ def quantify(
         coverage = not short or any(library.scan.has_coverage for library in short.libraries)
         indistinguishable, identifiable = layout.resolution(coverage) if layout else ([], [])
         writer = StudyWriter(draft, {name: signal.libraries for name, signal in signals.items()})
+        if long_counts and "long" in signals:
+            add_long_read_tables(writer, DiscoveryFolder(Path(long_counts)), list(signals["long"].libraries.index))
         columns = sum(len(signal.libraries) for signal in signals.values())
         blocks = list(_blocks(graphs, indistinguishable, identifiable, columns))
         chunks = executor.map(partial(_chunk, signals, groups, simplify, trust_ends, min_reads), blocks)
@@ -282,6 +285,8 @@ def _chunk(
         reads = np.split(short.edge_reads(block.edge_rows), np.cumsum([len(g.edges) for g in graphs[:-1]], dtype=int))
         hidden = [weak_edges(graph, own, groups, simplify) for graph, own in zip(graphs, reads, strict=True)]
     kinds = ("path",) if set(signals) == {"array"} else KINDS  # arrays measure no others
+    if "long" not in signals:
+        kinds = tuple(kind for kind in kinds if kind != "end")  # only long reads show both ends of a molecule
     events = [
         find_events(graph, kinds if graph.isoforms else ("bunch",), own, trust_ends)
         for graph, own in zip(graphs, hidden, strict=True)

@@ -11,6 +11,7 @@ from lrsplice.report import pictures
 from lrsplice.runtime.messages import counted
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
+TOLD_SWITCHES = 3
 
 
 def add_result(report: Report, name: str, source: Source, genome: Genome | None, drawn: int) -> None:
@@ -37,7 +38,8 @@ def add_result(report: Report, name: str, source: Source, genome: Genome | None,
         colours = dict.fromkeys(counts, "faint") | {"changing": "vermilion", "not called": "grey"}
         parts.append(Bars(f"All {noun}s", counts, "Pale ones were not tested.", colours, len(table)))
     if switches is not None and len(switches):
-        parts += [_switches(switches), *pictures.switches(source, genome, drawn)]
+        sentences = map(Text, switches["sentence"].head(TOLD_SWITCHES)) if "sentence" in switches else ()
+        parts += [_switches(switches), *sentences, *pictures.switches(source, genome, drawn)]
     elif len(changing):
         parts.append(_events(source, changing))
     report.sections[f"Comparison: {name}"] = parts
@@ -60,8 +62,8 @@ def _switches(switches: pd.DataFrame) -> Table:
     top = switches.head(TOP_ROWS)
     cells = {
         "Gene": shown(_switch_genes(top)),
-        "Falls": shown(top["isoform_down"]),
-        "Rises": shown(top["isoform_up"]),
+        "Falls": shown(top.get("name_down", top["isoform_down"])),
+        "Rises": shown(top.get("name_up", top["isoform_up"])),
         "They differ by": shown(top["event_types"], spoken_list).mask(top["event_types"].isna(), shown(top["note"])),
         "Protein": shown(top["orf_effect"]),
         "Fall": shown(top["delta_down"], signed),

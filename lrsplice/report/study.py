@@ -23,7 +23,13 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
     events, parts = study.info["events"], pictures.study_pca(Source(study), compared)
     measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORMS[p].words}" for p in study.platforms)
     platforms = " and ".join(PLATFORMS[platform].words for platform in study.platforms)
-    kinds = {"lsv": "LSV", "path": "path event", "bunch": "bunch", "classic": "classic event"}
+    kinds = {
+        "lsv": "LSV",
+        "path": "path event",
+        "bunch": "bunch",
+        "classic": "classic event",
+        "end": "TSS or poly(A) event",
+    }
     listed = ", ".join(counted(events[kind], noun) for kind, noun in kinds.items() if kind in events)
     report.numbers.append((f"{len(study.samples):,}", "samples quantified"))
     report.findings.append(f"Samples measured: {measured}. Splicing events: {listed or 'none'}.")

@@ -30,6 +30,7 @@ ISOFORMS = pa.schema(
     | _PLACE
     | {"length": _POSITION, "exon_starts": pa.list_(_POSITION), "exon_ends": pa.list_(_POSITION)}
     | {"cds_start": _POSITION, "cds_end": _POSITION, "twins": _TEXT, "identifiable": pa.bool_()}
+    | {"name": _TEXT, "category": _TEXT}
 )
 
 
@@ -104,7 +105,7 @@ class Genes:
                 exons = [one_based(start) for start, _ in t.exons], [end for _, end in t.exons]
                 cds = (one_based(t.cds[0]), t.cds[1]) if t.cds else (None, None)
                 place = contig, one_based(t.start), t.end, strand
-                isoforms.append((t.id, gene, *place, t.length, *exons, *cds, *next(flags)))
+                isoforms.append((t.id, gene, *place, t.length, *exons, *cds, *next(flags), t.name, t.category))
         events_table, alternatives_table = event_tables(zip(self.graphs, self.events, strict=True))
         return {
             "events": events_table,

@@ -106,6 +106,14 @@ class Study:
         path = self.info.get("genome")
         return Path(path) if path and Path(path).is_file() else None
 
+    @cached_property
+    def isoform_names(self) -> pd.Series:
+        """By identifier, each isoform's readable name, or else that identifier."""
+        table = self.reader("isoforms").table()
+        ids = table["transcript_id"].to_pandas()
+        names = table["name"].to_pandas() if "name" in table.column_names else ids
+        return names.mask(names == "", ids).set_axis(ids)
+
     def reader(self, name: str) -> RowReader:
         if name not in self._readers:
             self._readers[name] = RowReader(self.file(f"tables/{name}.parquet"))
@@ -150,7 +158,7 @@ class Block:
 
     edges: gene_id contig start end strand kind novel hidden holders
     isoforms: transcript_id gene_id contig start end strand length exon_starts exon_ends cds_start cds_end twins
-        identifiable
+        identifiable name category
     events: event_id gene_id kind event_type contig start end strand alternatives reference_edges
     alternatives: gene_id event_id kind alternative contig start end strand isoforms edges holders
 
@@ -181,7 +189,7 @@ class Block:
 
     @cached_property
     def isoforms(self) -> pd.DataFrame:
-        return self._table("isoforms")
+        return _with_names(self._table("isoforms"))
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -268,7 +276,15 @@ def runs(offsets: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
     return pairwise([0, *cuts.tolist(), len(offsets) - 1])
 
 
+def _with_names(isoforms: pd.DataFrame) -> pd.DataFrame:
+    """Studies of format 1 have no names and no classes."""
+    return isoforms if "name" in isoforms else isoforms.assign(name="", category="")
+
+
 def _transcript(row: Any, gene_name: str) -> Transcript:
     exons = tuple(zip(zero_based(row.exon_starts).tolist(), row.exon_ends.tolist(), strict=True))
     cds = None if pd.isna(row.cds_start) else (zero_based(int(row.cds_start)), int(row.cds_end))
-    return Transcript(row.transcript_id, row.gene_id, row.contig, row.strand, exons, gene_name, cds)
+    category = (("category", row.category),) if row.category else ()
+    return Transcript(
+        row.transcript_id, row.gene_id, row.contig, row.strand, exons, gene_name, cds, row.name, attributes=category
+    )

@@ -61,6 +61,8 @@ class StudyWriter:
         self._writers: dict[str, RowWriter] = {}
         self._event_ids = Counter[str]()
         self.events = Counter[str]()  # by kind
+        # By platform, genes × samples: counts to write in place of the sums over isoforms.
+        self.gene_counts: dict[str, pd.DataFrame] = {}
         (folder / "tables").mkdir()
 
     def add(self, chunk: StudyChunk) -> None:
@@ -75,12 +77,34 @@ class StudyWriter:
             for name, values in matrices.items():
                 self._writer(f"{platform}/{name}").append(values)
         for (platform, name), rows in chunk.text.items():
-            suffix = "" if platform == next(iter(self._libraries)) else f".{platform}"
-            path, labels = self._folder / f"{name}{suffix}.tsv", LABELS[MATRICES[name]]
-            if not path.exists():
-                titles = as_text(pd.Series([*labels, *self._libraries[platform].index]))
-                path.write_text("\t".join(titles) + "\n", encoding="utf-8")
-            append_rows(path, tables[MATRICES[name]].select(labels), rows)
+            self._append_text(name, platform, tables[MATRICES[name]].select(LABELS[MATRICES[name]]), rows)
+        for platform, matrices in chunk.matrices.items():
+            if "isoform_depth" in matrices:
+                self._add_gene_counts(platform, tables["genes"], matrices["isoform_depth"])
+
+    def add_tails(self, tails: pd.DataFrame) -> None:
+        """The rows of a discovery's tails.tsv."""
+        self._writer("tails").append(pa.Table.from_pandas(tails, preserve_index=False).replace_schema_metadata())
+
+    def _add_gene_counts(self, platform: str, genes: pa.Table, depth: np.ndarray) -> None:
+        """In whole numbers, since DESeq2 takes no others. Each isoform's row of `depth` has its gene's reads."""
+        sizes = genes["isoforms"].to_numpy()
+        if not sizes.any():
+            return
+        names = genes.select(["gene_id"]).filter(sizes > 0)
+        counts = np.maximum.reduceat(np.nan_to_num(depth.astype(float)), (sizes.cumsum() - sizes)[sizes > 0])
+        if platform in self.gene_counts:
+            given = self.gene_counts[platform].reindex(names["gene_id"].to_pylist()).to_numpy(float)
+            counts = np.where(np.isnan(given), counts, given)
+        self._append_text("gene_counts", platform, names, number_rows(counts, 0))
+
+    def _append_text(self, name: str, platform: str, labels: pa.Table, rows: pa.Array) -> None:
+        suffix = "" if platform == next(iter(self._libraries)) else f".{platform}"
+        path = self._folder / f"{name}{suffix}.tsv"
+        if not path.exists():
+            titles = as_text(pd.Series([*labels.column_names, *self._libraries[platform].index]))
+            path.write_text("\t".join(titles) + "\n", encoding="utf-8")
+        append_rows(path, labels, rows)
 
     def finish(self, covariates: pd.DataFrame, info: Mapping[str, Any]) -> None:
         samples = covariates.reset_index().astype("string")
@@ -98,7 +122,7 @@ class StudyWriter:
         }
         files = sorted(path.name for path in self._folder.iterdir() if path.is_file())
         stored = {"format": FORMAT, "version": VERSION, **info, "events": dict(sorted(self.events.items()))}
-        stored |= {"files": files, "platforms": platforms}
+        stored |= {"files": files, "tails": "tails" in self._writers, "platforms": platforms}
         (self._folder / "study.json").write_text(json.dumps(stored, indent=2) + "\n")
 
     def _writer(self, name: str) -> RowWriter:

@@ -41,6 +41,7 @@ class FolderContent:
         rows = found.iloc[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
         shown = rows[rows.columns.intersection(_SHOWN)].assign(reads=listing.reads(rows))
         return {
+            "names": self._names(rows),
             "tables": list(self.listings.titles.items()),
             "table": name,
             "rows_are": listing.rows_are,
@@ -57,6 +58,13 @@ class FolderContent:
             "pages": pages,
             "rows": records(shown.assign(effect=rows[listing.effect]) if result else shown),
         }
+
+    def _names(self, rows: pd.DataFrame) -> dict[str, str]:
+        """The readable names of the isoforms that these rows mention."""
+        cells = rows.filter(["event_id", "isoforms_up", "isoforms_down"]).stack().dropna()
+        isoforms = self.folder.measured.isoforms
+        named = isoforms[isoforms["transcript_id"].isin({name for cell in cells for name in cell.split(",")})]
+        return dict(zip(named["transcript_id"], named["name"], strict=True))
 
     def export(self, query: Query) -> str:
         listing = self.listings[query.get("table", "")]

@@ -144,7 +144,9 @@ def _isoforms(folder: Folder, graph: SpliceGraph, novel_edges: np.ndarray) -> li
     novel = ~evidence.known(names)
     novel[[i for edge in np.flatnonzero(novel_edges) for i in graph.edge_isoforms[edge]]] = True
     table = evidence.discovered.reindex(names).assign(id=names, novel=novel)
-    return [row | {"exons": t.exons, "cds": t.cds} for row, t in zip(records(table), isoforms, strict=True)]
+    return [
+        row | {"name": t.label, "exons": t.exons, "cds": t.cds} for row, t in zip(records(table), isoforms, strict=True)
+    ]
 
 
 def _own_events(result: Source, graph: SpliceGraph, edges: list[Record]) -> list[Record]:

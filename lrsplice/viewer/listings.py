@@ -229,7 +229,7 @@ def _named(folder: Folder, listing: Listing, text: str, words: list[str] | None)
         return names.isin([name for name in names.dropna().unique().tolist() if name_key(name) in wanted])
 
     rows, isoforms, evidence = listing.table, folder.measured.isoforms, folder.evidence
-    named = hits(isoforms["transcript_id"])
+    named = hits(isoforms["transcript_id"]) | hits(isoforms["name"])
     if evidence.classified:
         named |= hits(evidence.discovered["reference_transcript"].reindex(isoforms["transcript_id"])).to_numpy()
     own, theirs = ("event_id", "transcript_id") if listing.rows_are == "isoform" else ("page", "gene_id")

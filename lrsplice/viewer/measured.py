@@ -31,7 +31,7 @@ class ViewedGene:
 
 
 class Quantified:
-    """A study. `genes` has gene_name, PLACE and isoforms, by gene_id; `isoforms` has transcript_id, gene_id, PLACE."""
+    """A study. `genes` has gene_name, PLACE and isoforms, by gene_id; `isoforms` has ids, name and PLACE."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.genes, self.platforms = study, study.genes, study.platforms
@@ -40,7 +40,8 @@ class Quantified:
 
     @cached_property
     def isoforms(self) -> pd.DataFrame:
-        return self.study.reader("isoforms").table().select(["transcript_id", "gene_id", *PLACE]).to_pandas()
+        table = self.study.reader("isoforms").table().select(["transcript_id", "gene_id", *PLACE]).to_pandas()
+        return table.assign(name=self.study.isoform_names.to_numpy())
 
     def gene(self, gene_id: str, platform: str) -> ViewedGene:
         block = self.study.gene(gene_id, platform=platform)
@@ -83,6 +84,7 @@ class Discovered:
         self.folder, table = folder, folder.isoforms
         order = np.argsort(pd.factorize(table["gene_id"])[0], kind="stable")
         self.isoforms = table.iloc[order].reset_index(drop=True)
+        self.isoforms["name"] = self.isoforms.get("name", self.isoforms["transcript_id"])  # format 1 has no names
         self.genes = self.isoforms.groupby("gene_id", sort=False).agg(
             gene_name=("gene_name", "first"),
             contig=("contig", "first"),

@@ -7,11 +7,13 @@ from hypothesis import assume, given, settings, strategies as st
 
 from lrsplice.graph.assign import assign_junctions, resolve_strands
 from lrsplice.graph.build import build_graph
-from lrsplice.graph.events import find_events, junction_bunches
+from lrsplice.graph.events import KINDS, find_events, junction_bunches
 from lrsplice.graph.exons import containing, exon_nodes
 from lrsplice.graph.paths import flows, sums
 from lrsplice.model.graph import Edge
 from lrsplice.model.transcript import Junction, Transcript
+
+SPLICING = set(KINDS) - {"end"}
 
 A, B, C, D = (1000, 1100), (2000, 2100), (3000, 3100), (4000, 4100)
 FAR = 100_000
@@ -99,7 +101,7 @@ def test_four_first_exons_are_one_multipath_event():
 @pytest.mark.parametrize("fragment", [[(2050, 2100), C], [(1990, 2100), C], [A, (2000, 2110)], [(3020, 3080)]])
 def test_truncated_models_change_no_event(fragment):
     whole = [A, B, C, D], [A, C, D]
-    events = [find_events(build_graph(gene(*catalog))) for catalog in (whole, (*whole, fragment))]
+    events = [find_events(build_graph(gene(*catalog)), SPLICING) for catalog in (whole, (*whole, fragment))]
     assert [(e.id, e.type) for e in events[0]] == [(e.id, e.type) for e in events[1]]
 
 
@@ -198,7 +200,9 @@ def test_identifiers_ignore_names_order_and_outer_ends(isoforms):
         )
         for t in reversed(isoforms)
     ]
-    assert {e.id for e in find_events(build_graph(isoforms))} == {e.id for e in find_events(build_graph(others))}
+    assert {e.id for e in find_events(build_graph(isoforms), SPLICING)} == {
+        e.id for e in find_events(build_graph(others), SPLICING)
+    }
 
 
 @given(genes, spans, st.booleans())

@@ -14,6 +14,7 @@ from simulator import random_reference
 from simulator.cohort import write_cohort
 
 from lrsplice import api
+from lrsplice.differential.sentences import differing_stretches
 from lrsplice.draw.isoforms import Scale
 from lrsplice.draw.labels import short_names
 from lrsplice.model.transcript import Transcript
@@ -21,7 +22,7 @@ from lrsplice.plots.heatmap import heatmap_plot
 from lrsplice.plots.sashimi import sashimi_of
 from lrsplice.plots.sashimi_drawing import arc_levels
 from lrsplice.plots.source import open_source
-from lrsplice.plots.switch import Switch, differences, switch_plot
+from lrsplice.plots.switch import Switch, switch_plot
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats.components import most_variable, principal_components
 from lrsplice.store.results import Result, read_result
@@ -287,5 +288,5 @@ def test_forty_isoforms_with_their_orfs(strand):
     coding = [path.get_extents().intervalx for path in figure.axes[0].collections[1].get_paths()]
     np.testing.assert_allclose(coding, Scale(exons[-1])([(50, 100), (1000, 1100), (9000, 9100)]))
     assert len({own.get_text() for own in figure.axes[0].get_yticklabels()}) == 40
-    assert differences(isoforms[0], isoforms[3]) == [(1100, 1103)]
+    assert differing_stretches(isoforms[0], isoforms[3]) == [(1100, 1103)]
     assert_readable(figure)

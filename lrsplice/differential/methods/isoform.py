@@ -15,6 +15,7 @@ def run_isoform(job: Job) -> Findings:
     rows = isoforms.assign(event_id=names, event_type="isoform", alternative=names, isoforms=names)
     findings = count_findings(rows, rows, np.arange(len(rows) + 1), job.gather(_fit_isoforms, "Fitting isoforms"))
     findings.columns["twins"] = isoforms["twins"].replace("", None).to_numpy()
+    findings.columns["name"] = job.study.isoform_names.to_numpy()
     return findings
 
 

@@ -59,7 +59,9 @@ class TargetLookup:
             raise InputError(f"No event of {self.path} is changing. Choose some with --event.")
         if kind != "isoform" or switches is None:
             return table["event_id"][:count].tolist()
-        listed = switches[switches["events"].fillna("") != ""]
+        # Splicing events come before the choices of TSS and poly(A) site, which have no junction to amplify across.
+        types = switches["event_types"].fillna("").astype(str)
+        listed = switches[(types != "") & ~types.str.startswith(("alternative_tss", "alternative_polya"))]
         first = {gene: events.split(",")[0] for gene, events in zip(listed["gene_id"], listed["events"], strict=True)}
         genes = table["gene_id"][:count].tolist()
         if not any(gene in first for gene in genes):

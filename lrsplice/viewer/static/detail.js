@@ -35,7 +35,7 @@ function alternativesTable(gene, choice, values, pick) {
   const groups = values.groups.length <= MOST_COLUMNS ? values.groups : [];
   const number = (tag, text, tip) => html(tag, { class: "number", tip }, text);
   const row = (way, i) => {
-    const names = way.isoforms.map((isoform) => gene.isoforms[isoform].id);
+    const names = way.isoforms.map((isoform) => gene.isoforms[isoform].name);
     return html(
       "tr",
       { class: i === choice.alternative && "chosen", ...choosable(() => pick(way)) },
@@ -105,7 +105,7 @@ export function showDetail(gene, choice, values, pick) {
   }
   const head = event
     ? [html("h3", {}, capital(spoken(event.type))), note(`${gene.contig}:${span(event)}`)]
-    : [html("h3", {}, isoform.id), note(isoformFacts(isoform).join("; "))];
+    : [html("h3", {}, isoform.name), note(isoformFacts(isoform).join("; "))];
   const width = card.clientWidth - 32;
   const body = values && [event && alternativesTable(gene, choice, values, pick), plots(choice, values, width)];
   card.replaceChildren(html("div", {}, head, verdict((event ?? isoform).call, gene.result), body));

@@ -11,6 +11,7 @@ const KINDS = {
   lsv: "LSVs",
   bunch: "Bunches",
   path: "Path events",
+  end: "TSS and poly(A) sites",
 };
 
 export const wayName = (name) => spoken(name).replace(/^J:/, "junction ").replace(/^IR:/, "retained ");
@@ -29,7 +30,7 @@ function eventRow(event, gene, choice, tested, pick) {
   const tip = lines(
     `${spoken(event.type)}, ${span(event)}`,
     event.id,
-    way && `${choice.isoform.id}: ${wayName(way.name)}`,
+    way && `${choice.isoform.name}: ${wayName(way.name)}`,
   );
   const number = (text, called) => html("td", { class: called ? "number called" : "number" }, text);
   return html(

@@ -78,7 +78,7 @@ function showChips(tracks) {
 
 function frameFor(measured) {
   const width = byId("figure").clientWidth;
-  const names = gene.isoforms.map((isoform) => textWidth(isoform.id) + 26);
+  const names = gene.isoforms.map((isoform) => textWidth(isoform.name) + 26);
   const left = Math.min(190, Math.max(130, ...names));
   const column = usageColumn(measured);
   const region = query

@@ -24,8 +24,10 @@ function geneCell(row, index) {
   ];
 }
 
-function isoformsCell(names) {
-  const [first, ...rest] = names?.split(",") ?? ["–"];
+const isoformName = (id, index) => (Object.hasOwn(index.names, id) ? index.names[id] : id);
+
+function isoformsCell(ids, index) {
+  const [first, ...rest] = ids?.split(",").map((id) => isoformName(id, index)) ?? ["–"];
   const tip = rest.length ? lines(first, ...rest.slice(0, 20), rest.length > 20 && "…") : null;
   return html("span", { tip }, first, rest.length > 0 && html("span", { class: "muted" }, ` +${rest.length}`));
 }
@@ -51,7 +53,7 @@ function columnsOf(index) {
       sort: "gene",
       cell: (row) => geneCell(row, index),
     },
-    rowsAre === "isoform" && { title: "Isoform", cell: (row) => row.event_id },
+    rowsAre === "isoform" && { title: "Isoform", cell: (row) => isoformName(row.event_id, index) },
     hasTypes(index) && { title: "Type", sort: "type", cell: (row) => spoken(row.event_type) },
     { title: "Place", sort: "place", style: "place", cell: place },
     result && { title: effectName(result), sort: "-effect", style: "number", cell: effect },
@@ -68,8 +70,8 @@ function columnsOf(index) {
       style: "number",
       cell: (row) => whole(row.complexity),
     },
-    attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up) },
-    attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down) },
+    attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up, index) },
+    attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down, index) },
   ].filter(Boolean);
 }
 

@@ -20,6 +20,7 @@ export function isoformFacts(isoform) {
   const coding = isoform.cds && codingParts(isoform).reduce((sum, [start, end]) => sum + end - start, 0);
   const length = isoform.exons.reduce((sum, [start, end]) => sum + end - start, 0);
   return [
+    isoform.name !== isoform.id && isoform.id,
     `${counted(isoform.exons.length, "exon")}, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no known ORF"}`,
     isoform.category &&
       spoken(isoform.category) + (isoform.reference_transcript ? ` of ${isoform.reference_transcript}` : ""),
@@ -105,12 +106,12 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
     };
     return svg(
       "g",
-      { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.id, ...isoformFacts(isoform)) },
+      { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.name, ...isoformFacts(isoform)) },
       svg("rect", { class: "row-back", width, height: ROW, rx: 3 }),
       svg(
         "text",
         { x: 2, y: 14 },
-        fitted(isoform.id, left - 8 - textWidth(marks)),
+        fitted(isoform.name, left - 8 - textWidth(marks)),
         svg("tspan", { dx: 3, fill: "var(--vermilion)" }, marks),
       ),
       onGenome(
