@@ -6,7 +6,7 @@ from libc.math cimport exp, lgamma
 
 
 def upper_tail(const double[::1] reads, const double[::1] totals, const double[::1] a, const double[::1] b):
-    """P(K >= reads) of `totals` draws, element by element. Meant for reads above the mean, where terms fall."""
+    """The mid-p value P(K > reads) + P(K = reads) / 2 of `totals` draws. Meant for reads above the mean."""
     cdef Py_ssize_t i
     cdef double k, n, term, total
     tails = np.empty(len(reads))
@@ -18,7 +18,7 @@ def upper_tail(const double[::1] reads, const double[::1] totals, const double[:
             + lgamma(k + a[i]) + lgamma(n - k + b[i]) - lgamma(n + a[i] + b[i])
             + lgamma(a[i] + b[i]) - lgamma(a[i]) - lgamma(b[i])
         )
-        total = term
+        total = term / 2
         while k < n and term > 1e-7 * total:
             term *= (n - k) * (k + a[i]) / ((k + 1) * (n - k - 1 + b[i]))
             total += term

@@ -98,11 +98,12 @@ def predict(reads: np.ndarray, totals: np.ndarray, cohort: Cohort) -> Prediction
     reads, totals = np.rint(reads * scale), np.rint(totals * scale)
     used, variance = totals > 0, np.full((len(reads), 1), 0.1)
     most_aside = min(max(1, totals.shape[1] // 15), totals.shape[1] - 1)
-    for _ in range(2):
+    # An outlier pulls the first fit towards itself and so hides. The furthest are therefore set aside on trial.
+    for least in 0, SET_ASIDE:
         psi, doubt, _ = _left_out_fit(reads, totals * used, variance, cohort)
         distance = np.abs(_residuals(reads, totals, psi, variance + doubt))
         usual = 1.48 * np.ma.median(np.ma.masked_array(distance, totals == 0), axis=1).filled(0)[:, None]
-        limit = np.maximum(SET_ASIDE * np.maximum(usual, 1), np.sort(distance, axis=1)[:, -most_aside - 1, None])
+        limit = np.maximum(least * np.maximum(usual, 1), np.sort(distance, axis=1)[:, -most_aside - 1, None])
         used = (totals > 0) & (distance <= limit)
         variance = _moment_variance(reads, totals * used, psi, variance)
     return Prediction(reads, totals, *_left_out_fit(reads, totals * used, variance, cohort), cohort)
