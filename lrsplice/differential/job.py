@@ -138,6 +138,7 @@ class Findings:
     decided: np.ndarray | None = None  # per event, whether it passes the method's own rule
     gene_p: np.ndarray | None = None  # per event: a test of its gene as a whole
     adjusted: np.ndarray | None = None
+    interval: np.ndarray | None = None  # alternatives × effects × 2: the confidence limits of ΔPSI
     info: dict[str, Any] = field(default_factory=dict)
 
     def leaders(self) -> tuple[np.ndarray, np.ndarray]:

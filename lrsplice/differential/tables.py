@@ -64,6 +64,7 @@ def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
     if len(changes):
         named = pd.DataFrame(_attributions(job, findings, containing, effect, changes))
         table = table.assign(isoforms_up=named["up"], isoforms_down=named["down"], note=named["note"])
+    table = table.assign(**_limits(findings, *findings.leaders()))
     result = Result(best_first(table), {}, _alternative_table(job, findings, effect), _pair_table(job, findings))
     if findings.adjusted is not None:
         kept = np.isfinite(findings.effects).any(axis=1)
@@ -71,6 +72,14 @@ def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
         names = findings.alternatives.loc[kept, ["event_id", "alternative"]].reset_index(drop=True)
         result.adjusted = pd.concat([names, values], axis=1)
     return result, changes
+
+
+def _limits(findings: Findings, *at: np.ndarray) -> dict[str, np.ndarray]:
+    """The confidence limits of these alternatives and effects, if the method has any."""
+    if findings.interval is None:
+        return {}
+    limits = findings.interval[at].reshape(-1, 2)
+    return {"delta_psi_low": limits[:, 0], "delta_psi_high": limits[:, 1]}
 
 
 def _level_columns(job: Job, means: np.ndarray) -> dict[str, np.ndarray]:
@@ -82,7 +91,7 @@ def _alternative_table(job: Job, findings: Findings, effect: np.ndarray) -> pd.D
     at = np.arange(len(findings.effects)), effect[event_numbers(findings.offsets)]
     names = findings.alternatives[["gene_id", "event_id", "alternative", *PLACE, "isoforms"]]
     own = {job.settings.method.effect: findings.effects[at]} | _level_columns(job, findings.means)
-    own |= {name: values[at] for name, values in findings.details.items()}
+    own |= {name: values[at] for name, values in findings.details.items()} | _limits(findings, *at)
     return pd.concat([names.replace({"isoforms": {"": None}}), pd.DataFrame(own)], axis=1)
 
 
@@ -96,7 +105,7 @@ def _pair_table(job: Job, findings: Findings) -> pd.DataFrame | None:
     if design.pairs:
         own["first"], own["second"] = np.tile(np.array(design.levels)[design.pairs], (len(rows), 1)).T
     own[job.settings.method.effect] = findings.effects[rows].ravel()
-    own |= {name: values[rows].ravel() for name, values in findings.details.items()}
+    own |= {name: values[rows].ravel() for name, values in findings.details.items()} | _limits(findings, rows)
     return table.reset_index(drop=True).assign(**own)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from lrsplice.stats.dispersion import mixture_weights
+from lrsplice.stats.intervals import LEVEL
 
 BINS = 100
 CHANGING, NOT_CHANGING, CONFIDENCE = 0.20, 0.05, 0.95
@@ -46,19 +47,37 @@ def pooled_reads(
 
 def component_summaries(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> np.ndarray:
     """Rows × 4 × SHAPES, for `posterior`, from rows × the two groups and each event's number of alternatives."""
+    return np.einsum("rl,scl->rsc", _likelihood(reads, totals, n_alternatives), _SUMMARIES[:, None, :] * _COMPONENTS)
+
+
+def credible_limits(
+    reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Rows × 2: the posterior's central interval, under the prior that has these weights."""
+    mass = _likelihood(reads, totals, n_alternatives) * (weights @ _COMPONENTS)
+    mass /= mass.sum(axis=1, keepdims=True)
+    below = mass.cumsum(axis=1) - mass
+    bins = [np.clip((tail - below) / (mass + 1e-300), 0, 1).sum(axis=1) for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)]
+    return _LAG_EDGES[0] + np.stack(bins, axis=1) / BINS
+
+
+def _likelihood(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> np.ndarray:
     prior = (1 / n_alternatives)[:, None]
     masses = _bin_masses(reads + prior, np.maximum(totals - reads, 0) + 1 - prior)
     # The two posteriors already imply a prior on their difference. Dividing it out leaves the likelihood.
     distinct, back = np.unique(1 / n_alternatives, return_inverse=True)
     bare = _bin_masses(distinct, 1 - distinct)
-    likelihood = _differences(masses[:, 0], masses[:, 1]) / _differences(bare, bare)[back]
-    return np.einsum("rl,scl->rsc", likelihood, _SUMMARIES[:, None, :] * _COMPONENTS)
+    return _differences(masses[:, 0], masses[:, 1]) / _differences(bare, bare)[back]
+
+
+def prior_weights(summaries: np.ndarray) -> np.ndarray:
+    """The weights of the prior's components, as these rows, one per event, teach them."""
+    return mixture_weights(summaries[:, 0], PSEUDO_EVENTS * USUAL_WEIGHTS)
 
 
 def posterior(summaries: np.ndarray, teaching: np.ndarray) -> Posterior:
-    """The rows marked `teaching`, one per event, set the weights of the prior."""
-    weights = mixture_weights(summaries[teaching, 0], PSEUDO_EVENTS * USUAL_WEIGHTS)
-    mixed = summaries @ weights
+    """The rows marked `teaching` set the weights of the prior."""
+    mixed = summaries @ prior_weights(summaries[teaching])
     return Posterior(*(mixed[:, 1:] / mixed[:, :1]).T)
 
 

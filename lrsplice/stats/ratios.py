@@ -25,6 +25,7 @@ class CountFit(NamedTuple):
     means: np.ndarray  # alternatives × levels, with the covariates averaged out
     effects: np.ndarray  # alternatives × effects
     adjusted: np.ndarray  # alternatives × samples
+    reads: np.ndarray  # events × samples, for ratios
 
     @property
     def profile(self) -> Profile:
@@ -33,7 +34,8 @@ class CountFit(NamedTuple):
     @classmethod
     def empty(cls, statuses: np.ndarray, adjusted: np.ndarray, design: Design) -> "CountFit":
         means, effects = (np.full((len(adjusted), size), np.nan) for size in design.effects.shape[::-1])
-        return cls(*Profile.empty(len(statuses)), statuses, means, effects, adjusted.astype(np.float32))
+        reads = np.zeros((len(statuses), len(design.samples)), np.float32)
+        return cls(*Profile.empty(len(statuses)), statuses, means, effects, adjusted.astype(np.float32), reads)
 
 
 def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_reads: float = 10) -> CountFit:
@@ -66,7 +68,7 @@ def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_read
             levels, change = standardised(_shares, coefficients, design, totals[rows] > 0)
             means[at], pooled_factors[at] = levels.transpose(0, 2, 1), change.transpose(0, 2, 1)
     fit.df[:] = np.where(statuses == status.TESTED, tested * (sizes - 1), 0)
-    fit.depth[:] = totals.mean(axis=1)
+    fit.depth[:], fit.reads[:] = totals.mean(axis=1), totals
     with np.errstate(invalid="ignore", divide="ignore"):
         fit.means[:] = means[place] * np.where(unmeasured, np.nan, reads / pooled.sum(axis=1)[place])[:, None]
         adjusted = counts * pooled_factors[place]

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.job import Findings, Job, event_numbers
+from lrsplice.stats.design import Design
 from lrsplice.stats.dispersion import moderated_test
+from lrsplice.stats.intervals import share_intervals
 from lrsplice.stats.ratios import CountFit, fit_ratios, sum_by_event
 from lrsplice.store.study import Block
 
@@ -24,7 +26,10 @@ def event_reads(job: Job, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndar
     return np.nan_to_num(counts) * (totals > 0), totals, np.maximum(variance / np.maximum(totals, 1), 1), n_alternatives
 
 
-def count_findings(events: pd.DataFrame, alternatives: pd.DataFrame, offsets: np.ndarray, fit: CountFit) -> Findings:
+def count_findings(
+    events: pd.DataFrame, alternatives: pd.DataFrame, offsets: np.ndarray, fit: CountFit, design: Design | None = None
+) -> Findings:
+    """With a `design`, the effects are changes of PSI, and get confidence intervals."""
     test = moderated_test(fit.profile)
     columns = {
         "mean_reads": fit.depth,
@@ -33,4 +38,7 @@ def count_findings(events: pd.DataFrame, alternatives: pd.DataFrame, offsets: np
         "dispersion": test.dispersion,
     }
     numbers = test.p, fit.status, fit.means, fit.effects
-    return Findings(events, alternatives, offsets, *numbers, columns, adjusted=fit.adjusted)
+    interval = None
+    if design:
+        interval = share_intervals(fit.means, fit.effects, fit.reads, test.dispersion, event_numbers(offsets), design)
+    return Findings(events, alternatives, offsets, *numbers, columns, adjusted=fit.adjusted, interval=interval)

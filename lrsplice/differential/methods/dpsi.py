@@ -20,16 +20,19 @@ def run_dpsi(job: Job) -> Findings:
     genes = job.study.genes.index.get_indexer(whole.events["gene_id"])
     means, summaries = job.gather(_summaries, "Computing posteriors", dispersion=dispersion, genes=genes)
     effects, changing, steady = np.full((3, len(means), len(design.pairs)), np.nan)
+    priors = np.empty((len(design.pairs), len(dpsi.SHAPES)))
     for pair in range(len(design.pairs)):
         rows = np.flatnonzero(np.isfinite(summaries[:, pair, 0, 0]))
         teaching = np.diff(event[rows], prepend=-1) > 0
         effects[rows, pair], changing[rows, pair], steady[rows, pair] = dpsi.posterior(summaries[rows, pair], teaching)
+        priors[pair] = dpsi.prior_weights(summaries[rows[teaching], pair])
+    _, limits = job.gather(_summaries, "Finding intervals", dispersion=dispersion, genes=genes, priors=priors)
     quantified = per_event(np.logical_or, np.isfinite(effects), offsets)
     statuses = np.where(quantified, status.POSTERIOR, status.FEW_READS).astype(object)
     # With no replicates the biological variance is unknown, and so are the probabilities.
     if not design.replicated:
         statuses[quantified], effects = status.UNREPLICATED, means @ design.effects.T
-        changing[:] = steady[:] = dispersion[:] = np.nan
+        changing[:] = steady[:] = dispersion[:] = limits[:] = np.nan
     least_steady = per_event(np.fmin, steady, offsets)
     return Findings(
         *(whole.events, whole.alternatives, offsets, np.full(len(statuses), np.nan), statuses, means, effects),
@@ -39,6 +42,7 @@ def run_dpsi(job: Job) -> Findings:
             "dispersion": np.where(quantified, dispersion, np.nan),
         },
         details={"probability_changing": changing, "probability_non_changing": steady},
+        interval=limits,
         priority=changing + 1e-3 * np.abs(effects) if design.replicated else None,
         decided=per_event(np.fmax, changing, offsets) >= dpsi.CONFIDENCE,
     )
@@ -48,15 +52,22 @@ def _profile(job: Job, block: Block) -> Profile:
     return fit_events(job, block).profile
 
 
-def _summaries(job: Job, block: Block, dispersion: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _summaries(
+    job: Job, block: Block, dispersion: np.ndarray, genes: np.ndarray, priors: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The groups' PSI, and what teaches the prior of each pair or, once `priors` are known, the credible limits."""
     counts, totals, inflation, n_alternatives = event_reads(job, block)
     own = dispersion[np.searchsorted(genes, block.start) + event_numbers(block.offsets)]
     reads, worth = dpsi.pooled_reads(counts, totals, inflation, own, job.design.membership)
     enough = totals @ job.design.membership >= job.settings.min_reads
-    summaries = np.full((len(counts), len(job.design.pairs), 4, len(dpsi.SHAPES)), np.nan)
+    shape = (4, len(dpsi.SHAPES)) if priors is None else (2,)
+    summaries = np.full((len(counts), len(job.design.pairs), *shape), np.nan)
     for i, pair in enumerate(job.design.pairs):
         rows = enough[:, pair].all(axis=1)
-        summaries[rows, i] = dpsi.component_summaries(reads[rows][:, pair], worth[rows][:, pair], n_alternatives[rows])
+        seen = reads[rows][:, pair], worth[rows][:, pair], n_alternatives[rows]
+        summaries[rows, i] = (
+            dpsi.component_summaries(*seen) if priors is None else dpsi.credible_limits(*seen, priors[i])
+        )
     return reads / np.where(enough, worth, np.nan), summaries
 
 

@@ -7,7 +7,9 @@ from lrsplice.differential.utrs import utr3_changes
 
 def run_dsr(job: Job) -> Findings:
     whole = job.whole
-    findings = count_findings(whole.events, whole.alternatives, whole.offsets, job.gather(fit_events, "Fitting events"))
+    findings = count_findings(
+        whole.events, whole.alternatives, whole.offsets, job.gather(fit_events, "Fitting events"), job.design
+    )
     if job.kind == "end":
         findings.columns["utr3_change"] = utr3_changes(job, findings)
     return findings

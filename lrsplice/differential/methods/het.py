@@ -8,6 +8,7 @@ import numpy as np
 from lrsplice.differential.job import Findings, Job, Method, event_numbers, per_event
 from lrsplice.differential.methods.counts import event_reads
 from lrsplice.stats import het, status
+from lrsplice.stats.intervals import median_errors, median_intervals
 from lrsplice.store.study import Block
 
 log = logging.getLogger(__name__)
@@ -17,7 +18,7 @@ LIKELY_SHARE = 0.1  # of events that change; at most
 
 def run_het(job: Job) -> Findings:
     whole, design, offsets = job.whole, job.design, job.whole.offsets
-    quartiles, sizes, p, sampled, copies = job.gather(_compare, "Testing events")
+    quartiles, errors, sizes, p, sampled, copies = job.gather(_compare, "Testing events")
     chosen = [het.TESTS.index(name) for name in job.settings.tests]
     medians, spread = quartiles[:, :, 1], quartiles[:, :, 2] - quartiles[:, :, 0]
     first, second = np.transpose(design.pairs)
@@ -44,6 +45,7 @@ def run_het(job: Job) -> Findings:
         *(whole.events, whole.alternatives, offsets, event_p, statuses, medians, effects),
         columns={"non_changing": all_steady & np.isfinite(event_p)},
         details=details,
+        interval=median_intervals(effects, errors, design),
         priority=np.abs(effects) + large + made,
         decided=per_event(np.logical_or, large, offsets),
     )
@@ -83,7 +85,8 @@ def _compare(job: Job, block: Block) -> tuple[np.ndarray, ...]:
         trials = totals[at] / inflation[at]
         p[rows, i], sampled[rows, i] = het.compare_samples(psi[at], trials, n_alternatives[rows], first, chosen, seeds)
     p[copied], sampled[copied] = p[originals], sampled[originals]
-    return het.quartiles(psi, design.membership), (seen @ design.membership).astype(int), p, sampled, copies
+    centres = het.quartiles(psi, design.membership), median_errors(psi, design.membership)
+    return *centres, (seen @ design.membership).astype(int), p, sampled, copies
 
 
 HET = Method(

@@ -13,7 +13,9 @@ def run_isoform(job: Job) -> Findings:
     isoforms = job.whole.isoforms
     names = isoforms["transcript_id"]
     rows = isoforms.assign(event_id=names, event_type="isoform", alternative=names, isoforms=names)
-    findings = count_findings(rows, rows, np.arange(len(rows) + 1), job.gather(_fit_isoforms, "Fitting isoforms"))
+    findings = count_findings(
+        rows, rows, np.arange(len(rows) + 1), job.gather(_fit_isoforms, "Fitting isoforms"), job.design
+    )
     findings.columns["twins"] = isoforms["twins"].replace("", None).to_numpy()
     findings.columns["name"] = job.study.isoform_names.to_numpy()
     return findings

@@ -9,6 +9,7 @@ from lrsplice.differential.job import Findings, Job, Method, event_numbers
 from lrsplice.differential.methods.dsa import effective_sizes
 from lrsplice.differential.options import STATISTIC
 from lrsplice.stats import status
+from lrsplice.stats.intervals import linear_intervals
 from lrsplice.stats.linear import LinearFit, fit_linear
 from lrsplice.stats.multiple import benjamini_hochberg, null_share, simes
 from lrsplice.stats.paths import STACKED, PathModel, path_rows, path_signals, path_tests, weaker_level
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _Fitted(NamedTuple):
-    """`means` and `effects` have a row per alternative; the others, which begin as a LinearFit, per tested path."""
+    """The fields begin as a LinearFit, with a row per tested path. From `means` on, a row is an alternative."""
 
     estimate: np.ndarray
     unscaled: np.ndarray
@@ -32,6 +33,9 @@ class _Fitted(NamedTuple):
     status: np.ndarray
     means: np.ndarray
     effects: np.ndarray
+    psi_unscaled: np.ndarray
+    psi_variance: np.ndarray
+    psi_df: np.ndarray
 
 
 def run_paths(job: Job) -> Findings:
@@ -51,11 +55,13 @@ def run_paths(job: Job) -> Findings:
     statuses = fitted.status[np.searchsorted(event, np.arange(size))]
     statuses[statuses == status.TESTED] = status.CONSTANT
     statuses[np.isfinite(event_p)] = status.TESTED
+    of_psi = LinearFit(fitted.effects, fitted.psi_unscaled, fitted.psi_variance, fitted.psi_df, np.empty(0))
     pi0 = null_share(event_p)
     return Findings(
         *(whole.events, whole.alternatives, whole.offsets, event_p, statuses, fitted.means, fitted.effects),
         columns={"fdr": pi0 * benjamini_hochberg(event_p)},
         details={"z": z, "p_value": p},
+        interval=linear_intervals(of_psi, fitted.means, design),
         info={"pi0": pi0},
     )
 
@@ -98,7 +104,9 @@ def _fit(job: Job, block: Block, model: PathModel, trend: Trend | None) -> _Fitt
     means /= np.where(seen.any(axis=1), seen.sum(axis=1), np.nan)[:, None]
     means = np.where(design.observed(seen), np.clip(means, 0, 1), np.nan)
     bound = np.abs(design.effects).sum(axis=1) / 2
-    return _Fitted(*model.fit(signals, trend), level, statuses, means, np.clip(linear.estimate, -bound, bound))
+    return _Fitted(
+        *model.fit(signals, trend), level, statuses, means, np.clip(linear.estimate, -bound, bound), *linear[1:4]
+    )
 
 
 def _warn_of_statistic(job: Job) -> None:
