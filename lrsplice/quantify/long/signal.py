@@ -21,6 +21,7 @@ from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.study import UNCORRECTED
 
 KNOWN_READS = 0.5  # a PSI that is worth fewer reads is unknown
+BORROWED_READS = 30
 TESTED = "edge_counts counts variance reference_counts psi worth isoform_share isoform_worth".split()
 
 
@@ -70,7 +71,7 @@ class LongSignal:
         # Each locus keeps the molecules that were reckoned from discovery's counts, so that TPMs add up.
         scale = self.molecules.read(np.arange(first, stop)) + 1e-6
         scale /= np.add.reduceat(shared.counts / favoured, offsets[:-1]) + 1e-6
-        block = _Block(genes, shared, own, self.per_million)
+        block = _Block(genes, shared, own, self.truncation.likeness(), self.per_million)
         if self.curves is None:
             return block.matrices(scale.repeat(np.diff(offsets), axis=0))
         corrected, plain = block.matrices(scale.repeat(np.diff(offsets), axis=0) / favoured), block.matrices(even)
@@ -78,16 +79,24 @@ class LongSignal:
 
 
 class _Ratios:
-    """Divisions of sets of isoforms into parts, and what one read is worth to each in each sample."""
+    """Divisions of sets of isoforms into parts, and what one read is worth to each in each sample.
 
-    def __init__(self, parts: csr_array, offsets: np.ndarray, wholes: csr_array, shared: SharedReads) -> None:
+    A sample's weight in a test must not follow its own outcome. With few reads it would: one that happens to be of a
+    distinct isoform settles all the others' shares, at zero. So `expected` leans on the samples with like libraries.
+    """
+
+    def __init__(
+        self, parts: csr_array, offsets: np.ndarray, wholes: csr_array, shared: SharedReads, likeness: np.ndarray
+    ) -> None:
         self.parts, self.offsets, self.wholes, self.pooled = parts, offsets, wholes, shared.pooled[:, None]
-        self.informative = shared.informative(parts, offsets, wholes)
+        self.informative, reads = shared.informative(parts, offsets, wholes), wholes @ shared.counts + 1e-9
+        usual = (self.informative * reads) @ likeness / (reads @ likeness)
+        self.expected = (reads * self.informative + BORROWED_READS * usual) / (reads + BORROWED_READS)
 
-    def worth(self, molecules_per_read: np.ndarray) -> np.ndarray:
-        """The binomial trials per molecule. A disfavoured isoform's molecules rest on few reads, and so count less.
+    def worth(self, molecules_per_read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The binomial trials per molecule, as the sample's reads turned out and as expected.
 
-        This is worked out at the study's shares, since weights that follow a sample's own outcome would bias a test.
+        A disfavoured isoform's molecules rest on few reads, and so count less. That is reckoned at the study's shares.
         """
         sizes, weighted = np.diff(self.offsets), self.pooled * molecules_per_read
         psi = self.parts @ self.pooled / np.maximum(self.wholes @ self.pooled, 1e-300).repeat(sizes, axis=0)
@@ -96,13 +105,15 @@ class _Ratios:
             for values in (self.pooled, weighted)
         )
         plain, actual = (np.maximum(np.add.reduceat(v, self.offsets[:-1]), 0) + 1e-12 for v in (plain, actual))
-        return self.informative * plain / actual
+        return self.informative * plain / actual, self.expected * plain / actual
 
 
 class _Block:
     """The matrices of consecutive genes, with or without the correction."""
 
-    def __init__(self, genes: Genes, shared: SharedReads, own: np.ndarray, per_million: np.ndarray) -> None:
+    def __init__(
+        self, genes: Genes, shared: SharedReads, own: np.ndarray, likeness: np.ndarray, per_million: np.ndarray
+    ) -> None:
         """`own` says where the genes' isoforms are among those that shared the reads."""
         self.genes, self.own, self.counts, self.per_million = genes, own, shared.counts[own], per_million
         sizes = [len(graph.isoforms) for graph in genes.graphs]
@@ -110,16 +121,17 @@ class _Block:
         isoforms = eye_array(len(shared.counts), format="csr")[own]
         whole_genes = (_summing(np.cumsum([0, *sizes])) @ isoforms)[self.gene]
         alternatives = genes.isoforms_of(genes.alternatives) @ isoforms
-        self.isoforms = _Ratios(isoforms, np.arange(len(own) + 1), whole_genes, shared)
-        self.events = _Ratios(alternatives, genes.offsets, _summing(genes.offsets) @ alternatives, shared)
+        self.isoforms = _Ratios(isoforms, np.arange(len(own) + 1), whole_genes, shared, likeness)
+        self.events = _Ratios(alternatives, genes.offsets, _summing(genes.offsets) @ alternatives, shared, likeness)
 
     def matrices(self, per_read: np.ndarray) -> Matrices:
         """`per_read` is the molecules that a read stands for, for each of the isoforms that shared the reads."""
         genes, counts, molecules = self.genes, self.counts, self.counts * per_read[self.own]
         depth, share = gene_sums(counts, molecules, self.gene)
-        trials = gene_sums(molecules, molecules, self.gene)[0] * self.isoforms.worth(per_read)
+        trials, expected_trials = gene_sums(molecules, molecules, self.gene)[0] * self.isoforms.worth(per_read)
+        worth, expected_worth = self.events.worth(per_read)
         padded = (share * trials + 0.5) / (trials + 1)
-        share_sd, worth = np.sqrt(padded * (1 - padded) / (trials + 1)), self.events.worth(per_read)
+        share_sd = np.sqrt(padded * (1 - padded) / (trials + 1))
         found = Estimate(counts, molecules, depth, share, share_sd, np.maximum(1, (depth + 1) / (trials + 1)))
         matrices = projected_matrices(genes, found, self.per_million, 1.0)
         informative = matrices["counts"] * worth.repeat(np.diff(genes.offsets), axis=0)
@@ -129,8 +141,8 @@ class _Block:
             "psi": np.where(known, psi[0], np.nan),
             "psi_sd": np.where(known, psi[1], np.nan),
             "variance": matrices["counts"],  # what there is beyond it is in `worth`
-            "worth": worth,
-            "isoform_worth": trials / np.maximum(depth, 1e-9),
+            "worth": expected_worth,
+            "isoform_worth": expected_trials / np.maximum(depth, 1e-9),
         }
 
 

@@ -16,6 +16,7 @@ OFFSETS = np.concatenate([-_STEPS[::-1], [0], _STEPS])  # the steps of a scatter
 LENGTHS = np.append(0, np.geomspace(100, 25_600, 17))  # the steps of the rate, of which the last has no end
 USUAL_SCATTER, USUAL_RATE_5, USUAL_RATE_3 = 25, 1 / 2500, 1 / 10_000  # nt and per nt: where estimation starts
 PRIOR_READS, ROUNDS = 10, 8
+ALIKE = 0.1  # the difference in the share of complete reads within which libraries are alike
 PROFILE_READS = 10_000  # per sample, at most
 
 
@@ -55,6 +56,11 @@ class Truncation(NamedTuple):
     def reaching(self, length: float) -> np.ndarray:
         """Each sample's share of reads that get this far, if their molecule is long enough."""
         return np.exp(-self.rate_5 @ _bases_by_step(np.array([length]))[0])
+
+    def likeness(self) -> np.ndarray:
+        """Samples by samples: from 1 for libraries whose reads break off alike, down to 0."""
+        complete = [*map(self.reaching, (750, 2000, 5000)), 1 / (1 + 2000 * self.rate_3[:, 0])]
+        return np.exp(-sum(np.subtract.outer(shares, shares) ** 2 for shares in complete) / (2 * ALIKE**2))
 
 
 class _Steps(NamedTuple):
