@@ -131,8 +131,8 @@ def stages(work: Path) -> None:
     switches = {
         "nothing": {},
         "realignment to neighbouring sites": {"discover.junctions.finder.JunctionFinder._judge": lambda *_: 1.0},
-        "micro-exon and odd-site repair": {"discover.junctions.finder.repair": lambda *_: ()},
-        "extension of clipped ends": {"discover.junctions.polish.EXTENSION_GAIN": 10**6},
+        "micro-exon and odd-site repair": {"discover.junctions.repair.Repairer.repair": lambda *_: None},
+        "extension of clipped ends": {"discover.junctions.polish._leads_into_tail": lambda *_: True},
         "MErCI (every read's chain is a candidate)": {
             "discover.bundle.propose": lambda locus, _: Proposal(set(locus.by_chain), 0, 0)
         },

@@ -2,4 +2,6 @@ import numpy as np
 
 from lrsplice.model.long_reads import Alignment
 
-def describe(alignments: list[Alignment], reference: bytes, origin: int) -> dict[str, np.ndarray]: ...
+def describe(
+    alignments: list[Alignment], reference: bytes, origin: int
+) -> tuple[dict[str, np.ndarray], list[tuple[int, int, int]]]: ...

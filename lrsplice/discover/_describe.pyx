@@ -2,27 +2,71 @@
 
 import numpy as np
 
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+from lrsplice.discover.junctions import parameters
+
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memchr, memcpy
+
+from lrsplice.discover.junctions._motifs cimport AT_AC, GT_AG, motif_class, motif_strand
+
+cdef int SHORTEST_INTRON = parameters.SHORTEST_INTRON, TINY_INTRON = parameters.TINY_INTRON
+cdef int FLANK = parameters.FLANK, MISMATCHED_SCORE = parameters.MISMATCHED_SCORE
+cdef int SHORTEST_TAIL = parameters.SHORTEST_TAIL, TAIL_REACH = parameters.TAIL_REACH
+cdef int LONGEST_FALSE_EXON = parameters.LONGEST_FALSE_EXON
+cdef uint64_t LOWEST_BITS = 0x0101010101010101  # of eight bases
 
 cdef enum:
-    MIN_INTRON = 20  # a shorter N is a deletion
-    MAX_DELETION = 30  # a longer D may be an intron
-    CLEAN_FLANK = 10
-    INSERT_FLANK = 20
-    TAIL_REACH = 40  # how far into the clip a tail may begin
-    MIN_TAIL = 9
-    MAX_FALSE_EXON = 80
+    HALF_WINDOW = 32
+    LONGEST_SLIDE = 30
 
 
-cdef inline void pack(const uint8_t* bases, int size, int at, uint64_t* window, uint8_t* filled) noexcept:
-    """Up to 32 bases on each side of `at`, two bits each, the nearest in the lowest bits."""
-    cdef int i, left = min(32, at), right = min(32, size - at)
+cdef struct Operation:
+    uint8_t kind  # as in a CIGAR, with M for = and X
+    int size
+    int read  # where it begins
+    int genome
+    int errors_before
+
+
+cdef struct Block:  # an exon as aligned
+    int start
+    int end
+    int read_start
+    int read_end
+    int first_operation
+    int last_operation
+
+
+cdef inline uint64_t eight(const uint8_t* bases) noexcept:
+    cdef uint64_t word
+    memcpy(&word, bases, 8)
+    return word
+
+
+cdef inline int mismatches(const uint8_t* read, const uint8_t* genome, int size) noexcept:
+    cdef int i, n = 0
+    for i in range(size):
+        n += read[i] != genome[i]
+    return n
+
+
+cdef inline int pack(const uint8_t* bases, int size, int at, uint64_t* window) noexcept:
+    """Store up to 32 bases on each side of `at`, and return how many. Each of the two words has one bit per base."""
+    cdef int i = 0, first = max(0, at - HALF_WINDOW), length = min(size, at + HALF_WINDOW) - first
+    cdef uint64_t word, gather = 0x0102040810204080  # moves the lowest bit of each byte into the top byte
     window[0] = window[1] = 0
-    for i in range(left):
-        window[0] |= <uint64_t>((bases[at - 1 - i] >> 1) & 3) << (2 * i)
-    for i in range(right):
-        window[1] |= <uint64_t>((bases[at + i] >> 1) & 3) << (2 * i)
-    filled[0], filled[1] = left, right
+    while i + 8 <= length:
+        word = eight(bases + first + i)
+        window[0] |= (((word >> 1) & LOWEST_BITS) * gather >> 56) << i
+        window[1] |= (((word >> 2) & LOWEST_BITS) * gather >> 56) << i
+        i += 8
+    while i < length:
+        window[0] |= <uint64_t>((bases[first + i] >> 1) & 1) << i
+        window[1] |= <uint64_t>((bases[first + i] >> 2) & 1) << i
+        i += 1
+    return length
 
 
 cdef inline int count(const uint8_t* bases, int size, int step, uint8_t base) noexcept:
@@ -32,9 +76,9 @@ cdef inline int count(const uint8_t* bases, int size, int step, uint8_t base) no
     return n
 
 
-cdef inline int run_length(const uint8_t* bases, int size, int step, uint8_t base, int least) noexcept:
-    """Length of the best-scoring run of `base` that begins at the first position; 0 if it scores under `least`."""
-    cdef int i, score = 0, best = least - 1, length = 0
+cdef inline int run_length(const uint8_t* bases, int size, int step, uint8_t base) noexcept:
+    """Length of the best-scoring run of `base` that begins at the first position; 0 if it scores under 6."""
+    cdef int i, score = 0, best = 5, length = 0
     for i in range(size):
         score += 1 if bases[i * step] == base else -2
         if score > best:
@@ -48,11 +92,11 @@ cdef inline bint has_tail(const uint8_t* clip, int size, int step, uint8_t base)
     cdef int i, score = 0
     for i in range(size):
         score = max(0, score + (1 if clip[i * step] == base else -2))
-        if score >= MIN_TAIL:
+        if score >= SHORTEST_TAIL:
             return True
         if score == 0 and i >= TAIL_REACH:
             break
-    return size >= 4 and score == size  # what a basecaller leaves of a direct RNA tail
+    return size >= 4 and score == size  # a basecaller leaves only a few bases of a direct RNA tail
 
 
 cdef inline bint can_prime(const uint8_t* beyond, int step, uint8_t base) noexcept:
@@ -60,149 +104,280 @@ cdef inline bint can_prime(const uint8_t* beyond, int step, uint8_t base) noexce
     return count(beyond, 10, step, base) >= 8 or count(beyond, 20, step, base) >= 13
 
 
+cdef int best_slide(const uint8_t* genome, int start, int end, int room_left, int room_right) noexcept:
+    """How far to move a gap to its best motif, among the places where it spells the same RNA. Ties go left."""
+    cdef int shift, kind, low = 0, high = 0, best = 0, best_kind = 99
+    while -low < min(room_left, LONGEST_SLIDE) and genome[start + low - 1] == genome[end + low - 1] != b"N":
+        low -= 1
+    while high < min(room_right, LONGEST_SLIDE) and genome[start + high] == genome[end + high] != b"N":
+        high += 1
+    for shift in range(low, high + 1):
+        kind = motif_class(genome, start + shift, end + shift, 0)
+        if kind < best_kind:
+            best, best_kind = shift, kind
+    return best
+
+
+cdef class _Read:
+    """One alignment at a time, parsed into buffers that the next one uses again."""
+
+    cdef const uint8_t* genome
+    cdef const uint8_t* bases
+    cdef Operation* operation
+    cdef Block* block
+    cdef int size, operations, blocks, room
+    cdef bytearray spelled_out
+
+    def __dealloc__(self):
+        free(self.operation)
+        free(self.block)
+
+    cdef int parse(self, int start, str name, str cigar, str sequence) except -1:
+        cdef Py_ssize_t letters, size, i
+        cdef const char* text = PyUnicode_AsUTF8AndSize(cigar, &letters)
+        cdef int length = 0, read = 0, genome = start, n = 0
+        cdef uint8_t kind
+        self.bases = <const uint8_t*>PyUnicode_AsUTF8AndSize(sequence, &size)
+        if letters >= self.room:
+            self.room = letters + 2
+            self.operation = <Operation*>realloc(self.operation, self.room * sizeof(Operation))
+            self.block = <Block*>realloc(self.block, self.room * sizeof(Block))
+            if not (self.operation and self.block):
+                raise MemoryError()
+        for i in range(letters):
+            kind = text[i]
+            if kind <= b"9":
+                length = length * 10 + kind - 48
+                continue
+            if kind == b"=" or kind == b"X":
+                kind = b"M"
+            elif kind == b"N" or kind == b"D":
+                kind = b"N" if length >= TINY_INTRON else b"D"
+            if kind == b"M" and n and self.operation[n - 1].kind == b"M":
+                self.operation[n - 1].size += length
+            elif length and kind != b"H" and kind != b"P":
+                self.operation[n] = Operation(kind, length, read, genome, 0)
+                n += 1
+            read += length * (kind == b"M" or kind == b"I" or kind == b"S")
+            genome += length * (kind == b"M" or kind == b"D" or kind == b"N")
+            length = 0
+        if read > size:
+            raise ValueError(f"the CIGAR of read {name} is longer than its sequence")
+        self.operation[n] = Operation(0, 0, read, genome, 0)
+        self.size, self.operations = read, n
+        if memchr(self.bases, b"=", size):
+            self.spell_out(sequence)
+        self.find_blocks()
+        if not self.blocks:
+            raise ValueError(f"read {name} has no aligned base")
+        return 0
+
+    cdef int spell_out(self, str sequence) except -1:
+        """A sequence may have = for each base that matches the genome."""
+        cdef int i, k
+        self.spelled_out = bytearray(sequence.encode())
+        cdef uint8_t* bases = self.spelled_out
+        for k in range(self.operations):
+            for i in range(self.operation[k].size if self.operation[k].kind == b"M" else 0):
+                if bases[self.operation[k].read + i] == b"=":
+                    bases[self.operation[k].read + i] = self.genome[self.operation[k].genome + i]
+        self.bases = bases
+        return 0
+
+    cdef bint is_tiny_intron(self, int k) noexcept:
+        """Whether a deletion between two matches is an intron that the aligner was not allowed to open."""
+        cdef Operation* gap = &self.operation[k]
+        if gap.size < SHORTEST_INTRON or not k or self.operation[k - 1].kind != b"M" or gap[1].kind != b"M":
+            return False
+        cdef int before = self.operation[k - 1].size
+        cdef int shift = best_slide(self.genome, gap.genome, gap[1].genome, before - 1, gap[1].size - 1)
+        return motif_class(self.genome, gap.genome + shift, gap[1].genome + shift, 0) == GT_AG
+
+    cdef void find_blocks(self) noexcept:
+        cdef int k, start = -1  # of the next block, once an intron has been passed
+        cdef bint in_block = False
+        cdef Operation* own
+        cdef Block* block = self.block
+        self.blocks = 0
+        for k in range(self.operations):
+            own = &self.operation[k]
+            if own.kind == b"D" and self.is_tiny_intron(k):
+                own.kind = b"N"
+            if own.kind == b"M":
+                if not in_block:
+                    block = &self.block[self.blocks]
+                    block.start = start if self.blocks else own.genome
+                    block.read_start, block.first_operation = own.read, k
+                    self.blocks += 1
+                    in_block = True
+                block.end, block.read_end, block.last_operation = own[1].genome, own[1].read, k
+            elif own.kind == b"N":
+                if in_block:
+                    block.end = own.genome
+                start, in_block = own[1].genome, False
+
+    cdef int count_errors(self, int number, list mismatched) except -1:
+        """Give each operation the errors before it, and list the stretches of genome that the read fits badly."""
+        cdef int k, i, step, wrong, errors = 0
+        cdef int score = 0, best = 0, start = 0, end = 0  # of the current stretch
+        cdef uint64_t differing
+        cdef Operation* own
+        for k in range(self.operations + 1):
+            own = &self.operation[k]
+            own.errors_before, i = errors, 0
+            while True:
+                if score <= 0 or own.kind == b"N" or own.kind == 0:
+                    if best >= MISMATCHED_SCORE:
+                        mismatched.append((number, start, end))
+                    score = best = 0
+                    start = own.genome + i
+                if own.kind == b"M":
+                    step = min(8, own.size - i)
+                    if step == 8:
+                        differing = eight(self.bases + own.read + i) ^ eight(self.genome + own.genome + i)
+                        differing |= differing >> 4
+                        differing |= differing >> 2
+                        wrong = ((differing | differing >> 1) & LOWEST_BITS) * LOWEST_BITS >> 56
+                    else:
+                        wrong = mismatches(self.bases + own.read + i, self.genome + own.genome + i, step)
+                elif own.kind == b"I" or own.kind == b"D":
+                    step = wrong = own.size
+                else:
+                    break
+                i += step
+                errors += wrong
+                score += 3 * wrong - step
+                if score > best:
+                    best, end = score, own.genome + i * (own.kind != b"I")
+                if i == own.size:
+                    break
+        return 0
+
+    cdef int flank_errors(self, int k, int step) noexcept:
+        """Errors in FLANK read bases from operation `k` on, in the direction `step`."""
+        cdef int size, offset, errors = 0, left = FLANK
+        cdef Operation* own
+        while left > 0 and 0 <= k < self.operations:
+            own, k = &self.operation[k], k + step
+            size = min(own.size, left)
+            if own.kind == b"M":
+                offset = 0 if step > 0 else own.size - size
+                errors += mismatches(self.bases + own.read + offset, self.genome + own.genome + offset, size)
+                left -= size
+            elif own.kind == b"I":
+                errors += size
+                left -= size
+            elif own.kind == b"D":
+                errors += own.size
+        return errors
+
+    cdef int net_insertion(self, int k, int step) noexcept:
+        """Inserted less deleted bases from operation `k` on, until twice FLANK bases have matched."""
+        cdef int net = 0, matched = 0
+        cdef Operation* own
+        while matched < 2 * FLANK and 0 <= k < self.operations:
+            own, k = &self.operation[k], k + step
+            matched += own.size * (own.kind == b"M")
+            net += own.size * ((own.kind == b"I") - (own.kind == b"D"))
+        return net
+
+    cdef bint is_tail(self, Block* block, uint8_t base) noexcept:
+        """Whether a terminal block is a tail that the aligner spliced onto a run of A in the genome."""
+        cdef int length = block.read_end - block.read_start
+        return length <= LONGEST_FALSE_EXON and 10 * count(self.bases + block.read_start, length, 1, base) >= 7 * length
+
+
 def describe(list alignments, const uint8_t[::1] reference, int origin):
     """Arrays per read and per intron; see `Reads`. `reference` begins at `origin`, with margins of 100 bases."""
-    cdef int n = len(alignments), room = 8, longest = 0, most_ops = 0
-    cdef bytes text, sequence
-    for alignment in alignments:
-        room += (<str>alignment[4]).count("N")
-        longest = max(longest, len(alignment[5]))
-        most_ops = max(most_ops, len(alignment[4]))
+    cdef int n = len(alignments), room = 8 * n
     per_read = {
         "span": np.empty((n, 2), np.int32),
         "error": np.empty(n, np.float32),
-        "tail": np.zeros((n, 2), np.uint8),
-        "primed": np.zeros((n, 2), np.uint8),
+        "tail": np.empty((n, 2), np.uint8),
+        "primed": np.empty((n, 2), np.uint8),
         "end_window": np.empty((n, 2, 2), np.uint64),
         "end_filled": np.empty((n, 2, 2), np.uint8),
         "intron_count": np.empty(n, np.int32),
+        "motif_votes": np.empty(n, np.int8),
     }
     per_intron = {
         "intron": np.empty((room, 2), np.int32),
         "flank_errors": np.empty(room, np.uint8),
         "inserted": np.empty(room, np.int16),
         "window": np.empty((room, 2), np.uint64),
-        "filled": np.empty((room, 2), np.uint8),
+        "filled": np.empty(room, np.uint8),
     }
     cdef int32_t[:, ::1] span = per_read["span"], intron = per_intron["intron"]
     cdef float[::1] error = per_read["error"]
-    cdef uint8_t[:, ::1] tail = per_read["tail"], primed = per_read["primed"], filled = per_intron["filled"]
+    cdef uint8_t[:, ::1] tail = per_read["tail"], primed = per_read["primed"]
     cdef uint64_t[:, :, ::1] end_window = per_read["end_window"]
     cdef uint8_t[:, :, ::1] end_filled = per_read["end_filled"]
     cdef int32_t[::1] intron_count = per_read["intron_count"]
-    cdef uint8_t[::1] flank_errors = per_intron["flank_errors"]
+    cdef int8_t[::1] motif_votes = per_read["motif_votes"]
+    cdef uint8_t[::1] flank_errors = per_intron["flank_errors"], filled = per_intron["filled"]
     cdef int16_t[::1] inserted = per_intron["inserted"]
     cdef uint64_t[:, ::1] window = per_intron["window"]
 
-    cdef int32_t[::1] errors_before = np.empty(longest + 2, np.int32)
-    # Per aligned block: genome start and end, read start and end, first operation.
-    cdef int32_t[:, ::1] block = np.empty((most_ops + 1, 5), np.int32)
-    cdef int32_t[::1] op_size = np.empty(most_ops + 1, np.int32)
-    cdef uint8_t[::1] op_kind = np.empty(most_ops + 1, np.uint8)
     cdef const uint8_t* genome = &reference[0] - origin
-    cdef const uint8_t* bases
-    cdef uint8_t kind
-    cdef int r, i, k, b, size, length, ops, blocks, first, last, q, g, errors, net, matched, at, total = 0
-    cdef bint in_block
+    cdef _Read read = _Read()
+    cdef Block* first
+    cdef Block* last
+    cdef Block* left
+    cdef int r, k, side, at, shift, errors, rarest, votes, total = 0
+    cdef list mismatched = []
+    read.genome = genome
 
     for r in range(n):
         alignment = alignments[r]
-        text, sequence = (<str>alignment[4]).encode(), (<str>alignment[5]).encode()
-        bases, size, g = sequence, len(sequence), alignment[0]
-        ops = length = 0
-        for kind in text:
-            if kind <= b"9":
-                length = length * 10 + kind - 48
-                continue
-            if kind == b"N" or kind == b"D":
-                kind = b"N" if length >= (MIN_INTRON if kind == b"N" else MAX_DELETION) else b"D"
-            elif kind == b"=" or kind == b"X":
-                kind = b"M"
-            op_kind[ops], op_size[ops], length = kind, length, 0
-            ops += 1
-
-        q = errors = blocks = 0
-        in_block = False
-        at = -1  # where the next block begins, while between blocks
-        for k in range(ops):
-            kind, length = op_kind[k], op_size[k]
-            if kind != b"N" and kind != b"D" and kind != b"H" and kind != b"P" and q + length > size:
-                raise ValueError(f"the CIGAR of read {alignment[3]} is longer than its sequence")
-            if kind == b"M":
-                if not in_block:
-                    block[blocks, 0], block[blocks, 2], block[blocks, 4] = g if blocks == 0 else at, q, k
-                    blocks += 1
-                    in_block = True
-                for i in range(length):
-                    errors_before[q + i] = errors
-                    errors += bases[q + i] != genome[g + i] and bases[q + i] != b"="
-                q += length
-                g += length
-                block[blocks - 1, 1], block[blocks - 1, 3] = g, q
-            elif kind == b"I" or kind == b"S":
-                for i in range(length):
-                    errors_before[q + i] = errors
-                    errors += kind == b"I"
-                q += length
-            elif kind == b"D":
-                g += length
-                errors += length
-            elif kind == b"N":
-                if in_block:
-                    block[blocks - 1, 1] = g
-                g += length
-                at, in_block = g, False
-        errors_before[q] = errors
-        size = q
-        if blocks == 0:
-            raise ValueError(f"read {alignment[3]} has no aligned base")
-
-        # A tail that the aligner spliced onto a genomic run of A is no exon.
-        first, last = 0, blocks - 1
-        while last > first:
-            length = block[last, 3] - block[last, 2]
-            if length > MAX_FALSE_EXON or 10 * count(bases + block[last, 2], length, 1, b"A") < 7 * length:
-                break
+        read.parse(alignment[0], alignment[3], alignment[4], alignment[5])
+        read.count_errors(r, mismatched)
+        first, last = read.block, read.block + read.blocks - 1
+        while last > first and read.is_tail(last, b"A"):
             last -= 1
-        while last > first:
-            length = block[first, 3] - block[first, 2]
-            if length > MAX_FALSE_EXON or 10 * count(bases + block[first, 2], length, 1, b"T") < 7 * length:
-                break
+        while last > first and read.is_tail(first, b"T"):
             first += 1
 
-        q, at = block[first, 2], block[last, 3]
-        error[r] = (errors_before[at] - errors_before[q] + 0.5) / (at - q + 1.0)
-        pack(bases, size, q, &end_window[r, 0, 0], &end_filled[r, 0, 0])
-        pack(bases, size, at, &end_window[r, 1, 0], &end_filled[r, 1, 0])
-        tail[r, 0] = has_tail(bases + q - 1, q, -1, b"T")
-        tail[r, 1] = has_tail(bases + at, size - at, 1, b"A")
-        # A read that was primed on genomic A runs on into it, and ends where that run begins.
-        g = block[first, 0]
-        g += run_length(genome + g, block[first, 1] - g - 1, 1, b"T", 6)
-        span[r, 0], primed[r, 0] = g, can_prime(genome + g - 1, -1, b"T")
-        g = block[last, 1]
-        g -= run_length(genome + g - 1, g - max(block[last, 0], span[r, 0]) - 1, -1, b"A", 6)
-        span[r, 1], primed[r, 1] = g, can_prime(genome + g, 1, b"A")
+        errors = read.operation[last.last_operation + 1].errors_before
+        errors -= read.operation[first.first_operation].errors_before
+        error[r] = (errors + 0.5) / (last.read_end - first.read_start + 1.0)
+        for side in range(2):
+            at = last.read_end if side else first.read_start
+            end_filled[r, side, 0] = min(at, HALF_WINDOW)
+            end_filled[r, side, 1] = pack(read.bases, read.size, at, &end_window[r, side, 0]) - end_filled[r, side, 0]
+        tail[r, 0] = has_tail(read.bases + first.read_start - 1, first.read_start, -1, b"T")
+        tail[r, 1] = has_tail(read.bases + last.read_end, read.size - last.read_end, 1, b"A")
 
         if total + last - first > room:
             room = 2 * (total + last - first)
             per_intron = {name: np.resize(array, (room, *array.shape[1:])) for name, array in per_intron.items()}
             intron, flank_errors, inserted, window, filled = per_intron.values()
-        intron_count[r] = last - first
-        for b in range(first, last):
-            q, at = block[b, 3], block[b + 1, 2]
-            intron[total, 0], intron[total, 1] = block[b, 1], block[b + 1, 0]
-            errors = errors_before[min(size, at + CLEAN_FLANK)] - errors_before[max(0, q - CLEAN_FLANK)]
-            flank_errors[total] = min(errors, 255)
-            net = 0
-            for i in range(-1, 2, 2):
-                k, matched = block[b + 1, 4] - (i < 0), 0
-                while 0 <= k < ops and matched < INSERT_FLANK:
-                    if op_kind[k] == b"M":
-                        matched += op_size[k]
-                    net += op_size[k] * ((op_kind[k] == b"I") - (op_kind[k] == b"D"))
-                    k += i
-            inserted[total] = max(-30000, min(net, 30000))
-            pack(bases, size, (q + at) // 2, &window[total, 0], &filled[total, 0])
+        intron_count[r], votes, left = last - first, 0, first
+        while left < last:
+            shift = 0
+            # A deletion's place was chosen without regard to motifs, so a tiny intron may have to slide too.
+            rarest = AT_AC if left[1].start - left.end >= TINY_INTRON else GT_AG
+            if motif_class(genome, left.end, left[1].start, 0) > rarest:
+                shift = best_slide(
+                    genome, left.end, left[1].start, left.end - left.start - 1, left[1].end - left[1].start - 1
+                )
+                left.end += shift
+                left[1].start += shift
+            intron[total, 0], intron[total, 1] = left.end, left[1].start
+            votes += motif_strand(genome, left.end, left[1].start)
+            k = left.last_operation
+            at = left[1].first_operation
+            errors = read.operation[at].errors_before - read.operation[k + 1].errors_before
+            flank_errors[total] = min(errors + read.flank_errors(k, -1) + read.flank_errors(at, 1), 255)
+            inserted[total] = max(-30000, min(read.net_insertion(at - 1, -1) + read.net_insertion(at, 1), 30000))
+            at = min(max(0, (left.read_end + left[1].read_start) // 2 + shift), read.size)
+            filled[total] = pack(read.bases, read.size, at, &window[total, 0])
             total += 1
-    return per_read | {name: array[:total] for name, array in per_intron.items()}
+            left += 1
+        motif_votes[r] = max(-100, min(votes, 100))
+
+        # A read that was primed on A in the genome runs on into it, so its true end is where that run begins.
+        at = first.start + run_length(genome + first.start, first.end - first.start - 1, 1, b"T")
+        span[r, 0], primed[r, 0] = at, can_prime(genome + at - 1, -1, b"T")
+        at = last.end - run_length(genome + last.end - 1, last.end - max(last.start, at) - 1, -1, b"A")
+        span[r, 1], primed[r, 1] = at, can_prime(genome + at, 1, b"A")
+    return per_read | {name: array[:total].copy() for name, array in per_intron.items()}, mismatched

@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from lrsplice.discover._describe import describe
+from lrsplice.discover.cuts import Cutter
 from lrsplice.io.genome import Genome
 from lrsplice.model.long_reads import Alignment, Region
 from lrsplice.model.transcript import Interval
@@ -35,6 +36,7 @@ class Reads:
     reference: bytes
     names: list[str]  # one string per batch, a name per line: far smaller than a string per read
     split: list[Alignment]  # the reads of which another part aligns elsewhere
+    mismatched: np.ndarray  # rows of read, start and end: stretches of genome that a read crosses but does not match
     # Per read
     sample: np.ndarray
     orientation: np.ndarray
@@ -50,6 +52,7 @@ class Reads:
     end_window: np.ndarray  # the read's bases around each end, packed
     end_filled: np.ndarray
     intron_count: np.ndarray
+    motif_votes: np.ndarray  # its GT-AG introns on the plus strand, less those on the minus strand
     labels: np.ndarray  # of objects: each read's Labels, or None
     # Per intron of a read
     intron: np.ndarray
@@ -79,8 +82,10 @@ class Reads:
         names = ["\n".join(compress(batch.split("\n"), wanted)) for batch in self.names]
         arrays = {name: getattr(self, name)[rows] for name in PER_INTRON}
         for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner"):
+            if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner", "mismatched"):
                 arrays[name] = value[chosen]
+        arrays["mismatched"] = mismatched = self.mismatched[chosen[self.mismatched[:, 0]]]
+        mismatched[:, 0] = (chosen.cumsum() - 1)[mismatched[:, 0]]
         split = list(compress(self.split, chosen[self.chimeric != 0]))
         return replace(self, names=[batch for batch in names if batch], split=split, **arrays)
 
@@ -107,18 +112,19 @@ def bundles(
 
     Their reads that must not be counted go to `excluded`.
     """
-    builder, reach = None, -1
+    builder, reach, cutter = None, -1, Cutter(region.start)
     for alignment in alignments:
-        if alignment.start >= reach:
+        start, end = alignment[:2]
+        if is_gap := start >= reach:
+            cutter.note_gap(start)
+        if (end > cutter.watch_from and cutter.cuts_before(alignment)) or is_gap:
             if builder:
                 yield builder.finish()
-            if alignment.start >= region.end:
-                return
-            builder = _Builder(region.contig, alignment.start, genome) if alignment.start >= region.start else None
-        elif builder is None and alignment.start >= region.end:
+            builder = _Builder(region.contig, start, genome) if region.start <= start < region.end else None
+        if builder is None and start >= region.end:
             return
-        if alignment.end > reach:
-            reach = alignment.end
+        if end > reach:
+            reach = end
         if builder is not None:
             if alignment.excluded:
                 excluded.append(alignment)
@@ -133,7 +139,7 @@ class _Builder:
         self.contig, self.origin, self.genome = contig, start - MARGIN, genome
         self.reference = b""
         self.waiting: list[Alignment] = []
-        self.waiting_bases = 0
+        self.waiting_bases = self.count = 0
         self.names: list[str] = []
         self.split: list[Alignment] = []
         self.batches: list[dict[str, np.ndarray]] = []
@@ -164,10 +170,13 @@ class _Builder:
         if not all(columns["bases"]):
             self.waiting = [a if a.bases else a._replace(bases=self._implied_bases(a)) for a in self.waiting]
         try:
-            arrays = describe(self.waiting, self.reference, self.origin)
+            arrays, mismatched = describe(self.waiting, self.reference, self.origin)
         except ValueError as error:
             raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
         arrays |= {name: np.fromiter(columns[name], kind, len(self.waiting)) for name, kind in COPIED.items()}
+        arrays["mismatched"] = np.array(mismatched, np.int32).reshape(-1, 3)
+        arrays["mismatched"][:, 0] += self.count
+        self.count += len(self.waiting)
         arrays["tagged_tail"] = (arrays["tail_length"] > 0).view(np.int8)
         arrays["chimeric"] = np.fromiter(map(bool, columns["other_parts"]), np.int8, len(self.waiting))
         self.split += compress(self.waiting, columns["other_parts"])

@@ -13,11 +13,10 @@ from lrsplice.io.bam import open_aligned
 from lrsplice.io.files import damaged
 from lrsplice.longreads.labels import read_labels
 from lrsplice.longreads.many_files import fetch_records, open_some
-from lrsplice.model.long_reads import AlignedFile, Alignment, LongSample, Region
+from lrsplice.model.long_reads import GRID, AlignedFile, Alignment, LongSample, Region
 
 UNMAPPED, REVERSE, FAILED, FURTHER_ALIGNMENT = 0x4, 0x10, 0x200, 0x900
 READS_PER_BATCH = 6000
-MIN_REGION = 2_000_000  # reads that cross a region's edge are read twice
 CRAM_BYTES_PER_READ = 500
 LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
 TAG_STRAND = {"+": 1, "-": -1}
@@ -37,12 +36,15 @@ def plan_batches(samples: Sequence[LongSample], lengths: Mapping[str, int]) -> l
     batches: list[list[Region]] = []
     load = float(READS_PER_BATCH)
     for contig, length in lengths.items():
-        pieces = min(ceil(reads[contig] / READS_PER_BATCH), ceil(length / MIN_REGION))
+        lines = ceil(length / GRID)
+        pieces = min(ceil(reads[contig] / READS_PER_BATCH), lines)
         for i in range(pieces):
             if load + reads[contig] / pieces > READS_PER_BATCH:
                 batches.append([])
                 load = 0
-            batches[-1].append(Region(contig, length * i // pieces, length * (i + 1) // pieces))
+            batches[-1].append(
+                Region(contig, lines * i // pieces * GRID, min(length, lines * (i + 1) // pieces * GRID))
+            )
             load += reads[contig] / pieces
     return batches
 

@@ -37,6 +37,9 @@ class Alignment(NamedTuple):
     labels: Labels | None = None
 
 
+GRID = 1_000_000  # bases; the regions into which discovery splits a contig begin at multiples of this
+
+
 class Region(NamedTuple):
     contig: str
     start: int

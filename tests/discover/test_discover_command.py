@@ -79,7 +79,8 @@ def test_threads_file_order_and_batches_change_nothing(cli, inputs, result, tmp_
 
     # Regions far smaller than a gene: each bundle must still be found once, and whole.
     monkeypatch.setattr("lrsplice.longreads.alignments.READS_PER_BATCH", 40)
-    monkeypatch.setattr("lrsplice.longreads.alignments.MIN_REGION", 100)
+    for module in ("longreads.alignments", "discover.cuts"):
+        monkeypatch.setattr(f"lrsplice.{module}.GRID", 100)
     monkeypatch.setattr(workflow, "PILOT_BATCHES", 1000)
     monkeypatch.setattr(workflow, "PILOT_READS", 10**8)
     cli("discover", "--no-report", *inputs, "-o", tmp_path / "cut", "--threads", 2)

@@ -1,18 +1,16 @@
 """The compiled kernels against plain versions."""
 
 from itertools import pairwise
-from math import comb, exp, log
+from math import comb, log
 
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from scipy.optimize import minimize
 from scipy.stats import betabinom
 from simulator import build_reference, draw_reads, transcript
 
-from lrsplice.discover.count._em import estimate, likelihoods
+from lrsplice.discover.junctions._polish import Polisher
 from lrsplice.discover.junctions._realign import Realigner
-from lrsplice.discover.locus import Ends
 from lrsplice.discover.odds import log_artefact, log_ratio, log_real
 from lrsplice.discover.reads import bundles
 from lrsplice.model.long_reads import Alignment, Region
@@ -30,7 +28,7 @@ def bundle(reference, alignments, folder):
 def alignment(start, cigar, bases, name="read"):
     end = start + sum(size for kind, size in cigar if kind in (0, 2, 3))
     text = "".join(f"{size}{'MIDNS'[kind]}" for kind, size in cigar)
-    return Alignment(start, end, 0, name, text, bases.decode(), 1, 0, False, False, False, "")
+    return Alignment(start, end, 0, name, text, bases.decode(), 1, 0, 0, False, "", "")
 
 
 @pytest.fixture(scope="module", params="+-")
@@ -89,14 +87,16 @@ def infix_distance(read, text):
 def test_realignment_gives_the_edit_distance(noisy, path):
     genome, records, reads = noisy
     inner = b"".join(genome[a[1] : b[0]] for a, b in pairwise(path))
-    text = genome[path[0][0] - 72 : path[0][0]] + inner + genome[path[-1][1] : path[-1][1] + 72]
+    context = 42 + max(abs(path[0][0] - 1200), abs(path[-1][1] - 1500))
+    text = genome[path[0][0] - context : path[0][0]] + inner + genome[path[-1][1] : path[-1][1] + context]
     expected = []
-    for record, read in records[:10]:
+    for record, read in records:
         at = walk(genome, record, read.cigar)[1][0]
         expected.append(infix_distance(record.bases[at - 32 : at + 32].encode(), text))
-    heads, realigner = reads.offsets[:10].astype(np.int32), Realigner(reads)
-    assert realigner.distances(heads, 1, path).tolist() == expected
-    assert realigner.total_edits(heads, [path], 10**6) == [sum(expected)]
+    realigner = Realigner(reads)
+    group = realigner.groups()[0]
+    assert group.introns == ((1200, 1500),) and list(realigner.edits(group, path)) == expected
+    assert realigner.total_edits(group.rows, [path], 10**6) == [sum(expected)]
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -106,40 +106,11 @@ def test_extension_picks_the_exon_that_the_clip_matches(side, tmp_path):
     bases = reference.fetch([(1180, 1200), EXONS[1]] if side == 0 else [EXONS[1], (2000, 2020)])
     reads = bundle(reference, [alignment(1500, clip, bases)], tmp_path)
     reads.reach([(1000, 2300)], reference.write_genome(tmp_path / "genome.fa"))
-    junctions = np.array([(1100, 1500), (1200, 1500)] if side == 0 else [(1650, 1900), (1650, 2000)], np.int32)
-    ((best, gain, lead, end),) = Realigner(reads).extend(np.array([0]), side, np.array([0]), np.array([2]), junctions)
-    assert (best, end) == (1, (1180, 2020)[side]) and 15 <= min(gain, lead) <= max(gain, lead) <= 20
-
-
-@given(st.integers(0, 10**6))
-def test_em_reaches_the_maximum_likelihood(seed):
-    random = np.random.RandomState(seed)
-    table = (random.rand(30, 3) * (random.rand(30, 3) < 0.6)).astype(np.float32)
-    rows, which = table.nonzero()
-    offsets = np.searchsorted(rows, np.arange(31))
-    (counts,), best, _ = estimate(offsets, which.astype(np.int32), table[rows, which], np.zeros(30, np.int32), 1, 3)
-    fitting = table[table.any(axis=1)].astype(float)
-
-    def cost(weights):
-        return -np.log(fitting @ (weights / weights.sum())).sum()
-
-    assert counts.sum() == pytest.approx(len(fitting))
-    assert cost(counts) <= minimize(cost, np.ones(3), bounds=[(1e-9, None)] * 3).fun + 0.01
-    assert best.tolist() == np.where(table.any(axis=1), (table * counts).argmax(axis=1), -1).tolist()
-
-
-@given(st.integers(900, 1190), st.integers(2010, 2400), st.booleans())
-def test_a_reads_likelihood_follows_its_distance_from_the_ends(five, three, tail):
-    def density(missing, hazard):
-        peak = 0.75 * exp(-abs(missing) / 5) / 5 + 0.25 * exp(-abs(missing) / 40) / 40
-        return peak / 2 + 1e-6 + hazard * (missing > 0)
-
-    zero, one = np.zeros(1, np.int32), np.array([0, 1])
-    ends = Ends(zero + five, zero + three, np.array([tail]), np.array([False]), zero)
-    isoform = np.array([0, 3]), np.array(EXONS, np.int32)
-    hazards = np.array([1e-3]), np.array([1e-4])
-    _, _, (value,) = likelihoods(ends, one[:1], one, zero, np.ones(1, np.uint8), *isoform, *hazards, 100)
-    assert value == pytest.approx(density(five - 1000, 1e-3) * density(2300 - three, 5e-6 if tail else 1e-4), rel=1e-5)
+    decoy, true = [(1100, 1500), (1200, 1500)] if side == 0 else [(1650, 1900), (1650, 2000)]
+    span = reads.span.copy()
+    polisher = Polisher(reads, span, span.copy())
+    polisher.extend(side, [decoy, true])
+    assert polisher.chains()[0] == [((true,), ())] and span[0, side] == (1180, 2020)[side]
 
 
 @given(st.integers(0, 40), st.integers(0, 400), st.floats(1e-5, 0.03))

@@ -1,19 +1,22 @@
-"""What the alignments say of each intron before any read is realigned."""
+"""What the alignments say of each junction before any read is realigned."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
+from lrsplice.discover.junctions import parameters as p
+from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.reads import Reads
-from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval
 
-UNCUT_ODDS = 0.3  # for an intron that one read shows, with errors
-FLANKS = 20  # bases around a junction in which errors are counted
-INDEPENDENT_READS = 5  # reads share their sequence context, so beyond this many they count for less
-LONE_ANCHOR, ANCHOR = 18, 10  # matching bases that one read, or the best of several, needs on its shorter side
-MIN_ODD_MOTIF_READS = 3
-SWITCH_REPEAT, SWITCH_SHARE = 5, 0.25
+GT_AG, GC_AG, AT_AC, NEAR_GT_AG, OTHER_MOTIF = range(5)  # classes of motif, as _motifs.pxd numbers them
+NEIGHBOURHOOD = 100  # nt around a splice site in which reads count towards its depth
+LONGEST_REPEAT = 12
 
 
 @dataclass(slots=True)
@@ -22,12 +25,16 @@ class Junction:
 
     intron: Interval
     motif: bytes
+    motif_class: int = GT_AG
     aligned: int = 0  # reads that the aligner put here
     clean: int = 0  # those with no error near the junction
+    shifted: int = 0  # those with an indel of three bases or more near it
+    fit: float = 0.0  # per read, the log odds that its errors are those of a junction in its right place
+    error: float = 0.0  # the mean error rate of its reads
+    strand: int = 0  # by the other introns of its reads
     depth: int = 0  # reads that splice at either of its ends, or near them
-    fit: float = 0.0  # log odds that its reads' errors are those of a junction in its right place
+    misfit: float = 0.0  # edits per read by which realignment shows more errors than a true junction has
     rejection: str = ""
-    cut_odds: float = 1.0
     outside_odds: float = 1.0  # what an annotation or short reads add
     repaired: bool = False  # found by realignment
     preferring: int = 0  # reads that fit it better than any alternative
@@ -38,59 +45,103 @@ class Junction:
     flag: str = ""  # why the isoforms that hold it deserve a second look
 
 
-def tally_sites(reads: Reads) -> dict[Interval, Junction]:
-    """Every intron in the alignments. Those that cannot be trusted as they stand have a `rejection`."""
-    if not len(reads.intron):
-        return {}
-    keys, inverse = np.unique(reads.intron.view(np.int64).ravel(), return_inverse=True)
-    introns, counts = keys.view(np.int32).reshape(-1, 2), np.bincount(inverse)
-    starts, ends = reads.intron.T
-    anchors = np.minimum(starts - reads.span[reads.owner, 0], reads.span[reads.owner, 1] - ends)
-    anchor = np.zeros(len(keys), np.int32)
-    np.maximum.at(anchor, inverse, anchors - 2 * reads.flank_errors.astype(np.int32))
-    clean = np.bincount(inverse[reads.flank_errors == 0], minlength=len(keys))
-    fit = np.bincount(inverse, _fit_odds(reads)) * np.minimum(1, np.sqrt(INDEPENDENT_READS / counts))
-    depth = np.maximum(_within(np.sort(starts), introns[:, 0], 100), _within(np.sort(ends), introns[:, 1], 100))
-    sites = {}
-    columns = introns, counts, clean, depth, fit, anchor
-    for (start, end), *evidence, best_anchor in zip(*[column.tolist() for column in columns], strict=True):
-        site = sites[start, end] = Junction((start, end), reads.motif((start, end)), *evidence)
-        if site.aligned == 1 and not site.clean:
-            site.cut_odds = UNCUT_ODDS
-        if best_anchor < (ANCHOR if site.aligned > 1 else LONE_ANCHOR):
-            site.rejection = "short_anchor"
-        elif site.motif not in MOTIF_STRAND:
-            site.rejection = _odd_motif_flaw(reads, site)
-    return sites
+class GapTest:
+    """Tells splicing from other gaps: template switches of the reverse transcriptase, and deletions.
 
-
-def _within(ordered: np.ndarray, positions: np.ndarray, reach: int) -> np.ndarray:
-    return ordered.searchsorted(positions + reach, "right") - ordered.searchsorted(positions - reach)
-
-
-def _odd_motif_flaw(reads: Reads, site: Junction) -> str:
-    if site.clean < MIN_ODD_MOTIF_READS:
-        return "unusual_motif"
-    if _repeat_length(reads, site.intron) >= SWITCH_REPEAT:
-        crossing = np.count_nonzero((reads.span[:, 0] < site.intron[0]) & (reads.span[:, 1] > site.intron[1]))
-        if site.aligned < SWITCH_SHARE * crossing:
-            return "template_switching"
-    return ""
-
-
-def _repeat_length(reads: Reads, intron: Interval, most: int = 12) -> int:
-    """Bases that are the same at both ends of the intron, which lets a reverse transcriptase jump it."""
-    left, right = (reads.bases(position - most, position + most) for position in intron)
-    same = [a == b for a, b in zip(left, right, strict=False)]
-    return [*same[most - 1 :: -1], False].index(False) + [*same[most:], False].index(False)
-
-
-def _fit_odds(reads: Reads) -> np.ndarray:
-    """Per junction of a read: log odds of its flank errors if it is in its right place, against if it is not.
-
-    Both counts are geometric; a misplaced junction adds five errors on average, and rarely shows under two.
+    Those arise in molecules that hold both ends of the gap, and in a small share of them.
     """
-    errors, usual = reads.flank_errors.astype(np.float32), FLANKS * reads.error[reads.owner] + np.float32(0.1)
-    right = errors * np.log(usual / (1 + usual)) - np.log(1 + usual)
-    wrong = (errors - 2) * np.log((usual + 3) / (usual + 4)) - np.log(usual + 4)
-    return np.maximum(right - np.where(errors < 2, np.log(0.01 + 0.04 * errors), wrong), -4)
+
+    def __init__(self, reads: Reads) -> None:
+        self.reads = reads
+
+    def flaw(self, junction: Junction, showing: int) -> str:
+        """Why a junction without a canonical motif, or a tiny one, is no intron; empty if it may be one."""
+        start, end = junction.intron
+        if junction.motif_class == OTHER_MOTIF and end - start < p.LONGEST_DELETION:
+            return "unusual_motif"
+        inward = min(LONGEST_REPEAT, (end - start) // 2)
+        share = showing / (showing + min(self._coverage(start + inward), self._coverage(end - inward)))
+        if junction.motif_class == GT_AG:
+            return "alignment_error" if showing < 2 or share < p.UNUSUAL_SHARE else ""
+        if share < p.SWITCH_SHARE and self._repeat_length(junction.intron) >= p.SWITCH_REPEAT:
+            return "template_switching"
+        return "unusual_motif" if share < p.UNUSUAL_SHARE else ""
+
+    def _coverage(self, position: int) -> int:
+        """The reads whose exons hold this base."""
+        starts, ends = self._exon_bounds
+        return int(starts.searchsorted(np.int32(position), "right") - ends.searchsorted(np.int32(position), "right"))
+
+    @cached_property
+    def _exon_bounds(self) -> list[np.ndarray]:
+        bounds = [np.concatenate([self.reads.span[:, side], self.reads.intron[:, 1 - side]]) for side in (0, 1)]
+        for positions in bounds:
+            positions.sort()
+        return bounds
+
+    def _repeat_length(self, intron: Interval) -> int:
+        """Bases that are the same around both ends of the intron."""
+        left, right = (self.reads.bases(site - LONGEST_REPEAT, site + LONGEST_REPEAT) for site in intron)
+        same = [a == b for a, b in zip(left, right, strict=False)]
+        return [*same[LONGEST_REPEAT - 1 :: -1], False].index(False) + [*same[LONGEST_REPEAT:], False].index(False)
+
+
+def tally_junctions(
+    reads: Reads, realigner: Realigner, groups: Mapping[Interval, list[JunctionGroup]], gaps: GapTest
+) -> dict[Interval, Junction]:
+    """Every junction in the alignments. Those that cannot be trusted as they stand have a `rejection`."""
+    junctions = {}
+    for intron, own in groups.items():
+        aligned, clean, shifted, anchor, fit, error, strand = realigner.tally(intron, own)
+        kind = realigner.motif_class(intron, strand)
+        junction = junctions[intron] = Junction(
+            intron, reads.motif(intron), kind, aligned, clean, shifted, fit, error, strand
+        )
+        if anchor < (p.ANCHOR if aligned > 1 else p.LONE_ANCHOR):
+            junction.rejection = "short_anchor"
+        elif kind > AT_AC and clean < p.UNUSUAL_READS:
+            junction.rejection = "unusual_motif"
+        elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
+            junction.rejection = gaps.flaw(junction, aligned)
+    for side in (0, 1):
+        ordered = sorted([(intron[side], junction.aligned) for intron, junction in junctions.items()])
+        sites, before = [site for site, _ in ordered], [0, *accumulate([n for _, n in ordered])]
+        for intron, junction in junctions.items():
+            site = intron[side]
+            depth = before[bisect_right(sites, site + NEIGHBOURHOOD)] - before[bisect_left(sites, site - NEIGHBOURHOOD)]
+            if depth > junction.depth:
+                junction.depth = depth
+    return junctions
+
+
+def mismatched_reads(reads: Reads, junctions: Mapping[Interval, Junction]) -> dict[Interval, list[int]]:
+    """For these junctions, the reads that are aligned across the intron but do not hold its bases.
+
+    Aligners write a short intron as deletions, or lay an insertion over it, such as a tandem duplication.
+    """
+    introns, crossing = sorted(junctions), defaultdict(list)
+    for read, start, end in reads.mismatched.tolist():
+        start, end = start - p.MISMATCHED_MARGIN, end + p.MISMATCHED_MARGIN
+        near = introns[bisect_left(introns, (start - (end - start),)) : bisect_left(introns, (end,))]
+        if near and (
+            fitting := [(a, b) for a, b in near if min(b, end) - max(a, start) >= p.MISMATCHED_SHARE * (b - a)]
+        ):
+            crossing[min(fitting, key=lambda intron: abs(intron[0] - start) + abs(intron[1] - end))].append(read)
+    # Where few reads show the junction itself, it is more likely one of many ways to align a noisy stretch.
+    return {
+        intron: own
+        for intron, own in crossing.items()
+        if junctions[intron].outside_odds > 1 or junctions[intron].clean >= p.MISMATCHED_SUPPORT * len(own)
+    }
+
+
+def loses_tract(reads: Reads, longer: Interval, shorter: Interval) -> bool:
+    """Whether the longer intron only removes a few more bases of a tract that is mostly one base.
+
+    Nanopore reads often lose such bases, which then looks like a second splice site.
+    """
+    lost = longer[1] - longer[0] - (shorter[1] - shorter[0])
+    if not (0 < lost <= p.SLIP and longer[0] <= shorter[0] and shorter[1] <= longer[1]):
+        return False
+    tract = reads.bases(longer[0] - p.SLIP, shorter[0]) + reads.bases(shorter[1], longer[1] + 3)
+    return max(map(tract.count, b"ACGT")) >= p.TRACT_SHARE * len(tract)

@@ -1,85 +1,107 @@
-"""Finds the introns that an aligner never reports: unusual splice sites and micro-exons.
+"""Finds the junctions that an aligner never reports: those with a rare motif, and those of micro-exons.
 
 Aligners pull such junctions to the nearest GT-AG and absorb the difference as an indel, the same in every read.
+But nanopore errors also recur in most reads at one place, so many reads count for little more than one.
 """
 
-import re
-from functools import cache
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
 
-import numpy as np
-
-from lrsplice.discover.junctions._realign import Realigner
+from lrsplice.discover.junctions import parameters as p
+from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
+from lrsplice.discover.junctions._search import Search
+from lrsplice.discover.junctions.evidence import AT_AC, NEAR_GT_AG, OTHER_MOTIF, Junction, loses_tract
+from lrsplice.discover.odds import confusion
 from lrsplice.discover.reads import Reads
-from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Chain, Interval
 
-WITNESSES = 12
-REACH = 16
-MICRO_EXON = range(3, 46)
-MIN_INTRON = 30
-WINDOW = 64
-LUCKY = 0.5  # of their usual errors: no splicing will leave the witnesses with fewer
-# Edits that the witnesses must gain in all, and each. A search finds some gain by chance.
-MIN_GAIN, GAIN_PER_READ = 5, 0.6
-ODD_GAIN, ODD_GAIN_PER_READ = 9, 1.2  # for an unusual motif or a micro-exon
+WINDOW = 64  # read bases around a junction that are realigned
 
 
-def repair(
-    reads: Reads, realigner: Realigner, intron: Interval, rows: np.ndarray, inserted: int, hosts: list[Interval]
-) -> Chain:
-    """A splicing that fits these reads clearly better than `intron` and as well as their errors allow, or none.
+class Repair(NamedTuple):
+    path: Chain
+    reads: int  # that suggest it
 
-    `hosts` are the trusted introns near it: the aligner may have stretched an exon into one, to house a micro-exon.
-    """
-    errors = reads.error[reads.owner[rows]]
-    best_reads = errors.argsort(kind="stable")[:WITNESSES]
-    rows, error_sum = rows[best_reads].astype(np.int32), float(errors[best_reads].sum())
-    own, usual = int(realigner.distances(rows, 1, (intron,)).sum()), WINDOW * error_sum
-    ceiling = min(own - max(MIN_GAIN, GAIN_PER_READ * len(rows)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(rows))
-    if ceiling < LUCKY * usual:
-        return ()
 
-    slack = int(error_sum > 0.02 * len(rows))
-    start, end = intron
-    paths: list[Chain] = []
-    for extra in range(inserted - slack, inserted + slack + 1):
-        shifts = range(min(0, extra) - REACH, max(0, extra) + REACH + 1)
-        paths += [((start + shift, end + shift - extra),) for shift in shifts if end - start - extra >= MIN_INTRON]
-    for host in dict.fromkeys([*hosts, intron]):
-        left_over = inserted + (host[1] - host[0]) - (end - start)
-        for length in range(left_over - 2 * slack, left_over + 2 * slack + 1):
-            if length in MICRO_EXON:
-                paths += _micro_exons(reads, host, length)
+class Repairer:
+    def __init__(self, reads: Reads, realigner: Realigner) -> None:
+        self.reads, self.realigner, self.search = reads, realigner, Search(reads)
 
-    best: Chain = ()
-    odd = reads.motif(intron) not in MOTIF_STRAND
-    lowest = np.inf, 0.0
-    for path, edits in zip(paths, realigner.total_edits(rows, paths, int(ceiling)), strict=True):
-        if edits <= ceiling:
-            oddness = _oddness(reads.motif(path[0]))
-            novelty = len(path) - 1 - 0.5 * ((path[0][0], path[-1][1]) in hosts)
-            cost = edits + (oddness + novelty) * (1 + 0.15 * len(rows))
-            plausible = (
-                (oddness < 1 or odd) and len(path) == 1 or own - edits >= max(ODD_GAIN, ODD_GAIN_PER_READ * len(rows))
+    def repair(self, junction: Junction, groups: list[JunctionGroup], hosts: list[Interval]) -> Repair | None:
+        """A splicing that is likelier than the junction for all its reads, or for those that share an indel.
+
+        `hosts` are the trusted introns near it. The aligner may have stretched an exon into one to house a micro-exon.
+        """
+        rows, share = self.search.rows(junction.intron, groups), 1.0
+        if not fits_its_reads(junction):
+            inserted = self.search.median_indel(rows)
+        elif shared := self.search.shared_indel(rows):
+            inserted, rows, share = shared
+        else:
+            return None
+        witnesses, error_sum = self.search.witnesses(rows)
+        (own,) = self.realigner.total_edits(witnesses, [(junction.intron,)], WINDOW * len(witnesses))
+        # The alternative must fit as well as these reads usually do, and no search leaves half their usual errors.
+        usual = WINDOW * error_sum
+        if share == 1:
+            junction.misfit = max(0.0, (own - p.MISFIT_FACTOR * usual) / len(witnesses) - p.MISFIT_EDITS)
+        ceiling = min(own - max(3, 0.6 * len(witnesses)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
+        if ceiling < usual / 2:
+            return None
+
+        priors = self._alternatives(junction, inserted, int(error_sum > 0.02 * len(witnesses)), hosts)
+        weight = independent_reads(len(rows))
+        edit_cost = log(confusion(junction.error, 0) / confusion(junction.error, 1))
+        own_odds = p.MOTIF_ODDS[junction.motif_class] / p.MOTIF_ODDS[0]
+        best, best_score = None, float("-inf")
+        for path, edits in zip(priors, self.realigner.total_edits(witnesses, list(priors), int(ceiling)), strict=True):
+            if edits <= ceiling:
+                # Shared errors lose bases and seldom add them, so the inserted bases that a path explains count more.
+                left_over = inserted - _length([junction.intron]) + _length(path)
+                explained = max(0, inserted) - max(0, left_over)
+                lead = (own - edits) / len(witnesses) + p.INSERTION_WEIGHT * explained * (1 - 1 / len(rows))
+                odds = priors[path] / own_odds * (share / confusion(junction.error, lead)) ** weight
+                # The chance of misreading levels off at large leads, so the odds cannot rank two good paths.
+                score = log(priors[path]) + weight * edit_cost * lead
+                if odds > p.REPAIR_ODDS and score > best_score:
+                    best, best_score = Repair(path, len(rows)), score
+        return best
+
+    def _alternatives(self, junction: Junction, inserted: int, slack: int, hosts: list[Interval]) -> dict[Chain, float]:
+        """Splicings that give the reads' RNA `inserted` more bases, within `slack`, with their prior odds."""
+        start, end = intron = junction.intron
+        # A canonical junction is never given up for one that has no likeness to a splice motif.
+        rarest = OTHER_MOTIF if junction.motif_class > AT_AC else NEAR_GT_AG
+        priors = {
+            path: p.MOTIF_ODDS[kind]
+            for path, kind in self.search.nearby_sites(intron, inserted, slack, junction.strand, rarest)
+            if kind <= AT_AC
+            or not (loses_tract(self.reads, path[0], intron) or loses_tract(self.reads, intron, path[0]))
+        }
+        wider = self.search.wider_introns(intron, junction.strand) if junction.misfit and junction.aligned > 1 else []
+        for host in dict.fromkeys([*hosts, intron, *wider]):
+            length = inserted + (host[1] - host[0]) - (end - start)
+            shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 2 * slack, p.MICRO_EXON[1])
+            paths = self.search.micro_exons(host, shortest, longest)
+            # The prior for one length is shared among the places where such an exon could lie.
+            odds = (
+                p.MICRO_EXON_ODDS * min(1, (longest - shortest + 1) / (len(paths) + 1)) * (1 if host in hosts else 0.3)
             )
-            if plausible and (cost, oddness) < lowest:
-                best, lowest = path, (cost, oddness)
-    return best
+            priors |= dict.fromkeys(paths, odds)
+        return priors
 
 
-@cache
-def _oddness(motif: bytes) -> float:
-    """0 for GT-AG, less than 1 for the rarer canonical motifs, and more with each base that departs from them."""
-    if motif in MOTIF_STRAND:
-        return 0.0 if motif in (b"GTAG", b"CTAC") else 0.5
-    return 1 + 0.25 * min(sum(a != b for a, b in zip(motif, usual, strict=False)) for usual in (b"GTAG", b"CTAC"))
+def independent_reads(reads: int) -> float:
+    """How many independent reads these are worth, given that errors recur at one place."""
+    return p.INDEPENDENT_READS - (p.INDEPENDENT_READS - 1) / reads if reads else 0.0
 
 
-def _micro_exons(reads: Reads, intron: Interval, length: int) -> list[Chain]:
-    start, end = intron
-    flanks = {"+": (b"AG", b"GT"), "-": (b"AC", b"CT")}.get(MOTIF_STRAND.get(reads.motif(intron), ""))
-    if not flanks:
-        return []
-    first = start + MIN_INTRON
-    found = re.finditer(b"%s(?=.{%d}%s)" % (flanks[0], length, flanks[1]), reads.bases(first, end - MIN_INTRON))
-    return [((start, first + match.end()), (first + match.end() + length, end)) for match in found]
+def _length(introns: Sequence[Interval]) -> int:
+    return sum([end - start for start, end in introns])
+
+
+def fits_its_reads(junction: Junction) -> bool:
+    """Whether the errors near the junction are no more than its reads usually have."""
+    expected_clean = junction.aligned * (1 - junction.error) ** (2 * p.FLANK)
+    return junction.fit > 0 and junction.clean + 1 >= 0.3 * expected_clean
