@@ -99,7 +99,7 @@ def tally_junctions(
         )
         if anchor < (p.ANCHOR if aligned > 1 else p.LONE_ANCHOR):
             junction.rejection = "short_anchor"
-        elif kind > AT_AC and clean < p.UNUSUAL_READS:
+        elif kind > AT_AC and clean < p.UNUSUAL_READS and (fit <= 0 or aligned < p.UNUSUAL_NOISY_READS):
             junction.rejection = "unusual_motif"
         elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
             junction.rejection = gaps.flaw(junction, aligned)

@@ -48,6 +48,7 @@ SLIP_RATE = 5.0  # times the error rate, the share of reads that lose them; fitt
 # Junctions that need more than a good alignment
 ANCHOR, LONE_ANCHOR = 10, 18  # matching nt on the shorter side, for the best of several reads or a lone one; fitted
 UNUSUAL_READS = 3  # clean reads that a non-canonical junction needs; fitted
+UNUSUAL_NOISY_READS = 10  # or reads that fit it as well as their error rate allows; fitted
 UNUSUAL_SHARE, SWITCH_SHARE = 0.1, 0.25  # of the molecules that hold both its ends, without and with a repeat; fitted
 SWITCH_REPEAT = 5  # nt; biology: reverse transcriptase jumps between direct repeats of about this length or more
 PARALOGUE_IDENTITY = 0.85  # of 32 nt; aligner: it confuses two exons that are this alike

@@ -46,7 +46,7 @@ class Repairer:
         usual = WINDOW * error_sum
         if share == 1:
             junction.misfit = max(0.0, (own - p.MISFIT_FACTOR * usual) / len(witnesses) - p.MISFIT_EDITS)
-        ceiling = min(own - max(3, 0.6 * len(witnesses)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
+        ceiling = min(own - max(3, 0.4 * len(witnesses)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
         if ceiling < usual / 2:
             return None
 
@@ -79,7 +79,9 @@ class Repairer:
             if kind <= AT_AC
             or not (loses_tract(self.reads, path[0], intron) or loses_tract(self.reads, intron, path[0]))
         }
-        wider = self.search.wider_introns(intron, junction.strand) if junction.misfit and junction.aligned > 1 else []
+        wider = (
+            self.search.wider_introns(intron, junction.strand) if junction.misfit > 0 and junction.aligned > 1 else []
+        )
         for host in dict.fromkeys([*hosts, intron, *wider]):
             length = inserted + (host[1] - host[0]) - (end - start)
             shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 2 * slack, p.MICRO_EXON[1])
