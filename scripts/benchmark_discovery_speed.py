@@ -1,6 +1,8 @@
 """Time and memory of discovery, beside StringTie's. Run it on an idle machine with two cores.
 
-python scripts/benchmark_discovery_speed.py WORK
+    python scripts/benchmark_discovery_speed.py WORK [SET...]
+
+The small real sets are repeated on renamed contigs, so that start-up does not decide the ratio. Inputs are made once.
 """
 
 import json
@@ -9,63 +11,118 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import pysam
 from discovery_sets import CHR20, SHARED, SIRV
 
-R9 = SHARED / "data/long-sim/r9-cdna/reads.bam"
+REAL = SHARED / "data/long-real"
+# Name: the folder of its reads, its genome, and the number of copies.
+TILED = {
+    "r9-cdna": (SHARED / "data/long-sim/r9-cdna", CHR20 / "genome.fa.gz", 10),
+    "arabidopsis-drna": (REAL / "arabidopsis-drna", REAL / "arabidopsis-drna/genome.fa.gz", 50),
+    "arabidopsis-ont": (REAL / "arabidopsis-ont", REAL / "arabidopsis-ont/genome.fa.gz", 80),
+}
 DEEP_CONTIG, DEEP_COPIES = "SIRV6", 19
+SETS = [*TILED, "chr21-structures", "deep-locus", "chained"]
 
 
-def measure(name: str, *command: object) -> tuple[float, float]:
-    """Prints a table row, and returns CPU and wall seconds."""
+class Usage(NamedTuple):
+    cpu: float
+    elapsed: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.1f} CPU s, {self.elapsed:.1f} s elapsed, {self.megabytes:.0f} MB"
+
+
+def measure(*command: object) -> Usage:
     began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{name} failed")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - began
-    print(f"| {name} | {cpu:.1f} | {wall:.1f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
-    return cpu, wall
+        raise SystemExit(f"Failed: {' '.join(map(str, command))}")
+    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024)
 
 
-def tiled(source: Path, target: Path, copies: int) -> Path:
+def discover(reads: list[Path], genome: Path, out: Path, threads: int = 1) -> Usage:
+    return measure("lrsplice", "discover", *reads, "--genome", genome, "--no-report", "-t", threads, "-o", out)
+
+
+def run_script(script: str, *arguments: object, folder: Path | None = None) -> None:
+    subprocess.run([sys.executable, "-B", SHARED / script, *map(str, arguments)], check=True, cwd=folder)
+
+
+def merged(files: list[Path], target: Path) -> Path:
     if not target.exists():
-        subprocess.run([sys.executable, "-B", SHARED / "bench/tile.py", source, target, str(copies)], check=True)
+        pysam.merge("-o", str(target), *map(str, files))
+        pysam.index(str(target))
     return target
 
 
-def deep_locus(target: Path) -> Path:
+def beside_stringtie(name: str, folder: Path) -> None:
+    genome = folder / "genome.fa"
+    if name in TILED:
+        source, source_genome, copies = TILED[name]
+        reads = [pooled := folder / "tiled.bam"]
+        if not Path(f"{pooled}.bai").exists():
+            run_script("bench/tile.py", source_genome, genome, copies)
+            run_script("bench/tile.py", merged(sorted(source.glob("*.bam")), folder / "merged.bam"), pooled, copies)
+    else:
+        if not genome.exists():
+            run_script("bench/reads_from_bed.py", REAL / name, folder)
+        reads = sorted(folder.glob("D*.bam"))
+        pooled = merged(reads, folder / "merged.bam")
+    peer, ours = measure("stringtie", "-L", pooled, "-o", folder / "peer.gtf"), discover(reads, genome, folder / "out")
+    print(f"{name}, {_summary(folder / 'out')}: {ours}. StringTie: {peer}. Ratio {ours.cpu / peer.cpu:.2f}.")
+
+
+def deep_locus(folder: Path) -> None:
     """The deepest SIRV locus, with each read repeated under new names until there are a million."""
-    if not target.exists():
-        with pysam.AlignmentFile(SIRV / "reads.bam") as source, pysam.AlignmentFile(target, "wb0", source) as out:
+    reads = folder / "deep.bam"
+    if not Path(f"{reads}.bai").exists():
+        with pysam.AlignmentFile(SIRV / "reads.bam") as source, pysam.AlignmentFile(reads, "wb", source) as out:
             for record in source.fetch(DEEP_CONTIG):
                 name = record.query_name
                 for copy in range(DEEP_COPIES):
                     record.query_name = f"{name}_{copy}"
                     out.write(record)
-        pysam.index(str(target))
-    return target
+        pysam.index(str(reads))
+    usage = discover([reads], SIRV / "genome.fa", folder / "out")
+    print(f"deep-locus, {_summary(folder / 'out')}: {usage}.")
 
 
-def main(work: Path) -> None:
-    def ours(name: str, reads: Path, genome: Path, threads: int = 1) -> tuple[float, float]:
-        options = "--genome", genome, "--no-report", "-t", threads, "-o", work / "out"
-        return measure(name, "lrsplice", "discover", reads, *options)
+def chained(folder: Path) -> None:
+    """A chromosome whose genes are all joined by genomic reads and by stray spliced ones."""
+    for genes in (300, 3000):
+        inputs = folder / f"both_{genes}"
+        if not inputs.exists():
+            run_script("cases/shapes/scale.py", "both", genes, folder=folder)
+        for threads in (1, 2):
+            usage = discover([inputs / "r.bam"], inputs / "g.fa", inputs / f"out{threads}", threads)
+            print(f"chained, {genes} genes, {threads} workers, {_summary(inputs / f'out{threads}')}: {usage}.")
+        for name in ("isoforms.gtf", "counts.tsv"):
+            if (inputs / "out1" / name).read_bytes() != (inputs / "out2" / name).read_bytes():
+                raise SystemExit(f"{name} depends on the number of workers.")
 
-    work.mkdir(parents=True, exist_ok=True)
-    reads, genome = tiled(R9, work / "x10.bam", 10), tiled(CHR20 / "genome.fa.gz", work / "x10.fa", 10)
-    print("| Run | CPU s | Wall s | MB per process |\n|---|---|---|---|")
-    ours("r9-cdna", tiled(R9, work / "x1.bam", 1), genome)
-    peer, _ = measure("r9-cdna ten times, StringTie", "stringtie", "-L", reads, "-o", work / "stringtie.gtf")
-    cpu, alone = ours("r9-cdna ten times", reads, genome)
-    _, together = ours("r9-cdna ten times, two workers", reads, genome, 2)
-    ours("sirv-ont", SIRV / "reads.bam", SIRV / "genome.fa")
-    ours("one deep locus", deep_locus(work / "deep.bam"), SIRV / "genome.fa")
-    deep = json.loads((work / "out/summary.json").read_text())
-    print(f"\nCPU time is {cpu / peer:.2f} of StringTie's. Two workers are {alone / together:.2f} times as fast.")
-    print(f"The deep locus has {deep['total_reads']:,} reads and gives {deep['isoforms']} isoforms.")
+
+def _summary(out: Path) -> str:
+    summary = json.loads((out / "summary.json").read_text())
+    return f"{summary['total_reads']:,} reads, {summary['isoforms']:,} isoforms"
+
+
+def main(work: Path, names: list[str]) -> None:
+    for name in names or SETS:
+        folder = work.resolve() / name
+        folder.mkdir(parents=True, exist_ok=True)
+        if name == "deep-locus":
+            deep_locus(folder)
+        elif name == "chained":
+            chained(folder)
+        else:
+            beside_stringtie(name, folder)
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -142,10 +142,10 @@ class _Builder:
         self.waiting_bases = self.count = 0
         self.names: list[str] = []
         self.split: list[Alignment] = []
-        self.batches: list[dict[str, np.ndarray]] = []
+        self.arrays: dict[str, np.ndarray] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.waiting or self.batches)
+        return bool(self.waiting or self.arrays)
 
     def add(self, alignment: Alignment) -> None:
         self.waiting.append(alignment)
@@ -156,10 +156,7 @@ class _Builder:
     def finish(self) -> Reads:
         if self.waiting:
             self._reduce()
-        arrays = self.batches[0]
-        if len(self.batches) > 1:
-            arrays = {name: np.concatenate([batch.pop(name) for batch in self.batches]) for name in list(arrays)}
-        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **arrays)
+        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **self.arrays)
 
     def _reduce(self) -> None:
         columns = dict(zip(Alignment._fields, zip(*self.waiting, strict=True), strict=True))
@@ -174,15 +171,25 @@ class _Builder:
         except ValueError as error:
             raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
         arrays |= {name: np.fromiter(columns[name], kind, len(self.waiting)) for name, kind in COPIED.items()}
-        arrays["mismatched"] = np.array(mismatched, np.int32).reshape(-1, 3)
+        arrays["mismatched"] = np.array(mismatched, np.int32).reshape(-1, 3).copy()
         arrays["mismatched"][:, 0] += self.count
         self.count += len(self.waiting)
-        arrays["tagged_tail"] = (arrays["tail_length"] > 0).view(np.int8)
+        arrays["tagged_tail"] = (arrays["tail_length"] > 0).astype(np.int8)
         arrays["chimeric"] = np.fromiter(map(bool, columns["other_parts"]), np.int8, len(self.waiting))
         self.split += compress(self.waiting, columns["other_parts"])
-        self.batches.append(arrays)
+        self._append(arrays)
         self.names.append("\n".join(columns["name"]))
         self.waiting, self.waiting_bases = [], 0
+
+    def _append(self, arrays: dict[str, np.ndarray]) -> None:
+        if not self.arrays:
+            self.arrays = arrays
+            return
+        # Growing in place needs half the memory that joining the batches at the end would.
+        for name, array in self.arrays.items():
+            held = len(array)
+            array.resize((held + len(arrays[name]), *array.shape[1:]), refcheck=False)
+            array[held:] = arrays[name]
 
     def _implied_bases(self, alignment: Alignment) -> str:
         """Stands in for a sequence that the file left out: the genome, wherever the CIGAR matches it."""
