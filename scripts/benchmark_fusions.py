@@ -28,7 +28,6 @@ from lrsplice.model.transcript import Transcript, by_gene
 
 PROTOCOLS = {"cdna": CDNA, "direct-rna": DIRECT_RNA, "hifi": HIFI}
 ADAPTER = b"GAAGATAGAGCGACAGGCAAGTTTTCTGTTGGTGCTGATATTGCTGGG"
-NEAR = 10  # bases between a called breakpoint and a planted one
 
 
 class Simulation:
@@ -113,6 +112,7 @@ def simulate(args):
         for read in draw_reads(reference, gene, count, simulation.protocol, args.seed)
     ]
     folder = args.folder
+    (folder / "truth.json").write_text(json.dumps(simulation.truth))
     write_long_bam(folder / "plain.bam", reference, plain)
     fastq = write_fastq(
         folder / "joined.fq", [replace(r, bases=r.bases.replace(b"U", b"T")) for r in simulation.joined]
@@ -124,26 +124,33 @@ def simulate(args):
         ["samtools", "index", folder / "reads.bam"],
     ):
         subprocess.run(command, check=True)
-    (folder / "truth.json").write_text(json.dumps(simulation.truth))
 
 
-def score(found, truth, annotated):
-    table, hits = found.fusions, {}
-    for row in table.itertuples():
-        for planted in truth:
-            placed = max(abs(row.position_5p - planted["at"][0]), abs(row.position_3p - planted["at"][1])) <= NEAR
-            named = not annotated or (row.gene_5p, row.gene_3p) == (planted["gene_5p"], planted["gene_3p"])
-            if placed and named and planted["kind"] != "read-through":
-                hits[planted["name"]] = row
-    real = [planted for planted in truth if planted["kind"] != "read-through" and planted["reads"] >= 5]
+def score(found, truth, genes):
+    """A call is right if each breakpoint lies in its planted partner, on that gene's strand."""
+    real = [planted for planted in truth if planted["kind"] != "read-through"]
+    hits, false = {}, 0
+    for row in found.fusions.itertuples():
+        sides = (row.contig_5p, row.strand_5p, row.position_5p), (row.contig_3p, row.strand_3p, row.position_3p)
+        own = [p["name"] for p in real if all(map(lies_in, sides, (genes[p["gene_5p"]], genes[p["gene_3p"]])))]
+        false += not own
+        for name in own:
+            hits.setdefault(name, row)
+    real = [planted for planted in real if planted["reads"] >= 5]
     for kind, total in Counter(planted["kind"] for planted in real).items():
         print(f"  {kind}: {sum(p['name'] in hits for p in real if p['kind'] == kind)} of {total}")
-    right = [planted for planted in real if planted["name"] in hits]
-    exact = sum([hits[p["name"]].position_5p, hits[p["name"]].position_3p] == p["at"] for p in right)
-    counted = sum(hits[p["name"]].reads for p in right) / max(1, sum(p["reads"] for p in right))
-    print(f"  found {len(right)} of {len(real)} ({len(right) / len(real):.1%}); {exact} to the base")
-    print(f"  {counted:.0%} of their reads are counted")
-    print(f"  false calls: {len(table) - len(hits)} in {found.summary['total_reads']:,} reads")
+    right = [(planted, hits[planted["name"]]) for planted in real if planted["name"] in hits]
+    exact = sum([row.position_5p, row.position_3p] == planted["at"] for planted, row in right)
+    named = sum((row.gene_5p, row.gene_3p) == (planted["gene_5p"], planted["gene_3p"]) for planted, row in right)
+    counted = sum(row.reads for _, row in right) / max(1, sum(planted["reads"] for planted, _ in right))
+    print(f"  found {len(right)} of {len(real)} ({len(right) / len(real):.1%}), with {counted:.0%} of their reads")
+    print(f"  {exact} have the planted breakpoints to the base, and {named} the annotation's gene identifiers")
+    print(f"  false calls: {false} in {found.summary['total_reads']:,} reads")
+
+
+def lies_in(side, gene):
+    contig, strand, position = side
+    return any((t.contig, t.strand) == (contig, strand) and t.start < position <= t.end for t in gene)
 
 
 def main():
@@ -157,13 +164,13 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
-    if not (args.folder / "truth.json").exists():
+    if not (args.folder / "reads.bam.bai").exists():
         simulate(args)
     for annotation in args.annotation, None:
         start, out = time.process_time(), args.folder / ("annotated" if annotation else "unannotated")
         found = api.discover([args.folder / "reads.bam"], args.genome, out, annotation=annotation, report=False)
         print(f"{out.name}, {time.process_time() - start:.1f} CPU s")
-        score(found, json.loads((args.folder / "truth.json").read_text()), bool(annotation))
+        score(found, json.loads((args.folder / "truth.json").read_text()), by_gene(read_transcripts(args.annotation)))
 
 
 if __name__ == "__main__":

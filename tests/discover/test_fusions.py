@@ -64,6 +64,7 @@ def lab(tmp_path_factory):
     first += lab.reads("copies", lab.fused("BA", 300, 480), 6)
     second = lab.reads("AB", lab.fused("AB", 2 * EXON, EXON), 2, seed=1)
     second += lab.reads("DC", lab.fused("DC", 3 * EXON, 2 * EXON), 4)
+    second += lab.reads("BC", lab.fused("BC", EXON, EXON)[EXON - 32 :], 3, error=0, end_spread=0)  # B's part is clipped
     for reads, seed in (first, 0), (second, 1):
         reads += lab.reads("CD", lab.fused("CD", 320, 470), 3, seed=seed)
     lab.samples = [write_fastq(lab.folder / f"{name}.fq", own) for name, own in {"a": first, "b": second}.items()]
@@ -74,8 +75,14 @@ def lab(tmp_path_factory):
 def test_fusions_come_with_partners_breakpoints_frame_and_reads(lab):
     table = lab.found.fusions
     table = table.set_index(table["gene_5p"] + table["gene_3p"])
-    assert table[["a", "b"]].to_numpy().tolist() == [[6, 2], [3, 3], [5, 0], [0, 4]]
-    assert table["frame"].to_dict() == {"AB": "in_frame", "CD": "frameshift", "EG": "in_frame", "DC": "frameshift"}
+    assert table[["a", "b"]].to_numpy().tolist() == [[6, 2], [3, 3], [5, 0], [0, 4], [0, 3]]
+    assert table["frame"].to_dict() == {
+        "AB": "in_frame",
+        "CD": "frameshift",
+        "EG": "in_frame",
+        "DC": "frameshift",
+        "BC": "frameshift",
+    }
     places = table[["position_5p", "strand_5p", "position_3p", "strand_3p", "breakpoints"]]
     assert places.loc["AB"].tolist() == [1801, "+", 2401, "-", "splice_sites"]
     assert places.loc["DC"].tolist() == [1601, "-", 2201, "+", "splice_sites"]
@@ -97,7 +104,7 @@ def test_chimeras_are_rejected_with_their_reasons(lab):
 
 def test_a_fusions_reads_count_for_neither_partner(lab):
     fused = [read.read.split("_")[0] for read in lab.found.assignments() if read.status == "fusion"]
-    assert pd.Series(fused).value_counts().to_dict() == {"AB": 8, "CD": 6, "EG": 5, "DC": 4}
+    assert pd.Series(fused).value_counts().to_dict() == {"AB": 8, "CD": 6, "EG": 5, "DC": 4, "BC": 3}
     assert lab.found.counts["b"].sum() == 0
 
 
@@ -107,7 +114,7 @@ def test_no_annotation_is_needed(lab):
     columns = ["fusion_id", "reads", "position_5p", "position_3p"]
     assert found.fusions[columns].equals(lab.found.fusions[columns])
     starts = found.isoforms.groupby("gene_id")["start"].min()
-    assert np.abs(starts[found.fusions["gene_3p"]].to_numpy() - [1000, 1000, 13000, 1000]).max() < 30
+    assert np.abs(starts[found.fusions["gene_3p"]].to_numpy() - [1000, 1000, 13000, 1000, 1000]).max() < 30
 
 
 @pytest.mark.parametrize(

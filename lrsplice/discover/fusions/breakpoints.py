@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
 from statistics import median_low
@@ -68,8 +68,11 @@ def _close_runs(joins: list[Join], position: Callable[[Join], int]) -> Iterator[
             start = end
 
 
-def place(cluster: Cluster, genome: Genome) -> Breakpoint:
-    """The breakpoint that fits the reads best. One at splice sites wins if it fits nearly as well."""
+def place(cluster: Cluster, genome: Genome, sites: Sequence[Mapping[int, bool]]) -> Breakpoint:
+    """The breakpoint that fits the reads best. One at splice sites wins if it fits nearly as well.
+
+    `sites` has, for each side, the splice sites that its gene uses, and whether each is a donor.
+    """
     joins = [join for join in cluster.joins if not join.ligated]
     windows = [join.bases for join in joins if join.bases][:SCORED_READS]
     first = median_low(join.first for join in joins)
@@ -95,12 +98,12 @@ def place(cluster: Cluster, genome: Genome) -> Breakpoint:
     spliced = []
     for a, error in product(slides, errors):
         after = ours[reach + a : reach + a + 2], theirs[reach + error - a : reach + error - a + 2]
+        roles = sites[0].get(first.moved(a).position), sites[1].get(second.moved(error - a).position)
         for donor in 0, 1:
-            if (motif := after[donor] + reverse_complement(after[1 - donor])) in SPLICE_MOTIFS:
+            used = roles[donor] is True and roles[1 - donor] is False
+            if used or after[donor] + reverse_complement(after[1 - donor]) in SPLICE_MOTIFS:
                 score, *distances = fit((a, error - a))
-                spliced.append(
-                    (score + MOTIF_EDITS / 2 * (motif != SPLICE_MOTIFS[0]), distances, (a, error - a), donor)
-                )
+                spliced.append((score - MOTIF_EDITS * used, distances, (a, error - a), donor))
     if spliced and (chosen := min(spliced))[0] <= misfit(*best) + MOTIF_EDITS:
         sides = first.moved(chosen[2][0]), second.moved(chosen[2][1])
         return Breakpoint(*sides, sides[chosen[3]])

@@ -11,7 +11,7 @@ from lrsplice.discover.fusions import parameters as p
 from lrsplice.discover.fusions.breakpoints import Breakpoint, Cluster, place, recurrent_clusters
 from lrsplice.discover.fusions.joins import Join, ReadKey, Side, molecule_of
 from lrsplice.discover.fusions.neighbours import relation
-from lrsplice.discover.fusions.partners import Partner, resembles, shows_breakpoint, splice_site_distance
+from lrsplice.discover.fusions.partners import Partner, resembles, shows_breakpoint, splice_sites
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.parts import PartSource, open_parts
@@ -111,6 +111,7 @@ class _Candidate:
         self.run, self.cluster, self.reads_of = run, cluster, dict(found)
         self.known = list({t: None for span in _surroundings(cluster) for t in lookup(*span)})
         self.found = list(self.reads_of)
+        self.sites = [splice_sites(self._at(side, [*self.known, *self.found]), side) for side in cluster[:2]]
         self.fusion = Fusion(cluster.first, cluster.second, {join.molecule for join in cluster.joins})
 
     def judge(self, source: PartSource) -> Fusion:
@@ -121,7 +122,7 @@ class _Candidate:
         elif len(fusion.molecules) < self._least_split_reads():
             fusion.rejection = "few_reads"
         else:
-            breakpoint = place(self.cluster, self.run.genome)
+            breakpoint = place(self.cluster, self.run.genome, self.sites)
             fusion.five, fusion.three = breakpoint[:2]
             fusion.rejection = self._judge_places(breakpoint) or self._judge_reads(breakpoint, source)
         return fusion
@@ -130,13 +131,9 @@ class _Candidate:
         low, high = side.position - p.NEAR_END, side.position + p.NEAR_END
         return [t for t in transcripts if t.contig == side.contig and t.start < high and low < t.end]
 
-    def _splice_site_distance(self, side: Side) -> float:
-        return splice_site_distance(self._at(side, [*self.known, *self.found]), side)
-
     def _least_split_reads(self) -> int:
         """Further reads may be found at the breakpoint, but looking is worth it only near splice sites."""
-        near = sum(self._splice_site_distance(side) <= p.WOBBLE for side in self.cluster[:2])
-        return p.LEAST_READS - 1 if near == 2 else p.LEAST_READS
+        return p.LEAST_READS - 1 if all(self.sites) else p.LEAST_READS
 
     def _judge_places(self, breakpoint: Breakpoint) -> str:
         first, second, donor = breakpoint
@@ -163,8 +160,13 @@ class _Candidate:
 
     def _judge_reads(self, breakpoint: Breakpoint, source: PartSource) -> str:
         fusion, partners = self.fusion, self._partners(breakpoint, source)
-        sites = [own.spliced_here > 0 or self._splice_site_distance(own.side) == 0 for own in partners]
-        fusion.at_splice_sites = bool(breakpoint.donor) and any(sites)
+        used = [
+            sites.get(own.side.position) == (own.side == breakpoint.donor) or own.spliced_here > 1
+            for own, sites in zip(partners, self.sites, strict=True)
+        ]
+        # A new splice site may lie in an intron or a silent gene. In a gene's exon, its motif is likely chance.
+        plausible = [known or own.passing < p.LEAST_READS for own, known in zip(partners, used, strict=True)]
+        fusion.at_splice_sites = bool(breakpoint.donor) and any(used) and all(plausible)
         exons = [own.exons(self._at(own.side, [*self.known, *self.found])) for own in partners]
         if (breakpoint.donor if fusion.at_splice_sites else self._five_prime(partners, exons)) != breakpoint.first:
             partners, exons = partners[::-1], exons[::-1]
@@ -174,7 +176,7 @@ class _Candidate:
             return "same_gene"  # nothing shows two genes, so it is an intron too long for the aligner
         if not fusion.at_splice_sites and (reason := self._judge_within_exons(partners)):
             return reason
-        if len(fusion.molecules) < p.LEAST_READS:
+        if len(fusion.molecules) < (p.LEAST_READS if all(used) else p.LEAST_READS_ELSEWHERE):
             return "few_reads"
         return "chance" if self._could_be_chance(self.cluster.by_chance) else ""
 
@@ -211,11 +213,15 @@ class _Candidate:
             if at_edge or own.at_transcript_end(self._at(own.side, self.known)):
                 return "transcript_end"
         depths = [sum(self.reads_of[t] for t in self._at(own.side, self.found)) for own in partners]
-        if len(molecules) < max(p.LEAST_READS_WITHIN_EXONS, p.LEAST_SHARE_WITHIN_EXONS * min(depths)):
+        depths = [max(0, depth - len(molecules) / 2) for depth in depths]  # its own reads were counted as theirs
+        if len(molecules) < max(p.LEAST_READS_ELSEWHERE, p.LEAST_SHARE_WITHIN_EXONS * min(depths)):
             return "few_reads"
-        if len({sample for sample, _ in molecules}) == 1 and not any(map(_has_several_ends, partners)):
+        could_be_copies = len(molecules) <= p.MOST_PCR_COPIES and len({sample for sample, _ in molecules}) == 1
+        if could_be_copies and not any(map(_has_several_ends, partners)):
             return "pcr_copies"
-        between_genes = 2 * self.run.joins * depths[0] * depths[1] / max(1, self.run.reads) ** 2
+        between_genes = (
+            2 * (self.run.joins - len(self.cluster.joins)) * depths[0] * depths[1] / max(1, self.run.reads) ** 2
+        )
         return "chance" if self._could_be_chance(between_genes) else ""
 
     def _could_be_chance(self, expected: float) -> bool:

@@ -7,18 +7,20 @@ from functools import lru_cache
 import numpy as np
 
 from lrsplice.discover.bundle import Discovery
+from lrsplice.discover.fusions.clips import ClippedSite, clipped_sites
 from lrsplice.discover.fusions.joins import Join, Side, molecule_of, split_joins
 from lrsplice.discover.fusions.neighbours import relation
 from lrsplice.discover.fusions.parameters import LEAST_READS, SHORTEST_JOINING_INTRON
 from lrsplice.discover.reads import Reads
 from lrsplice.model.long_reads import LongSample
 from lrsplice.model.sequence import MOTIF_STRAND
-from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.model.transcript import Interval, Transcript, introns_of
 
 
 @dataclass
 class BatchJoins:
     joins: list[Join] = field(default_factory=list)
+    clipped: list[ClippedSite] = field(default_factory=list)
     extents: dict[str, Interval] = field(default_factory=dict)  # by contig, where the batch's reads lie
 
     def add(self, discovery: Discovery, samples: Sequence[LongSample]) -> None:
@@ -29,6 +31,8 @@ class BatchJoins:
             self.joins += split_joins(alignment, reads.contig, _genome_contigs(samples[alignment.sample]))
         for intron in _joining_introns(discovery):
             self.joins += _intron_joins(reads, intron)
+        introns = {intron for isoform in discovery.kept for intron in introns_of(isoform.exons)}
+        self.clipped += clipped_sites(reads, introns.union(discovery.guide.introns))
 
 
 @lru_cache(maxsize=1024)

@@ -72,9 +72,10 @@ def _stub(side: Side) -> Interval:
 
 
 def _gene(part: Transcript, known: list[Transcript], found: list[Transcript], stranded: bool) -> list[Transcript]:
-    """The transcripts of the gene that shares most exon with the part. An annotated gene comes first."""
+    """The transcripts of the gene that shares most splice sites, and then bases. An annotated gene comes first."""
+    edges = set(sum(part.exons, ()))
     fits = [
-        (bases > 0, t.strand == part.strand, annotated, bases, t.gene_id)
+        (bases > 0, t.strand == part.strand, annotated, len(edges.intersection(sum(t.exons, ()))), bases, t.gene_id)
         for annotated, own in ((True, known), (False, found))
         for t in own
         if (t.strand == part.strand or not stranded) and t.start < part.end and part.start < t.end
@@ -82,7 +83,7 @@ def _gene(part: Transcript, known: list[Transcript], found: list[Transcript], st
     ]
     if not fits:
         return []
-    *_, annotated, _, gene_id = max(fits)
+    _, _, annotated, *_, gene_id = max(fits)
     return [t for t in (known if annotated else found) if t.gene_id == gene_id]
 
 

@@ -1,8 +1,9 @@
 """The constants of fusion calling. Lengths are in bases. All are set by reasoning, and none is fitted."""
 
 # Reads
-LEAST_READS = 3  # for a fusion at splice sites
-LEAST_READS_WITHIN_EXONS = 5  # without splice sites as evidence
+LEAST_READS = 3  # for a fusion of two splice sites that the genes use
+LEAST_READS_ELSEWHERE = 5
+MOST_PCR_COPIES = 9  # of one chimera, beyond which reads with equal ends are still believed
 LEAST_SHARE_WITHIN_EXONS = 0.02  # of the reads of the weaker partner; PCR copies of one chimera stay below
 CHANCE_CALLS = 0.05  # how many calls in a run may be chimeras that recur by chance
 
@@ -18,6 +19,10 @@ MOST_EDITS = 9  # for a read to show it. A read of one gene differs by about 15,
 MOTIF_EDITS = 1.0  # per read, that a breakpoint at splice sites may fit worse than the best one
 SCORED_READS = 15
 NEAR_END = 30  # a breakpoint this close to a TSS or a poly(A) site is at the transcript's end
+
+# Parts that are clipped and not aligned
+CLIP_PROBE, CLIP_EDITS = 25, 5  # by chance, under one clip in a million matches a human exon's end within one edit
+CLIP_WOBBLE = 6
 
 # Paralogues
 PARALOGUE_PROBE, PARALOGUE_EDITS = 60, 11  # unrelated sequence differs by 18 or more

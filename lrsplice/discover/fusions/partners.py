@@ -27,10 +27,14 @@ def towards_join(exons: Iterable[Interval], side: Side) -> list[Interval]:
     return sorted((start, end) for start, end in moved)
 
 
-def splice_site_distance(transcripts: Iterable[Transcript], side: Side) -> float:
-    """To the nearest place where a transcript leaves an exon in the side's direction."""
-    ends = (end for t in transcripts for _, end in towards_join(t.exons, side)[:-1])
-    return min(map(abs, ends), default=float("inf"))
+def splice_sites(transcripts: Iterable[Transcript], side: Side) -> dict[int, bool]:
+    """The places near the side where transcripts leave an exon in its direction, and whether each is a donor."""
+    return {
+        side.moved(end).position: (t.strand == "+") == (side.direction > 0)
+        for t in transcripts
+        for _, end in towards_join(t.exons, side)[:-1]
+        if abs(end) <= WOBBLE
+    }
 
 
 def resembles(side: Side, other: Side, genome: Genome) -> bool:
@@ -73,14 +77,25 @@ class Partner:
         """The gene's own reads that use the breakpoint as a splice site."""
         return sum(any(end == 0 for _, end in exons[:-1]) for exons in self.normal)
 
+    @property
+    def passing(self) -> int:
+        """The gene's own reads whose exon goes on past the breakpoint."""
+        return sum(any(start < 0 and end > WOBBLE for start, end in exons) for exons in self.normal)
+
     def at_transcript_end(self, known: Iterable[Transcript]) -> bool:
         ends = [exons[-1][1] for exons in self.normal]
         if sum(abs(end) <= NEAR_END for end in ends) > sum(end > NEAR_END for end in ends):
             return True
         return any(abs(towards_join(t.exons, self.side)[-1][1]) <= NEAR_END for t in known)
 
-    def exons(self, transcripts: Iterable[Transcript]) -> tuple[Interval, ...]:
+    def exons(self, transcripts: Sequence[Transcript]) -> tuple[Interval, ...]:
         """The fusion's exons on this side, left to right: from the join outwards, those that most of its reads have."""
+        if not self.fused:  # the part was clipped from every read, so it is the exon that it matches
+            fits = [
+                exon for t in transcripts for exon in t.exons if exon[self.side.direction > 0] == self.side.position
+            ]
+            if fits:
+                return (median_high(fits),)
         trusted = {intron for t in transcripts for intron in introns_of(towards_join(t.exons, self.side))}
         reads, exons, end = list(self.fused.values()), [], 0
         while True:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lrsplice.discover.fusions.calling import Fusion, call_fusions
+from lrsplice.discover.fusions.clips import clip_joins
 from lrsplice.discover.fusions.joins import ReadKey
 from lrsplice.discover.output.tables import Totals
 from lrsplice.io.annotation.lookup import GeneLookup
@@ -25,7 +26,9 @@ def find_fusions(
 
     Those batches must be run again without these reads, which have counted as fragments of one partner.
     """
-    if not (joins := [join for batch in batches for join in batch.joins.joins]):
+    joins = [join for batch in batches for join in batch.joins.joins]
+    clipped = [site for batch in batches for site in batch.joins.clipped]
+    if not joins and not clipped:
         return [], {}
     transcripts = {t.id: t for t in counted}
     transcripts |= {name: entry.transcript for batch in batches for name, entry in batch.entries.items()}
@@ -35,6 +38,7 @@ def find_fusions(
         for name, reads in batch.isoform_reads.items()
         if (total := float(reads.counts.sum()))
     ]
+    joins += clip_joins(clipped, (t for t, _ in isoforms), genome)
     fusions = call_fusions(joins, isoforms, annotation, samples, genome, executor)
     extents = IntervalIndex(
         (contig, *span, number) for number, batch in enumerate(batches) for contig, span in batch.joins.extents.items()
