@@ -212,6 +212,11 @@ class _Candidate:
             at_edge = min(own.side.position, lengths[own.side.contig] - own.side.position) <= p.NEAR_END
             if at_edge or own.at_transcript_end(self._at(own.side, self.known)):
                 return "transcript_end"
+        for own, strand in zip(partners, self.fusion.strands, strict=True):
+            if own.passing >= p.LEAST_READS and {t.strand for t in self._at(own.side, self.found)} == {
+                "+-"[strand == "+"]
+            }:
+                return "antisense"  # half of all chimeras of double-stranded cDNA are so
         depths = [sum(self.reads_of[t] for t in self._at(own.side, self.found)) for own in partners]
         depths = [max(0, depth - len(molecules) / 2) for depth in depths]  # its own reads were counted as theirs
         if len(molecules) < max(p.LEAST_READS_ELSEWHERE, p.LEAST_SHARE_WITHIN_EXONS * min(depths)):

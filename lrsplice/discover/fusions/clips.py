@@ -19,8 +19,8 @@ from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Interval, Transcript
 
 SEED = CLIP_PROBE // 2  # a probe with one edit has one of its halves whole
-_BASES = np.frombuffer(b"ACTG", np.uint8)  # as Reads packs them
-_SHIFTS = np.arange(0, 64, 2, dtype=np.uint64)
+_BASES = np.frombuffer(b"ACTG", np.uint8)  # as Reads packs them, with each base's two bits in two words
+_SHIFTS = np.arange(64, dtype=np.uint64)
 
 
 class Clip(NamedTuple):
@@ -72,13 +72,11 @@ def _probe(side: Side, genome: Genome) -> bytes:
 
 def _end_bases(reads: Reads, read: int, end: int) -> tuple[bytes, bytes]:
     """The aligned and the clipped bases at a read's left or right end, both read towards the clip."""
-    before, after = (
-        _BASES[(reads.end_window[read, end, half] >> _SHIFTS) & np.uint64(3)][
-            : reads.end_filled[read, end, half]
-        ].tobytes()
-        for half in (0, 1)
-    )
-    return (before[::-1], after) if end else (reverse_complement(after), reverse_complement(before[::-1]))
+    low, high = (reads.end_window[read, end, :, None] >> _SHIFTS) & np.uint64(1)
+    bases = _BASES[low + 2 * high].tobytes()
+    left, right = reads.end_filled[read, end].tolist()
+    before, after = bases[:left], bases[left : left + right]
+    return (before, after) if end else (reverse_complement(after), reverse_complement(before))
 
 
 def _shows_any(reads: Reads, read: int, end: int, probes: Iterable[bytes]) -> bool:
