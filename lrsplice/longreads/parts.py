@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
-from typing import NamedTuple
 
 import pysam
 
@@ -16,14 +14,33 @@ UNUSABLE = 0x4 | 0x100 | 0x200  # unmapped, secondary or failed
 MOST_WHOLE_READS = 20_000  # at one base; beyond these, only split reads are kept
 
 
-class AlignedPart(NamedTuple):
-    sample: int
-    name: str
-    primary: bool
-    split: bool  # another part of the read aligns elsewhere
-    exons: tuple[Interval, ...]
-    bases: bytes
-    labels: Labels | None
+class AlignedPart:
+    """Most are only counted, so a record's bases and exons are worked out on demand."""
+
+    __slots__ = "_record", "labels", "name", "sample", "split"
+
+    def __init__(self, record: pysam.AlignedSegment, sample: int, split: bool, labels: Labels | None) -> None:
+        self._record, self.sample, self.name, self.labels = record, sample, record.query_name or "", labels
+        self.split = split  # another part of the read aligns elsewhere
+
+    @property
+    def primary(self) -> bool:
+        return not self._record.is_supplementary
+
+    @property
+    def bases(self) -> bytes:
+        """On the genome's forward strand."""
+        return (self._record.query_sequence or "").encode()
+
+    @property
+    def exons(self) -> tuple[Interval, ...]:
+        introns, position = [], self._record.reference_start
+        for operation, length in self._record.cigartuples or ():
+            if operation == 3:  # N
+                introns.append((position, position + length))
+            if operation in (0, 2, 3, 7, 8):  # M, D, N, = and X
+                position += length
+        return exons_of(self._record.reference_start, tuple(introns), position)
 
 
 class PartSource:
@@ -31,26 +48,19 @@ class PartSource:
         self._files = files
 
     def at(self, contig: str, position: int) -> list[AlignedPart]:
-        """Those with an exon over this base."""
+        """Those with an exon at this base or just after it."""
         parts, position = [], max(0, position)
         for sample, file, opened in self._files:
-            if contig not in file.contigs:
-                continue
-            records, room = (
-                fetch_records(file, opened, file.contigs[contig], position),
-                MOST_WHOLE_READS // len(self._files) + 1,
-            )
-            for record in takewhile(lambda record: record.reference_start <= position, records):
+            room = MOST_WHOLE_READS // len(self._files) + 1
+            for record in fetch_records(file, opened, file.contigs[contig], position) if contig in file.contigs else ():
+                if record.reference_start > position:
+                    break
                 split = record.has_tag("SA")
-                if record.flag & UNUSABLE or not (split or room > 0) or not record.get_overlap(position, position + 5):
-                    continue
-                labels, unlabelled = read_labels(record, file.labels) if file.labels else (None, "")
-                if not unlabelled:
-                    room -= 1
-                    name, bases = record.query_name or "", (record.query_sequence or "").encode()
-                    parts.append(
-                        AlignedPart(sample, name, not record.is_supplementary, split, _exons(record), bases, labels)
-                    )
+                if (split or room > 0) and not record.flag & UNUSABLE and record.get_overlap(position, position + 5):
+                    labels, unlabelled = read_labels(record, file.labels) if file.labels else (None, "")
+                    if not unlabelled:
+                        parts.append(AlignedPart(record, sample, split, labels))
+                        room -= 1
         return parts
 
 
@@ -59,13 +69,3 @@ def open_parts(samples: Sequence[LongSample]) -> Iterator[PartSource]:
     files = [(index, file) for index, sample in enumerate(samples) for file in sample.files]
     with open_some([file for _, file in files]) as handles:
         yield PartSource([(index, file, opened) for (index, file), opened in zip(files, handles, strict=True)])
-
-
-def _exons(record: pysam.AlignedSegment) -> tuple[Interval, ...]:
-    introns, position = [], record.reference_start
-    for operation, length in record.cigartuples or ():
-        if operation == 3:  # N
-            introns.append((position, position + length))
-        if operation in (0, 2, 3, 7, 8):  # M, D, N, = and X
-            position += length
-    return exons_of(record.reference_start, tuple(introns), position)

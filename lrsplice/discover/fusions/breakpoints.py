@@ -30,9 +30,6 @@ class Breakpoint(NamedTuple):
     second: Side
     donor: Side | None  # whichever of the two it is, if they have a splice motif
 
-    def sequence(self, genome: Genome) -> bytes:
-        return self.first.last_bases(genome, FLANK) + reverse_complement(self.second.last_bases(genome, FLANK))
-
 
 def edits(probe: bytes, bases: bytes, most: int = -1) -> int:
     """The fewest edits with which `bases` hold the probe; -1 if there are more than `most`."""

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, permutations
 
 from lrsplice.discover.fusions import parameters as p
 from lrsplice.discover.fusions.breakpoints import Breakpoint, Cluster, place, recurrent_clusters
 from lrsplice.discover.fusions.joins import Join, ReadKey, Side, molecule_of
 from lrsplice.discover.fusions.neighbours import relation
-from lrsplice.discover.fusions.partners import Partner, resembles, shows_breakpoint, splice_sites
+from lrsplice.discover.fusions.partners import Partner, resembles, showing_breakpoint, splice_sites
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.parts import PartSource, open_parts
@@ -171,7 +171,7 @@ class _Candidate:
         if (breakpoint.donor if fusion.at_splice_sites else self._five_prime(partners, exons)) != breakpoint.first:
             partners, exons = partners[::-1], exons[::-1]
         fusion.five, fusion.three, (fusion.exons_5p, fusion.exons_3p) = partners[0].side, partners[1].side, exons
-        fusion.normal_reads = len(partners[0].normal), len(partners[1].normal)
+        fusion.normal_reads = partners[0].normal_reads, partners[1].normal_reads
         if _skipped(*breakpoint[:2]) and not self.known and not any(own.normal for own in partners):
             return "same_gene"  # nothing shows two genes, so it is an intron too long for the aligner
         if not fusion.at_splice_sites and (reason := self._judge_within_exons(partners)):
@@ -182,15 +182,14 @@ class _Candidate:
 
     def _partners(self, breakpoint: Breakpoint, source: PartSource) -> list[Partner]:
         """Also gathers the fusion's reads: those that were split here, and those that only have its sequence."""
-        fusion, sequence = self.fusion, breakpoint.sequence(self.run.genome)
+        fusion = self.fusion
         joins = [join for join in self.cluster.joins if not join.ligated]
         fusion.primaries = {join.read: join.primary for join in joins}
         fusion.molecules = {join.molecule for join in joins}
         parts = {side: source.at(side.contig, side.moved(-p.WOBBLE).position) for side in breakpoint[:2]}
-        for side, own in parts.items():
-            for part in own:
-                read = part.sample, part.name
-                if part.primary and read not in fusion.primaries and shows_breakpoint(part, side, sequence):
+        for side, other in permutations(parts):
+            for part in showing_breakpoint(parts[side], side, other, self.run.genome):
+                if (read := (part.sample, part.name)) not in fusion.primaries:
                     fusion.primaries[read] = side.contig, part.exons[0][0]
                     fusion.molecules.add(molecule_of(read, part.labels))
         return [Partner(side, own, fusion.primaries) for side, own in parts.items()]

@@ -17,7 +17,7 @@ LEAST_MAPPING_QUALITY = 10
 FLANK = 30  # on each side
 MOST_EDITS = 9  # for a read to show it. A read of one gene differs by about 15, and a noisy fusion read by about 5
 MOTIF_EDITS = 1.0  # per read, that a breakpoint at splice sites may fit worse than the best one
-SCORED_READS = 15
+SCORED_READS, INSPECTED_READS = 15, 100  # of the fusion to place it, and of each partner to judge it
 NEAR_END = 30  # a breakpoint this close to a TSS or a poly(A) site is at the transcript's end
 
 # Parts that are clipped and not aligned

@@ -1,13 +1,14 @@
 """One partner of a candidate fusion: what the transcripts and the reads at its breakpoint say."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from statistics import median_high
 
 from lrsplice.discover.fusions.breakpoints import edits
 from lrsplice.discover.fusions.joins import ReadKey, Side
 from lrsplice.discover.fusions.parameters import (
     FLANK,
+    INSPECTED_READS,
     MOST_EDITS,
     NEAR_END,
     PARALOGUE_EDITS,
@@ -23,8 +24,9 @@ from lrsplice.model.transcript import Interval, Transcript, introns_of
 
 def towards_join(exons: Iterable[Interval], side: Side) -> list[Interval]:
     """Exons in the order in which they lead to the join, as distances past it: negative within the part."""
-    moved = (sorted(side.direction * (edge - side.position) for edge in exon) for exon in exons)
-    return sorted((start, end) for start, end in moved)
+    if side.direction > 0:
+        return [(start - side.position, end - side.position) for start, end in exons]
+    return [(side.position - end, side.position - start) for start, end in exons][::-1]
 
 
 def splice_sites(transcripts: Iterable[Transcript], side: Side) -> dict[int, bool]:
@@ -48,12 +50,17 @@ def resembles(side: Side, other: Side, genome: Genome) -> bool:
     return edits(probe, own, PARALOGUE_EDITS) >= 0
 
 
-def shows_breakpoint(part: AlignedPart, side: Side, sequence: bytes) -> bool:
-    """Whether a read that was not split here has the sequence across the breakpoint, as a clip or a poor exon."""
-    exons = towards_join(part.exons, side)
-    if not any(abs(end) <= FLANK for _, end in exons):
-        return False
-    return any(edits(probe, part.bases, MOST_EDITS) >= 0 for probe in (sequence, reverse_complement(sequence)))
+def showing_breakpoint(parts: Iterable[AlignedPart], side: Side, other: Side, genome: Genome) -> Iterator[AlignedPart]:
+    """The alignments at one side whose reads have the sequence across the breakpoint, however it was aligned."""
+    ours, theirs = side.last_bases(genome, FLANK), other.last_bases(genome, FLANK)
+    ours, theirs = (ours, reverse_complement(theirs)) if side.direction > 0 else (reverse_complement(ours), theirs)
+    probe = ours + theirs if side.direction > 0 else theirs + ours
+    # Nearly all reads are the gene's own, and lack even a short word of the other side.
+    words = [theirs[at : at + 10] for at in range(0, FLANK, 10)]
+    for part in parts:
+        bases = part.bases
+        if any(word in bases for word in words) and part.primary and edits(probe, bases, MOST_EDITS) >= 0:
+            yield part
 
 
 class Partner:
@@ -66,11 +73,9 @@ class Partner:
             for part in parts
             if (part.sample, part.name) in supporting
         }
-        self.normal = [
-            towards_join(part.exons, side)
-            for part in parts
-            if not part.split and (part.sample, part.name) not in supporting
-        ]
+        normal = [part for part in parts if not part.split and (part.sample, part.name) not in supporting]
+        self.normal_reads = len(normal)
+        self.normal = [towards_join(part.exons, side) for part in normal[:: 1 + len(normal) // INSPECTED_READS]]
 
     @property
     def spliced_here(self) -> int:
