@@ -97,7 +97,7 @@ def test_em_reaches_the_optimum_that_a_general_solver_finds(seed):
 
     def loss(logs):
         counts = np.exp(logs)
-        within = counts / np.bincount(gene, counts * exposure)[gene]
+        within = counts / np.bincount(gene, counts)[gene]
         return counts @ exposure - observed @ np.log(chances @ counts + background + 1e-12) - prior @ np.log(within)
 
     best = optimize.minimize(loss, np.full(5, 6.0))

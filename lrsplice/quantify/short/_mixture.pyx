@@ -13,7 +13,7 @@ cdef int MAX_ROUNDS = 300
 cdef class Model:
     cdef const int64_t[::1] offsets, isoform, gene
     cdef const double[::1] chance, prior, observed, background, exposure, gene_prior
-    cdef double[::1] drawn, padded
+    cdef double[::1] drawn, total, explained
     cdef Py_ssize_t size, genes
 
     cdef double step(self, double *now, double *fresh, bint score) noexcept:
@@ -34,18 +34,21 @@ cdef class Model:
                 if score:
                     total += self.observed[f] * log(expected)
         for g in range(self.genes):
-            self.drawn[g] = self.padded[g] = 0
+            self.drawn[g] = self.total[g] = self.explained[g] = 0
         for t in range(self.size):
             fresh[t] *= now[t]
             self.drawn[self.gene[t]] += fresh[t]
-            self.padded[self.gene[t]] += now[t] * self.exposure[t]
+            self.total[self.gene[t]] += now[t] * (self.exposure[t] > 0)
         for t in range(self.size):
             g = self.gene[t]
             if score:
-                total += self.prior[t] * log((now[t] + TINY) / (self.padded[g] + TINY)) - now[t] * self.exposure[t]
-            # The prior moves reads within a gene, and adds none.
-            ratio = self.drawn[g] / (self.drawn[g] + self.gene_prior[g] + TINY)
-            fresh[t] = (fresh[t] + self.prior[t]) * ratio / self.exposure[t] if self.exposure[t] > 0 else 0
+                total += self.prior[t] * log((now[t] + TINY) / (self.total[g] + TINY)) - now[t] * self.exposure[t]
+            ratio = self.exposure[t] + self.gene_prior[g] / (self.total[g] + TINY)
+            fresh[t] = (fresh[t] + self.prior[t]) / ratio if self.exposure[t] > 0 else 0
+            self.explained[g] += fresh[t] * self.exposure[t]
+        for t in range(self.size):  # the prior moves reads within a gene, and adds none
+            g = self.gene[t]
+            fresh[t] *= self.drawn[g] / (self.explained[g] + 1e-300)
         return total
 
     cdef void solve(self, double *now, double *once, double *twice, double *leap, double *settled) noexcept:
@@ -78,8 +81,8 @@ cdef class Model:
 def fit(chances, const double[:, ::1] observed, const double[:, ::1] background, prior, const int64_t[::1] gene, start):
     """Fragments per isoform (samples by isoforms) that best explain `observed` (samples by features).
 
-    In each sample a feature's count is Poisson with the mean chances @ fragments + background. `prior` holds reads
-    that are added to each isoform when its gene's reads are divided. `start` must be positive.
+    In each sample a feature's count is Poisson with the mean chances @ fragments + background. `prior` holds the
+    weights, in reads, of a Dirichlet prior on each gene's division. `start` must be positive.
     """
     cdef Model model = Model()
     cdef Py_ssize_t s, t
@@ -92,7 +95,7 @@ def fit(chances, const double[:, ::1] observed, const double[:, ::1] background,
     model.gene, model.size, model.genes = gene, len(gene), np.max(gene) + 1
     cdef double[::1] gene_prior = np.empty(model.genes)
     model.gene_prior = gene_prior
-    model.drawn, model.padded = np.empty((2, model.genes))
+    model.drawn, model.total, model.explained = np.empty((3, model.genes))
     result = np.array(start, float, order="C")
     cdef double[:, ::1] fragments = result, work = np.empty((4, model.size))
     for s in range(observed.shape[0]):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import splu
 
 SIZES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0, 8.0)  # that a curve's prior may have: the SD of its whole rise, in logs
 SMOOTHNESS = 6.0  # knots over which a curve's slope stays alike
@@ -63,7 +64,7 @@ class Rows(NamedTuple):
     """What is known of the rows of a regression, apart from their reads."""
 
     columns: np.ndarray  # of a Basis
-    group: np.ndarray  # each has a level of its own, so only the differences within it count
+    sources: csr_array  # the part of each row that comes from each source; these have free levels
     weight: np.ndarray  # below 1 where rows count the same fragments
     gene: np.ndarray | None = None  # if the genes' totals are to count too, as far as expression lets them
 
@@ -71,17 +72,19 @@ class Rows(NamedTuple):
 def fit_curves(basis: Basis, rows: Rows, reads: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The coefficients under which `expected * exp(rows.columns @ coefficients)` follows `reads`."""
     usable = np.flatnonzero((expected > 0) & np.isfinite(reads) & (rows.weight > 0))
-    whitened, group, weight = rows.columns[usable] @ basis.prior_root, rows.group[usable], rows.weight[usable]
+    whitened, weight = rows.columns[usable] @ basis.prior_root, rows.weight[usable]
     reads, expected, solution = reads[usable], expected[usable], np.zeros(len(basis.owner))
-    within = _summing(group)
-    genes = None if rows.gene is None else _summing(rows.gene[usable])
-    for _ in range(ROUNDS if len(usable) > within.shape[0] else 0):
+    sources = rows.sources[usable]
+    sources = sources[:, np.flatnonzero(sources.sum(axis=0))]
+    genes = None if rows.gene is None else one_source(rows.gene[usable]).T
+    levels = np.ones(sources.shape[1])
+    for _ in range(ROUNDS if len(usable) > 2 + len(levels) else 0):
         fitted = expected * np.exp(np.clip(whitened @ solution, -30, 30))
-        information, score = _normal_equations(whitened, within, weight, reads, fitted)
+        information, score = _normal_equations(whitened, sources, levels, weight, reads, fitted)
         if genes is not None and (size := genes.shape[0]) >= FEWEST_GENES:
             totals = genes @ (weight * fitted)
             means = (genes * (weight * fitted)) @ whitened / totals[:, None]
-            more = _normal_equations(means, _summing(np.zeros(size)), np.ones(size), genes @ (weight * reads), totals)
+            more = _normal_equations(means, one_source(np.zeros(size)), np.ones(1), np.ones(size), genes @ (weight * reads), totals)
             information, score = information + more[0], score + more[1]
         previous, solution = solution, _shrunk(basis, information, score + information @ solution)
         if abs(solution - previous).max() < 0.01:
@@ -89,31 +92,39 @@ def fit_curves(basis: Basis, rows: Rows, reads: np.ndarray, expected: np.ndarray
     return basis.prior_root @ solution
 
 
-def _summing(group: np.ndarray) -> csr_array:
-    """The matrix that adds up the rows of each group."""
+def one_source(group: np.ndarray) -> csr_array:
+    """Sources for rows that each belong to one group, so that only the differences within a group count."""
     names, number = np.unique(group, return_inverse=True)
-    return csr_array((np.ones(len(group)), (number, np.arange(len(group)))), shape=(len(names), len(group)))
+    return csr_array((np.ones(len(group)), (np.arange(len(group)), number)), shape=(len(group), len(names)))
 
 
 def _normal_equations(
-    columns: np.ndarray, groups: csr_array, weight: np.ndarray, reads: np.ndarray, fitted: np.ndarray
+    columns: np.ndarray,
+    sources: csr_array,
+    levels: np.ndarray,
+    weight: np.ndarray,
+    reads: np.ndarray,
+    fitted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Information and score of a robust negative binomial regression, with the groups' levels taken out."""
+    """Information and score of a robust negative binomial regression, with the sources' levels taken out.
 
-    def of_group(values: np.ndarray) -> np.ndarray:
-        return groups.T @ (groups @ values)
-
-    trust, sizes = weight, of_group(np.ones(len(reads)))
+    `levels` is brought up to date on the way.
+    """
+    trust, sums = weight, sources.T
+    # The part of each row's residual that the fitted levels leave.
+    spare = 1 - sources**2 @ (1 / (sums @ np.ones(len(reads))))
     for _ in range(3):
-        mean = fitted * (of_group(trust * reads) + 1e-9) / (of_group(trust * fitted) + 1e-300) + 1e-12
-        # Squared log ratios, scaled up for the level that was fitted to them.
-        squares = np.log((reads + 0.5) / (mean + 0.5)) ** 2 * sizes / np.maximum(sizes - 1, 1)
-        deep = (sizes > 1) & (mean >= np.quantile(mean[sizes > 1], 0.75))
+        levels *= (sums @ (trust * reads / (sources @ levels)) + 1e-9) / (sums @ (trust * fitted) + 1e-300)
+        mean = fitted * (sources @ levels) + 1e-12
+        squares = np.log((reads + 0.5) / (mean + 0.5)) ** 2 / np.maximum(spare, 0.1)
+        deep = (spare > 0) & (mean >= np.quantile(mean[spare > 0], 0.75))
         dispersion = max(LEAST_DISPERSION, float(np.median(squares[deep] / 0.455 - 1 / (mean[deep] + 0.5))))
         misfit = squares / (dispersion + 2 / (reads + mean + 1))
         trust = weight * np.minimum(1, OUTLIER**2 / (misfit + 1e-12)) / (1 + dispersion * mean)
     precision = trust * mean
-    centred = columns - groups.T @ ((groups * precision) @ columns / (groups @ precision)[:, None])
+    normal = sums * precision @ sources
+    normal += diags_array(1e-6 * normal.diagonal() + 1e-100)  # sources may be indistinguishable
+    centred = columns - sources @ splu(normal.tocsc()).solve(sums * precision @ columns)
     return centred.T * precision @ centred, centred.T @ (trust * (reads - mean))
 
 

@@ -102,16 +102,13 @@ class LocusFit:
         locus, (feature, isoform, _) = self.locus, self.locus.entries
         places = Places(*map(np.concatenate, zip(locus.whole_isoforms, locus.places, strict=True)))
         whole, parts = np.split(profiles.fragments(locus, places), [len(locus.lengths)])
-        # Very short isoforms get a floor. It is the same factor in all libraries, so that they stay comparable.
-        usual = profiles.usual_shape
-        floor = usual.effective_length(locus.lengths) / usual.starts(locus.lengths)
-        return parts / whole[isoform] * self._measured[feature], whole * floor[:, None]
+        return parts / whole[isoform] * self._measured[feature], whole * profiles.length_floor(locus)[:, None]
 
     def _pool(self, long_reads: np.ndarray) -> None:
         locus, gene = self.locus, self.locus.gene
         levels = np.tile(self.reads.sum(axis=0) + 1e-3, (gene[-1] + 1, 1))  # genes by samples
         design, division = self._pooled_design(levels)
-        seen = _within_genes(long_reads * design.sum(axis=0), gene)
+        seen = _within_genes(long_reads * self.lengths.mean(axis=1), gene)
         prior = FLAT_PRIOR + seen * np.minimum(np.bincount(gene, long_reads), LONG_READ_PRIOR)[gene]
         fragments = np.full((1, len(gene)), (self.observed.sum() + 1) / (design.sum() + 1e-9))
         # Terminal exons count little at first: a misplaced TSS or poly(A) site could drive its isoform to zero.
@@ -178,7 +175,7 @@ class LocusFit:
             design = design.astype(float).reshape(len(rows), len(merge), len(lengths))
             own, exposure = lengths[:, rows].T, design.sum(axis=1)
             usual = self.molecules.sum(axis=1) * own
-            prior = POOLED_PRIOR * _within_genes(usual * exposure, locus.gene)
+            prior = POOLED_PRIOR * _within_genes(usual, locus.gene)
             start = (usual + 1) / (((usual + 1) * exposure).sum(axis=1, keepdims=True) + 1e-9)
             start *= observed[rows].sum(axis=1, keepdims=True) + 1
             counts = _mixture.fit(design, observed[rows], background[rows], prior, locus.gene, start)

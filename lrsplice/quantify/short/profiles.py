@@ -12,23 +12,41 @@ from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape, Shapes
 
 _DISTANCES = (0, 100, 250, 500, 900, 1500, 2300, 3300, 4600, 6500, 10_000, 16_000)
 _FRACTIONS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
-# A fragment's distance to the 3' end, its distance to the 5' end, its place as a fraction of the molecule, the
-# molecule's length, the fragment's GC content, and whether it must be aligned across a junction.
 BIAS = Basis(
     (
-        Curve(_DISTANCES, cost=2.0),  # where curves fit alike, the commonest bias is the likeliest
-        Curve(_DISTANCES),
-        Curve(_FRACTIONS),
-        Curve((200, *_DISTANCES[3:]), cost=5.0),
-        Curve((0.25, 0.35, 0.42, 0.5, 0.58, 0.65, 0.75)),
-        Curve((0, 1)),
+        Curve(_DISTANCES, cost=2.0),  # to the 3' end; where curves fit alike, the commonest bias is the likeliest
+        Curve(_DISTANCES),  # to the 5' end
+        Curve(_FRACTIONS),  # the fragment's place along the molecule
+        Curve((200, *_DISTANCES[3:]), cost=5.0),  # the molecule's length
+        Curve((0.25, 0.35, 0.42, 0.5, 0.58, 0.65, 0.75)),  # the fragment's GC content
+        Curve((0, 1)),  # whether it must be aligned across a junction
+        Curve((0, 5), cost=1.0),  # how many of a place's fragments would begin at the very 5' end
+        Curve((0, 5), cost=1.0),  # or end at the very 3' end
     )
 )
-GC_CURVE = 4
+LENGTH_CURVE, GC_CURVE, JUNCTION_CURVE, END_CURVES = 3, 4, 5, slice(-2, None)
+# A molecule's end needs no break, so it starts as many fragments as this many places within. The fit scales that.
+END_STARTS = 100
 # Unspliced RNA, by the distance to the 3' end along the genome.
 UNSPLICED = Basis((Curve((0, 1000, 2000, 4000, 8000, 16_000, 40_000, 100_000, 300_000)),))
 STEP = 400  # bases between the places at which a stretch's bias is evaluated
 ALIKE = 0.03  # libraries whose lengths agree this well need no correction for them
+
+
+def anchored(bias: np.ndarray) -> np.ndarray:
+    """The same bias along each molecule, scaled so that molecules of all lengths are alike where they are best covered.
+
+    Coverage alone cannot tell a loss towards one end from a gain towards the other, but libraries only lose fragments.
+    """
+    lengths, fraction = np.array(BIAS.curves[LENGTH_CURVE].knots)[:, None], np.linspace(0, 1, 41)
+    properties = np.zeros((len(lengths), len(fraction), len(BIAS.curves)))
+    last = lengths - lengths[0]  # the shortest is about one fragment
+    properties[..., 0], properties[..., 1] = last * (1 - fraction), last * fraction
+    properties[..., 2] = (last * fraction + lengths[0] / 2) / lengths
+    best = (BIAS(properties.reshape(-1, len(BIAS.curves))) @ bias).reshape(len(lengths), -1).max(axis=1)
+    result = bias.copy()
+    result[BIAS.owner == LENGTH_CURVE] = -np.diff(best)
+    return result
 
 
 @dataclass(frozen=True)
@@ -81,7 +99,9 @@ class Profiles:
     @property
     def three_prime_bias(self) -> np.ndarray:
         """log2 of the coverage of a 2 kb RNA near its 3' end over that near its 5' end."""
-        near, far = BIAS(np.array([(250, 1500, 0.85, 2000, 0.5, 0), (1500, 250, 0.15, 2000, 0.5, 0)])) @ self.bias
+        properties = np.zeros((2, len(BIAS.curves)))
+        properties[:, :3] = (250, 1500, 0.85), (1500, 250, 0.15)
+        near, far = BIAS(properties) @ self.bias
         return (near - far) / np.log(2)
 
     def fragments(self, locus: IsoformGroup, places: Places) -> np.ndarray:
@@ -102,6 +122,20 @@ class Profiles:
         covered, distance = locus.unspliced_places(table, molecules.sum(axis=1))
         windows = self.shapes.windows(locus.counted_lengths(table))
         return covered @ molecules * windows * np.exp(UNSPLICED(distance[:, None]) @ self.unspliced_bias)
+
+    def length_floor(self, locus: IsoformGroup) -> np.ndarray:
+        """Per isoform, the factor that brings a very short one's fragments per molecule up to the least allowed.
+
+        It is the same in all libraries, so that they stay comparable.
+        """
+        starts = self.usual_shape.starts(locus.lengths)
+        if (ends := self.bias[END_CURVES].mean(axis=1)).any():
+            starts = starts * np.exp(self._end_excess(locus, locus.whole_isoforms) / BIAS.curves[-1].knots[-1] @ ends)
+        return np.maximum(1, np.minimum(locus.lengths, self.usual_shape.fragment / 2) / starts)
+
+    @cached_property
+    def _usual(self) -> Shapes:
+        return Shapes([self.usual_shape])
 
     @cached_property
     def _biased(self) -> bool:
@@ -126,8 +160,21 @@ class Profiles:
         properties[:, 0] = np.where(locus.minus[isoform], left, last - left)
         properties[:, 1] = last - properties[:, 0]
         properties[:, 2] = (properties[:, 1] + size / 2) / length
-        properties[:, 3] = length
+        properties[:, LENGTH_CURVE] = length
         if gc and self.genome:
             properties[:, GC_CURVE] = locus.gc_content(self.genome, isoform, left, size)
-        properties[:, 5] = places.length[own] == AT_A_JUNCTION
+        properties[:, JUNCTION_CURVE] = places.length[own] == AT_A_JUNCTION
+        properties[:, END_CURVES] = self._end_excess(locus, places)[own]
         return BIAS(properties), firsts, sizes
+
+    def _end_excess(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+        """The log of the factor by which END_STARTS raise each place's fragments, in parts for the 5' and 3' end."""
+        offset, length, whole = places.offset, places.length, locus.lengths[places.isoform]
+        # One more base at an end adds one start there. A stretch that reaches that end grows with it.
+        at_left, at_right = (offset == 0) & (length > 0), offset + length == whole
+        starts = self._usual.starts(offset, length, whole)
+        left = self._usual.starts(offset + ~at_left, length + at_left, whole + 1)
+        right = self._usual.starts(offset, length + at_right, whole + 1)
+        ends = np.maximum(np.hstack([left, right]) - starts, 0)
+        ends, total = np.where(locus.minus[places.isoform, None], ends[:, ::-1], ends), ends.sum(axis=1, keepdims=True)
+        return ends / (total + 1e-9) * np.log1p(END_STARTS * total / (starts + 1))

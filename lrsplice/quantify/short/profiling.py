@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import block_diag, csr_array
 
 from lrsplice.quantify.disk import DiskMatrix
-from lrsplice.quantify.short.curves import Rows, fit_curves
+from lrsplice.quantify.short.curves import Rows, fit_curves, one_source
 from lrsplice.quantify.short.isoforms import USUAL_SPREAD, LocusFit, fitted_spread
 from lrsplice.quantify.short.loci import IsoformGroup, row_classes
-from lrsplice.quantify.short.profiles import BIAS, UNSPLICED, Profiles
+from lrsplice.quantify.short.profiles import BIAS, UNSPLICED, Profiles, anchored
 from lrsplice.quantify.short.unspliced import gene_rates, usual_rate
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
@@ -38,8 +39,9 @@ class _Described(NamedTuple):
     intronic: np.ndarray
     columns: np.ndarray  # of BIAS
     distance: np.ndarray  # to the 3' end, along the genome
-    group: np.ndarray
+    group: np.ndarray  # the same for features that the same major isoforms hold
     weight: np.ndarray
+    explained: np.ndarray  # whether its reads are mostly those of the isoforms that make the groups
     feature_bias: np.ndarray  # what all samples share, beyond the curves
     pooled: np.ndarray  # reads of spliced RNA in all samples
     pooled_expected: np.ndarray
@@ -49,12 +51,14 @@ class _Locus(NamedTuple):
     described: _Described
     values: tuple[np.ndarray, ...]  # stretches by samples: reads, mature fragments expected, unspliced ones expected
     departures: tuple[np.ndarray, np.ndarray]
+    mixture: csr_array  # stretches by isoforms: the part of the mature fragments that each gives
 
 
 @dataclass(frozen=True)
 class _Pilot:
     described: _Described
     locus: np.ndarray
+    mixture: csr_array
     stored: tuple[DiskMatrix, ...]  # the `values` of the loci
 
 
@@ -74,8 +78,9 @@ def estimate_profiles(
             np.array(parts).T for parts in zip(*track(own, "Profiling libraries", samples), strict=True)
         )
         described = fitted.described
-        rows = Rows(described.columns, described.group, described.weight)
+        rows = Rows(described.columns, fitted.mixture, described.weight)
         shared = fit_curves(BIAS, rows, described.pooled, described.pooled_expected / np.exp(rows.columns @ shared))
+        shared = anchored(shared)
         bias = shared[:, None] + departure
         counted = described.weight / max(described.weight.sum(), 1e-9)
         level = -np.log([counted @ np.exp(rows.columns @ own) or 1 for own in bias.T])
@@ -94,15 +99,17 @@ def _fit_pilot(
     sizes = [len(own.locus.stretches) for own in pilot]
     stored = tuple(DiskMatrix.create(scratch / f"pilot.{i}", sum(sizes), reads.samples) for i in range(3))
     batches = [pilot[i : i + LOCI_AT_ONCE] for i in range(0, len(pilot), LOCI_AT_ONCE)]
-    described, departures, row = [], [], 0
+    described, departures, mixtures, row = [], [], [], 0
     for loci in executor.map(partial(_fit_loci, profiles, reads, spread), batches):
         for i, matrix in enumerate(stored):
             matrix.write_rows(row, np.concatenate([locus.values[i] for locus in loci]))
         row += sum(len(locus.values[0]) for locus in loci)
         described += [locus.described for locus in loci]
         departures += [locus.departures for locus in loci]
+        mixtures += [locus.mixture for locus in loci]
     joined, locus = _Described(*map(np.concatenate, zip(*described, strict=True))), np.arange(len(sizes)).repeat(sizes)
-    return _Pilot(joined._replace(group=locus << 32 | joined.group), locus, stored), fitted_spread(departures)
+    joined = joined._replace(group=locus << 32 | joined.group)
+    return _Pilot(joined, locus, csr_array(block_diag(mixtures)), stored), fitted_spread(departures)
 
 
 def _fit_loci(
@@ -123,7 +130,8 @@ def _fit_loci(
         per_feature = (
             columns,
             row_classes(locus.holds[:, major]),
-            fit.weights * explained,
+            fit.weights,
+            explained,
             fit.bias,
             np.maximum(fit.reads.sum(axis=1) - fit.background.sum(axis=1), 0),
             fit.mature.sum(axis=1),
@@ -133,7 +141,8 @@ def _fit_loci(
         distance = locus.unspliced_places(locus.stretches, molecules.sum(axis=1))[1]
         described = _Described(np.arange(len(own)) >= len(rows), columns, distance, *others)
         unspliced = flat.unspliced_fragments(locus, locus.stretches, molecules)
-        found.append(_Locus(described, (own, expected, unspliced), fit.departures()))
+        parts = csr_array((mixture, entries[:2]), shape=(len(own), len(molecules)))
+        found.append(_Locus(described, (own, expected, unspliced), fit.departures(), parts))
     return found
 
 
@@ -153,12 +162,12 @@ def _fit_library(
     if reads[introns].any():
         columns = UNSPLICED(described.distance[:, None])
         # Genes differ in their unspliced RNA, so only the stretches of one gene are compared.
-        rows = Rows(columns[introns], pilot.locus[introns], np.ones(len(introns)))
+        rows = Rows(columns[introns], one_source(pilot.locus[introns]), np.ones(len(introns)))
         unspliced_bias = fit_curves(UNSPLICED, rows, reads[introns], unspliced[introns])
         unspliced *= np.exp(columns @ unspliced_bias)
         rate = usual_rate(reads[introns], unspliced[introns])
         rates = gene_rates(reads[introns], unspliced[introns], pilot.locus[introns], np.full(pilot.locus[-1] + 1, rate))
         reads = np.maximum(reads - rates[pilot.locus] * unspliced, 0)
     expected *= described.feature_bias / np.exp(described.columns @ (profiles.bias[:, sample] - shared))
-    rows = Rows(described.columns, described.group, described.weight, pilot.locus)
+    rows = Rows(described.columns, one_source(described.group), described.weight * described.explained, pilot.locus)
     return fit_curves(BIAS, rows, reads, expected), rate, unspliced_bias * (rate > 0)
