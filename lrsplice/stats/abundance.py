@@ -31,16 +31,20 @@ def size_factors(counts: np.ndarray, library_sizes: np.ndarray) -> np.ndarray:
 def fit_abundance(
     counts: np.ndarray, sizes: np.ndarray, design: Design, min_reads: float = 10, zero_inflated: bool = False
 ) -> CountFit:
-    """Fit introns × samples. Means are normalised counts, and effects log2 fold changes."""
+    """Fit introns × samples. Means are normalised counts, and effects log2 fold changes.
+
+    `sizes` has a value per sample, or per intron and sample.
+    """
+    sizes = np.broadcast_to(sizes, counts.shape)
     covered, reads = np.isfinite(counts), np.nansum(counts, axis=1)
     tested, residual, estimable = design.freedom(covered)
     fit = CountFit.empty(status.of_rows(design, reads >= min_reads, tested, residual), counts / sizes, design)
-    fit.depth[:] = reads / np.maximum(covered @ sizes, 1e-9)
-    family = NegativeBinomial(sizes, zero_inflated)
+    fit.depth[:] = reads / np.maximum((covered * sizes).sum(axis=1), 1e-9)
+    family = NegativeBinomial(zero_inflated)
     for rows in chunks(np.flatnonzero(reads >= min_reads), design, 1):
         start = np.log(fit.depth[rows, None])
         fit.evidence[rows], fit.statistic[rows], coefficients = fit_on_grid(
-            family, counts[rows, :, None], design, start
+            family, np.dstack([counts[rows], sizes[rows]]), design, start
         )
         levels, change = standardised(_mean, coefficients, design, covered[rows])
         fit.means[rows] = levels[:, :, 0]
@@ -52,16 +56,18 @@ def fit_abundance(
 
 
 class NegativeBinomial(NamedTuple):
-    """A `Family` with a log link and the variance mean + dispersion × mean². NaN counts are left out."""
+    """A `Family` with a log link and the variance mean + dispersion × mean². NaN counts are left out.
 
-    sizes: np.ndarray
+    The last axis of its counts holds each count and then its size factor.
+    """
+
     zero_inflated: bool
 
     def evaluate(
         self, counts: np.ndarray, predictors: np.ndarray, dispersion: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weights, y = np.isfinite(counts[:, :, 0]).astype(float), np.nan_to_num(counts[:, :, 0])
-        shape, mean = 1 / dispersion, self.sizes * _mean(predictors[:, :, 0])
+        shape, mean = 1 / dispersion, counts[:, :, 1] * _mean(predictors[:, :, 0])
         success = mean / (mean + shape)
         terms = (
             special.gammaln(y + shape) - special.gammaln(shape) + y * np.log(success) - shape * np.log1p(mean / shape)
@@ -75,7 +81,7 @@ class NegativeBinomial(NamedTuple):
         return terms.sum(axis=1), score[:, :, None], curvature[:, :, None, None]
 
     def precision(self, counts: np.ndarray, predictors: np.ndarray, dispersion: float) -> np.ndarray:
-        mean = self.sizes[:, None] * _mean(predictors) * np.isfinite(counts)
+        mean = counts[:, :, 1:] * _mean(predictors) * np.isfinite(counts[:, :, :1])
         return (mean / (1 + dispersion * mean))[..., None]
 
 

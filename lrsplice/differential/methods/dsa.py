@@ -43,8 +43,8 @@ def effective_sizes(job: Job) -> np.ndarray:
     """Size factors from the junctions' counts, or from an even selection of them in a large study."""
     chosen = _intron_rows(job)
     step = 1 + chosen.sum() * len(job.columns) // NORMALISING_VALUES
-    (counts,) = job.gather(_intron_counts, "Normalising", chosen=chosen & (np.cumsum(chosen) % step == 0))
-    return size_factors(counts, job.library_sizes)
+    counts, exposure = job.gather(_intron_counts, "Normalising", chosen=chosen & (np.cumsum(chosen) % step == 0))
+    return size_factors(counts / exposure, job.library_sizes)
 
 
 def _intron_rows(job: Job) -> np.ndarray:
@@ -54,14 +54,16 @@ def _intron_rows(job: Job) -> np.ndarray:
     return ((edges["kind"] == "junction") & ~repeated).to_numpy()
 
 
-def _intron_counts(job: Job, block: Block, chosen: np.ndarray) -> tuple[np.ndarray]:
+def _intron_counts(job: Job, block: Block, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The junctions' reads, and how well each sample's library captures them."""
     start, stop = job.study.bounds["edges"][[block.start, block.stop]]
-    return (job.matrix(block, "edge_counts")[chosen[start:stop]],)
+    counts, exposure = (job.matrix(block, name)[chosen[start:stop]] for name in ("edge_counts", "edge_exposure"))
+    return counts, np.nan_to_num(exposure, nan=1)
 
 
 def _fit_introns(job: Job, block: Block, chosen: np.ndarray, sizes: np.ndarray) -> CountFit:
-    (counts,) = _intron_counts(job, block, chosen)
-    return fit_abundance(counts, sizes, job.design, job.settings.min_reads, job.settings.zero_inflated)
+    counts, exposure = _intron_counts(job, block, chosen)
+    return fit_abundance(counts, sizes * exposure, job.design, job.settings.min_reads, job.settings.zero_inflated)
 
 
 def _shared_introns(job: Job) -> np.ndarray:
@@ -69,10 +71,14 @@ def _shared_introns(job: Job) -> np.ndarray:
 
 
 def _fit_genes(job: Job, block: Block, chosen: np.ndarray, sizes: np.ndarray) -> CountFit:
-    (counts,) = _intron_counts(job, block, chosen)
+    counts, exposure = _intron_counts(job, block, chosen)
     start, stop = job.study.bounds["edges"][[block.start, block.stop]]
-    totals = np.zeros((len(block.genes), len(sizes)))
-    np.add.at(totals, event_numbers(block.gene_offsets("edges"))[chosen[start:stop]], counts)
+    usual = ((np.nansum(counts, axis=1) + 0.5) / (exposure @ sizes))[:, None]
+    totals, expected, unbiased = sums = np.zeros((3, len(block.genes), len(sizes)))
+    gene = event_numbers(block.gene_offsets("edges"))[chosen[start:stop]]
+    for whole, values in zip(sums, (counts, usual * exposure, usual), strict=True):
+        np.add.at(whole, gene, values)
+    sizes = sizes * np.divide(expected, unbiased, out=np.ones(totals.shape), where=unbiased > 0)
     return fit_abundance(totals, sizes, job.design, job.settings.min_reads, job.settings.zero_inflated)
 
 

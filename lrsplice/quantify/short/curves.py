@@ -84,7 +84,9 @@ def fit_curves(basis: Basis, rows: Rows, reads: np.ndarray, expected: np.ndarray
         if genes is not None and (size := genes.shape[0]) >= FEWEST_GENES:
             totals = genes @ (weight * fitted)
             means = (genes * (weight * fitted)) @ whitened / totals[:, None]
-            more = _normal_equations(means, one_source(np.zeros(size)), np.ones(1), np.ones(size), genes @ (weight * reads), totals)
+            more = _normal_equations(
+                means, one_source(np.zeros(size)), np.ones(1), np.ones(size), genes @ (weight * reads), totals
+            )
             information, score = information + more[0], score + more[1]
         previous, solution = solution, _shrunk(basis, information, score + information @ solution)
         if abs(solution - previous).max() < 0.01:

@@ -22,6 +22,7 @@ from lrsplice.quantify.short.profiling import PilotLocus, estimate_profiles
 from lrsplice.quantify.short.windows import SHORTEST_STRETCH, FragmentShape
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
+from lrsplice.stats.usage import read_worth
 
 PILOT_LOCI, PILOT_ISOFORMS, PILOT_FEATURES = 1000, 60, 3
 
@@ -41,6 +42,7 @@ class Corrections:
     place: np.ndarray  # for each edge of the study, its row in those two
     level: np.ndarray  # per sample, the exposure of its usual junction
     uncorrected_shares: DiskMatrix  # with the rows of the abundances
+    worth: DiskMatrix  # likewise: the binomial trials that a read of the gene is worth
     size: np.ndarray  # per sample, about how far the corrections move a share on average
 
     def of_edges(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,6 +119,7 @@ class _Corrected(NamedTuple):
     exposure: np.ndarray
     background: np.ndarray
     uncorrected_shares: np.ndarray
+    worth: np.ndarray
     weight: np.ndarray
     log_exposure: np.ndarray
     unevenness: np.ndarray  # how far a log exposure lies from the mean of its locus
@@ -146,10 +149,18 @@ def _corrections(fit: LocusFit, estimate: Estimate, edges: np.ndarray) -> _Corre
     exposure, background = edge_corrections(fit, edges)
     choice = len(fit.locus.isoforms) > len(fit.locus.genes)  # without one, every share is 1
     shares = fit.uncorrected_shares() if choice and fit.profiles.differ_in_bias else estimate.share
+    depth = np.nan_to_num(estimate.depth)
+    worth = np.ones(depth.shape)
+    if choice:
+        # Over all samples, reads are worth what the samples' own errors say.
+        information = fit.read_information()
+        usual = (depth.sum(axis=1) + 1e-9) / ((depth / information).sum(axis=1) + 1e-9)
+        pooled = read_worth(np.nan_to_num(estimate.share), estimate.share_sd, depth * np.isfinite(estimate.share))
+        worth = np.minimum(1, information * (pooled / usual)[:, None])
     logs, weight = np.log(exposure[edges[:, 3] == JUNCTION]), np.log1p(fit.pooled.sum())
     mean = logs.sum(axis=0) / max(len(logs), 1)
     sums = weight * np.array([np.full(len(mean), len(logs)), logs.sum(axis=0), abs(logs - mean).sum(axis=0)])
-    return _Corrected(exposure, background, np.where(np.isnan(estimate.share), np.nan, shares), *sums[:, None])
+    return _Corrected(exposure, background, np.where(np.isnan(estimate.share), np.nan, shares), worth, *sums[:, None])
 
 
 class _Collector:
@@ -160,13 +171,16 @@ class _Collector:
         order = [np.arange(bounds[gene], bounds[gene + 1]) for locus in layout.loci for gene in locus.genes]
         self._place, self._row, self._sums = np.concatenate(order).argsort(), 0, np.zeros((5, samples))
         self._edges = [DiskMatrix.create(scratch / name, bounds[-1], samples) for name in ("exposure", "background")]
-        self._shares = DiskMatrix.create(scratch / "uncorrected", len(layout.listed), samples)
+        self._shares, self._worth = (
+            DiskMatrix.create(scratch / name, len(layout.listed), samples) for name in ("uncorrected", "worth")
+        )
 
     def add(self, first_isoform: int, estimate: Estimate, found: _Corrected) -> None:
         for matrix, values in zip(self._edges, (found.exposure, found.background), strict=True):
             matrix.write_rows(self._row, values)
         self._row += len(found.exposure)
         self._shares.write_rows(first_isoform, found.uncorrected_shares)
+        self._worth.write_rows(first_isoform, found.worth)
         contested = np.log1p(np.nan_to_num(estimate.depth)) * (estimate.share < 1)
         moved = contested * np.nan_to_num(abs(estimate.share - found.uncorrected_shares))
         parts = found.weight, found.log_exposure, found.unevenness, contested, moved
@@ -177,4 +191,4 @@ class _Collector:
         # Between two even alternatives, a small change of log odds moves each share by a quarter of it.
         size = np.maximum(moved / (contested + 1e-9), unevenness / (weight + 1e-9) / 4)
         level = np.exp(log_exposure / (weight + 1e-9))
-        return Corrections(self._edges[0], self._edges[1], self._place, level, self._shares, size)
+        return Corrections(self._edges[0], self._edges[1], self._place, level, self._shares, self._worth, size)

@@ -12,9 +12,10 @@ import numpy as np
 
 from lrsplice.quantify.psi import shares
 from lrsplice.quantify.short import _mixture
+from lrsplice.quantify.short.counting import JUNCTION
 from lrsplice.quantify.short.loci import OUTER_BIN, IsoformGroup, Places, row_classes
 from lrsplice.quantify.short.profiles import Profiles
-from lrsplice.quantify.short.unspliced import gene_rates
+from lrsplice.quantify.short.unspliced import gene_rates, surrounding_density
 from lrsplice.store.blocks import event_totals
 
 FLAT_PRIOR = 0.1  # reads per isoform in the pooled fit
@@ -26,6 +27,7 @@ TAILS = 4.0  # degrees of freedom of the departures
 ROUNDS, FIRST_BELIEF = 6, 0.03
 USUAL_SPREAD = (0.2, 0.2, 0.4)  # by trust class; kept where too few features are deep enough to tell
 LEAST_SPREAD, DEEP, FEWEST_DEEP = 0.02, 100, 30
+GREAT_DEPTH = 2000  # fragments of a gene
 VALUES_AT_ONCE = 2_000_000
 
 
@@ -63,14 +65,16 @@ class LocusFit:
         self.chances, self.lengths = self._chances(profiles)
         self.weights = locus.weights(profiles.usual_shape)
         self.observed = self.weights * self.reads.sum(axis=1)
-        self.background, self._rates = np.zeros(own.shape), np.zeros(own.shape[1])
+        self.background = np.zeros(own.shape)
+        self._rates, self._surrounding = np.zeros((2, own.shape[1]))
         self._pool(long_reads)
 
     def unspliced(self, table: np.ndarray) -> np.ndarray:
         """The reads that each sample's unspliced RNA leaves on the stretches of a `Stretches` table."""
         if not self._rates.any():
             return np.zeros((len(table), len(self._rates)))
-        return self._rates * self.profiles.unspliced_fragments(self.locus, table, self.molecules)
+        own = self._rates * self.profiles.unspliced_fragments(self.locus, table, self.molecules)
+        return own + self._surrounding * self._windows(table)
 
     def departures(self) -> tuple[np.ndarray, np.ndarray]:
         """The trust classes of the deep features, and their log ratios to the fit, scaled up for what it absorbed."""
@@ -95,6 +99,22 @@ class LocusFit:
         fits = self._fit_samples(*self._chances(self.profiles.levelled), 0 * self.background)
         molecules = np.concatenate([counts / lengths for *_, lengths, counts in fits]).T
         return gene_sums(molecules, molecules, self.locus.gene)[1]
+
+    def read_information(self) -> np.ndarray:
+        """Isoforms by samples: how much a read of the gene tells about the isoform's share, in no fixed unit.
+
+        It is taken at the pooled shares, so that no sample's weight follows its own outcome, and at a great depth,
+        where the prior has no say.
+        """
+        gene, parts = self.locus.gene, []
+        fragments = (self.molecules * self.lengths).T + 1e-9
+        depth = fragments @ (gene[:, None] == gene)
+        scale = GREAT_DEPTH / depth.max(axis=1, keepdims=True)
+        for rows, design, _, background in self._designs(self.chances, self.background):
+            counts, lengths = (fragments * scale)[rows], self.lengths.T[rows]
+            error = sampling_errors(design, counts, counts, lengths, gene, background * scale[rows])[0]
+            parts.append(1 / (error**2 * (depth * scale)[rows] + 1e-12))
+        return np.concatenate(parts).T
 
     def _chances(self, profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
         """Entries by samples: the chance that a fragment of the isoform counts for the feature. Then isoforms by
@@ -151,35 +171,46 @@ class LocusFit:
 
     def _find_background(self) -> None:
         if (usual := self.profiles.unspliced).any():
-            expected = self.profiles.unspliced_fragments(self.locus, self.locus.stretches, self.molecules)
-            features, introns = np.split(expected, [len(self.reads)])
-            sample = np.tile(np.arange(len(usual)), len(introns))
-            self._rates = gene_rates(np.nan_to_num(self._intronic).ravel(), introns.ravel(), sample, usual)
-            self.background = self._rates * features
+            locus = self.locus
+            reads, flanks = np.split(np.nan_to_num(self._intronic), [len(locus.introns)])
+            self._surrounding = surrounding_density(flanks, self._windows(locus.flanks)) * (usual > 0)
+            reads = np.maximum(reads - self._surrounding * self._windows(locus.introns), 0)
+            expected = self.profiles.unspliced_fragments(locus, locus.introns, self.molecules)
+            sample = np.tile(np.arange(len(usual)), len(reads))
+            self._rates = gene_rates(reads.ravel(), expected.ravel(), sample, usual)
+            self.background = self.unspliced(locus.features)
+
+    def _windows(self, table: np.ndarray) -> np.ndarray:
+        """The places from which a fragment of unspliced RNA counts for each row."""
+        return self.profiles.shapes.windows(self.locus.counted_lengths(table)) * (table[:, 3:] != JUNCTION)
 
     def _fit_samples(
         self, chances: np.ndarray, lengths: np.ndarray, background: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """For some samples at a time, which are the first axis: their designs, backgrounds, lengths and fragments."""
+        for rows, design, observed, unspliced in self._designs(chances, background):
+            usual = self.molecules.sum(axis=1) * lengths.T[rows]
+            start = (usual + 1) / (((usual + 1) * design.sum(axis=1)).sum(axis=1, keepdims=True) + 1e-9)
+            start *= observed.sum(axis=1, keepdims=True) + 1
+            prior = POOLED_PRIOR * _within_genes(usual, self.locus.gene)
+            counts = _mixture.fit(design, observed, unspliced, prior, self.locus.gene, start)
+            yield design, unspliced, lengths.T[rows], counts
+
+    def _designs(self, chances: np.ndarray, background: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Some samples, with their designs, reads and backgrounds. Features that the same isoforms hold are added."""
         locus, (feature, isoform, _), samples = self.locus, self.locus.entries, self.reads.shape[1]
         # Without this noise a long exon would outvote every junction.
         noise = SAMPLE_SPREAD**2 * self.noise * locus.parts * self.observed / samples
         weights, classes = self.weights * self.belief / (1 + noise), row_classes(locus.holds)
         merge = (np.arange(classes.max(initial=-1) + 1)[:, None] == classes) * weights
         observed, background = (np.ascontiguousarray((merge @ values).T) for values in (self.reads, background))
-        cells, cell = len(merge) * len(lengths), classes[feature] * len(lengths) + isoform
+        cells, cell = len(merge) * len(locus.gene), classes[feature] * len(locus.gene) + isoform
         scale = (weights * self.bias)[feature]
         for rows in np.array_split(np.arange(samples), min(samples, 1 + samples * cells // VALUES_AT_ONCE)):
             place = cell[:, None] + cells * np.arange(len(rows))
             design = np.bincount(place.ravel(), (scale[:, None] * chances[:, rows]).ravel(), cells * len(rows))
-            design = design.astype(float).reshape(len(rows), len(merge), len(lengths))
-            own, exposure = lengths[:, rows].T, design.sum(axis=1)
-            usual = self.molecules.sum(axis=1) * own
-            prior = POOLED_PRIOR * _within_genes(usual, locus.gene)
-            start = (usual + 1) / (((usual + 1) * exposure).sum(axis=1, keepdims=True) + 1e-9)
-            start *= observed[rows].sum(axis=1, keepdims=True) + 1
-            counts = _mixture.fit(design, observed[rows], background[rows], prior, locus.gene, start)
-            yield design, background[rows], own, counts
+            design = design.astype(float).reshape(len(rows), len(merge), len(locus.gene))
+            yield rows, design, observed[rows], background[rows]
 
     def _misfit(self, expected: np.ndarray) -> np.ndarray:
         """In standard errors, on the log scale where counts are large."""

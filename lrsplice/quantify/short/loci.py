@@ -22,6 +22,7 @@ MARGIN = 5  # left out at both ends of a bin: aligners run a read's last few bas
 SHORTEST_BIN = 20  # a shorter one says no more than the junctions beside it, or rests on ends too exact to trust
 LONGEST_BIN = 400  # a longer one is cut into equal parts, which show the bias along it
 INTRON_MARGIN, SHORTEST_INTRON, INTRON_REACH = 10, 60, 1000  # unspliced RNA is counted this far into an intron
+FLANK_GAP = 200  # and likewise beside a locus, but for this much, into which its ends may reach
 LARGEST_LOCUS = 1000  # isoforms; the genes of a larger one are fitted one by one
 AT_JUNCTION, INNER_BIN, OUTER_BIN = range(3)
 
@@ -50,11 +51,12 @@ class IsoformGroup:
     entries: np.ndarray  # three rows: feature, isoform, and the feature's offset from the isoform's left end
     parts: np.ndarray  # per feature, into how many its bin was cut
     introns: np.ndarray  # rows like those of `features`: stretches that are in no exon of the catalog
+    flanks: np.ndarray  # two such stretches, on either side of the locus; none if a neighbour leaves no room
 
     @property
     def stretches(self) -> np.ndarray:
         """All that is counted."""
-        return np.concatenate([self.features, self.introns])
+        return np.concatenate([self.features, self.introns, self.flanks])
 
     @property
     def first_entries(self) -> np.ndarray:
@@ -160,9 +162,11 @@ def loci(isoforms: Sequence[Transcript], stranded: bool) -> Iterator[IsoformGrou
     for rows in members:
         own = [isoforms[row] for row in rows]
         between = gaps[own[0].contig, stranded and own[0].strand]
-        first, last = (bisect_left(between, (at,)) for at in (min(t.start for t in own), max(t.end for t in own)))
-        introns = _intron_stretches(between[first:last], STRAND_CODE[own[0].strand] * stranded)
-        yield _locus(own, np.array(rows), gene[rows], introns)
+        span, strand = (min(t.start for t in own), max(t.end for t in own)), STRAND_CODE[own[0].strand] * stranded
+        first, last = (bisect_left(between, (at,)) for at in span)
+        introns = _intron_stretches(between[first:last], strand)
+        flanks = _flanks(between[max(first - 1, 0) : first] + between[last : last + 1], span, strand)
+        yield _locus(own, np.array(rows), gene[rows], introns, flanks)
 
 
 def locus_rows(
@@ -201,6 +205,16 @@ def _intron_stretches(gaps: list[Interval], strand: int) -> np.ndarray:
     return np.array(rows, np.int64).reshape(-1, 4)
 
 
+def _flanks(gaps: list[Interval], span: Interval, strand: int) -> np.ndarray:
+    """Parts of the gaps on both sides of a locus."""
+    rows = []
+    if len(gaps) == 2 and (gaps[0][1], gaps[1][0]) == span:
+        left, right = span[0] - FLANK_GAP, span[1] + FLANK_GAP
+        rows = [(max(gaps[0][0] + FLANK_GAP, left - INTRON_REACH), left, strand, SEGMENT)]
+        rows.append((right, min(gaps[1][1] - FLANK_GAP, right + INTRON_REACH), strand, SEGMENT))
+    return np.array(rows if all(end > start for start, end, *_ in rows) else [], np.int64).reshape(-1, 4)
+
+
 def _bins(sites: list[int]) -> dict[tuple[int, int, int], int]:
     """The bins between these sites, each with the number of parts into which its stretch was cut."""
     bins = {}
@@ -212,7 +226,9 @@ def _bins(sites: list[int]) -> dict[tuple[int, int, int], int]:
     return bins
 
 
-def _locus(isoforms: list[Transcript], rows: np.ndarray, gene: np.ndarray, introns: np.ndarray) -> IsoformGroup:
+def _locus(
+    isoforms: list[Transcript], rows: np.ndarray, gene: np.ndarray, introns: np.ndarray, flanks: np.ndarray
+) -> IsoformGroup:
     exons = {exon for t in isoforms for exon in t.exons}
     sites, parts = sorted({site for exon in exons for site in exon}), {}
     for start, end in merge_intervals(exons):
@@ -251,6 +267,7 @@ def _locus(isoforms: list[Transcript], rows: np.ndarray, gene: np.ndarray, intro
         entries=table,
         parts=np.array([parts.get(feature, 1) for feature in numbers]),
         introns=introns,
+        flanks=flanks,
     )
 
 

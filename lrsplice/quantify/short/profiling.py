@@ -34,7 +34,7 @@ class PilotLocus(NamedTuple):
 
 
 class _Described(NamedTuple):
-    """Per stretch of a locus: its features, and then its stretches of intron."""
+    """Per stretch of a locus: its features, its stretches of intron and its flanks."""
 
     intronic: np.ndarray
     columns: np.ndarray  # of BIAS
@@ -139,7 +139,8 @@ def _fit_loci(
         )
         columns, *others, expected = (_padded(values, len(own)) for values in per_feature)
         distance = locus.unspliced_places(locus.stretches, molecules.sum(axis=1))[1]
-        described = _Described(np.arange(len(own)) >= len(rows), columns, distance, *others)
+        intronic = np.repeat([False, True, False], [len(locus.features), len(locus.introns), len(locus.flanks)])
+        described = _Described(intronic, columns, distance, *others)
         unspliced = flat.unspliced_fragments(locus, locus.stretches, molecules)
         parts = csr_array((mixture, entries[:2]), shape=(len(own), len(molecules)))
         found.append(_Locus(described, (own, expected, unspliced), fit.departures(), parts))

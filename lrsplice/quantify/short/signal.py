@@ -58,7 +58,12 @@ class ShortSignal:
         if not corrections:
             return found
         uncorrected = {name: found[name] for name in TESTED}
-        uncorrected["isoform_share"] = corrections.uncorrected_shares.read(abundances.place[genes.isoform_rows])
+        rows = abundances.place[genes.isoform_rows]
+        uncorrected |= {
+            "isoform_share": corrections.uncorrected_shares.read(rows),
+            "edge_exposure": np.ones(reads.shape),
+        }
+        found["isoform_worth"] = corrections.worth.read(rows)
         exposure, background = corrections.of_edges(genes.edge_rows)
         edges.correct(exposure, background, profiles.usual_shape)
         alternatives, references = _as_in_average_library(genes, *map(edges.along, paths))

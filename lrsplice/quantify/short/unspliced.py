@@ -1,6 +1,7 @@
 """How much unspliced RNA a sample has of a gene, from the reads in the introns that no isoform retains.
 
 Unspliced RNA covers all of a gene's introns alike. One that stands out is retained, or hides an exon, and is left out.
+A gene within an intron of another is covered by that one's too.
 """
 
 import numpy as np
@@ -24,6 +25,17 @@ def gene_rates(reads: np.ndarray, expected: np.ndarray, gene: np.ndarray, usual:
     kept = reads <= STANDS_OUT * median[gene] * expected + SLACK
     seen, exposure = (np.bincount(gene, kept * values, size) for values in (reads, expected))
     return (seen + PRIOR_READS) / (exposure + prior) * (usual > 0)
+
+
+def surrounding_density(reads: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """Per sample, the fragments per start that lie all around a gene, as within the intron of another.
+
+    The rows are its two flanks. If one stands out, it holds a longer UTR or a read-through, and the other counts.
+    """
+    if not len(reads):
+        return np.zeros(reads.shape[1])
+    kept = reads <= STANDS_OUT * (reads / windows)[::-1] * windows + SLACK
+    return (kept * reads).sum(axis=0) / (kept * windows).sum(axis=0)
 
 
 def usual_rate(reads: np.ndarray, expected: np.ndarray) -> float:
