@@ -48,11 +48,7 @@ def say_summary(result: "Result", out: Path) -> None:
     from lrsplice.store.results import companion
 
     if "rank" in result.table:
-        calls = result.table.groupby("sample")["changing"].sum().reindex(result.info["samples"], fill_value=0)
-        say(f"Aberrant genes: {calls.sum():,} in {len(calls):,} samples. Per sample, the median is {calls.median():g}.")
-        for sample, count in calls[calls > 0].nlargest(5).items():
-            say(f"  {count:>9,}  {sample}")
-        say(f"Wrote {out}, which ranks each sample's genes.")
+        _say_outliers(result, out)
         return
     table, rows = (
         result.table,
@@ -70,3 +66,14 @@ def say_summary(result: "Result", out: Path) -> None:
         say(f"The clearest switch: {result.switches['sentence'].iloc[0]}")
     switches = f" and {companion(out, 'switches.tsv')}" if result.switches is not None else ""
     say(f"Wrote {out}{switches}, with details beside it.")
+
+
+def _say_outliers(result: "Result", out: Path) -> None:
+    calls, samples = result.table[result.table["changing"]], result.info["samples"]
+    most = max(calls["sample"].value_counts(), default=0)
+    say(f"Aberrant genes: {len(calls):,} in {len(samples):,} samples, and at most {most:,} in one.")
+    for row in calls.head(5).fillna({"gene_name": calls["gene_id"], "orf_effect": "unknown"}).itertuples():
+        effect = "" if row.orf_effect == "unknown" else f" ({row.orf_effect})"
+        shares = f"{row.psi:.0%}, against {row.expected_psi:.0%} expected"
+        say(f"  {row.sample}: in {row.gene_name}, {row.alternative} has {shares}{effect}.")
+    say(f"Wrote {out}, which ranks each sample's genes.")

@@ -64,6 +64,11 @@ def with_label_schemes(
         records = [record for file in files for record in _some_records(file)]
         scheme = _scheme(sample.name, records, cell_tag, umi_tag, pattern)
         labelled.append(replace(sample, files=tuple(replace(file, labels=scheme) for file in sample.files)))
+    for scheme in dict.fromkeys(sample.files[0].labels for sample in labelled):
+        if scheme:
+            names = examples(sample.name for sample in labelled if sample.files[0].labels == scheme)
+            sources = zip(("cell barcodes", "UMIs"), described(scheme).values(), strict=True)
+            log.info("%s: %s.", names, "; ".join(f"{what} from {where}" for what, where in sources if where))
     without = [sample.name for sample in labelled if not ((own := sample.files[0].labels) and own.has_umis)]
     if 0 < len(without) < len(labelled):
         log.warning("%s have no UMIs, so their counts are of reads and the others' of molecules.", examples(without))
@@ -73,8 +78,8 @@ def with_label_schemes(
 def described(scheme: LabelScheme) -> dict[str, str | None]:
     """Where the barcodes and the UMIs were read from."""
     return {
-        "cell_barcode": (scheme.cell_tag or "read name") if scheme.has_cells else None,
-        "umi": (scheme.umi_tag or "read name") if scheme.has_umis else None,
+        "cell_barcode": (scheme.cell_tag or "read names") if scheme.has_cells else None,
+        "umi": (scheme.umi_tag or "read names") if scheme.has_umis else None,
     }
 
 
@@ -126,12 +131,6 @@ def _scheme(
             f"The reads of {sample} all have the UMI {max(umis.values())}, so each gene would count as one molecule. "
             f"Name the right tag with --umi-tag, or give --umi-tag {IGNORE}."
         )
-    sources = (
-        f"{what.replace('_', ' ').replace('umi', 'UMI')}s from {where}"
-        for what, where in described(scheme).items()
-        if where
-    )
-    log.info("%s: %s.", sample, ", and ".join(sources).replace("from read name", "from read names"))
     return scheme
 
 

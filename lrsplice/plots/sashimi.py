@@ -58,7 +58,7 @@ def sashimi_of(
 
     has_reads = source.has_study and source.study.has("edge_counts", source.platform)
     if has_reads:
-        members, colours = _members(source, by, each_sample)
+        members, colours = _members(source, by, each_sample, locus.gene)
         values = _mean_reads(blocks, edges, members)
         values = values.reindex(sorted(e for e in {*edges, *chosen} if e in chosen or _is_inside(e, span)))
         values, hidden = _strong(values, chosen, min_reads, min_share)
@@ -127,9 +127,11 @@ def _is_inside(edge: Edge, span: Interval) -> bool:
     return edge.kind == "junction" and span[0] < edge.start and edge.end < span[1]
 
 
-def _members(source: Source, by: str | None, each_sample: bool) -> tuple[dict[str, list[str]], dict[str, str]]:
+def _members(
+    source: Source, by: str | None, each_sample: bool, gene: str | None
+) -> tuple[dict[str, list[str]], dict[str, str]]:
     """Each track's samples, and its colour."""
-    groups = as_groups(source.groups(by))
+    groups = as_groups(source.groups(by, gene))
     groups = groups[groups.index.isin(source.study.libraries(source.platform).index)].cat.remove_unused_categories()
     if groups.empty:
         raise InputError(

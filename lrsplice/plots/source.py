@@ -19,6 +19,7 @@ from lrsplice.store.study import Study
 
 Given = Path | str | Study | Result
 FEWEST_NUMBERS = 7  # a column with fewer distinct numbers is drawn as groups
+MOST_OUTLIERS = 5
 
 
 @dataclass
@@ -124,8 +125,16 @@ class Source:
             first = cells[values.sort_values().index].dropna().tolist()
         return cells.astype(pd.CategoricalDtype(list(dict.fromkeys([*first, *cells.dropna()]))))
 
-    def groups(self, name: str | None = None) -> pd.Series:
-        """Each sample's group. Many numbers are cut at their median."""
+    def groups(self, name: str | None = None, gene: str | None = None) -> pd.Series:
+        """Each sample's group. Many numbers are cut at their median. A gene's outliers are set against the rest."""
+        if gene and not name and self.result and {"sample", "rank"} <= set(self.table):
+            rows = self.table[self.table["gene_id"] == gene]
+            if (
+                apart := rows["sample"][rows["changing"]].head(MOST_OUTLIERS).tolist()
+                or rows["sample"].head(1).tolist()
+            ):
+                labels = [sample if sample in apart else "the others" for sample in self.samples]
+                return pd.Series(labels, self.samples, pd.CategoricalDtype(["the others", *apart]))
         cells = self.column(name)
         if cells is None:
             return pd.Series("all samples", self.samples, dtype="category")

@@ -98,7 +98,14 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
         caption += f" Isoforms shown: {len(shown)} of {len(isoforms)}."
     title = study.genes.at[gene_id, "gene_name"] or gene_id
     return Switch(
-        title, caption, [isoforms[name] for name in shown], shares.loc[shown], source.groups(), down, up, changes
+        title,
+        caption,
+        [isoforms[name] for name in shown],
+        shares.loc[shown],
+        source.groups(gene=gene_id),
+        down,
+        up,
+        changes,
     )
 
 

@@ -142,6 +142,10 @@ class Result:
     def design(self) -> Design:
         """The design that was tested, built again from the study's sample sheet."""
         info = self.info
+        if "sample" in self.table and "method" in info:
+            raise InputError(
+                f"{self} is about single samples, and this needs a comparison of groups. See test --compare."
+            )
         if "effects" not in info:
             raise InputError(
                 f"{self} does not say what was compared. Give a table of lrsplice test, "

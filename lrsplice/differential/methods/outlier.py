@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_SAMPLES, ADVISED_SAMPLES = 6, 20  # with coverage
 FACTOR_GENES, PILOT_VALUES = 5000, 500_000
+FEWEST_GENES = 250  # a smaller panel counts as this many genes, or chance alone would pass for a call
 LISTED_GENES, LISTED_P = 25, 0.05  # beyond its calls, a sample's best genes are listed this far
 
 
@@ -137,10 +138,10 @@ def _ranked(job: Job, hits: pd.DataFrame, genes_tested: np.ndarray) -> pd.DataFr
     for sample, own in hits.groupby("sample").indices.items():
         p = hits["gene_p_value"].to_numpy()[own]
         q[own] = benjamini_hochberg(np.pad(p, (0, genes_tested[sample] - len(p)), constant_values=1))[: len(p)]
-    by_chance = hits["gene_p_value"] * genes_tested[hits["sample"]]
+    by_chance = hits["gene_p_value"] * np.maximum(genes_tested[hits["sample"]], FEWEST_GENES)
     hits = hits.assign(delta_psi=hits["psi"] - hits["expected_psi"], q_value=q, expected_false_genes=by_chance)
     notable = hits["gene_p_value"] < LISTED_P
-    hits["changing"] = (q < settings.fdr) | (notable & (by_chance < settings.false_genes))
+    hits["changing"] = (q < settings.fdr) | (by_chance < settings.false_genes)
     hits["rank"] = hits.groupby("sample").cumcount() + 1
     return hits[hits["changing"] | (notable & (hits["rank"] <= LISTED_GENES))].reset_index(drop=True)
 

@@ -1,7 +1,7 @@
 """Which UMIs of one cell at one locus are misreadings of others.
 
 A rare UMI near a commoner one is either a misread copy or another molecule that drew a similar UMI. The likelier
-of the two decides. Among the few molecules of one cell, that joins UMIs two edits apart. In a deep bulk gene, where
+of the two decides. Among the few molecules of one cell, that joins UMIs two errors apart. In a deep bulk gene, where
 neighbours abound by chance, it joins only single reads to well-copied molecules.
 """
 
@@ -14,7 +14,7 @@ from rapidfuzz.distance.Levenshtein import distance
 from rapidfuzz.process import extract
 
 MISREAD = 0.003  # the chance that a given base is read as a given other one, or is lost
-MOST_EDITS = 2
+MOST_EDITS = 3  # two errors, and the base that they shift in at the end
 INDEXED_FROM = 300  # distinct UMIs; fewer are compared with each other directly
 ENOUGH_TO_LEARN = 100  # distinct UMIs, to learn which bases each position takes
 MOST_RANDOM_BASES = 16  # longer UMIs hold fixed spacers
@@ -30,20 +30,29 @@ def true_umis(reads: Mapping[str, int], copied_share: float) -> dict[str, str]:
     molecules: list[str] = []
     index: dict[tuple[int, str], list[str]] | None = defaultdict(list) if len(ordered) >= INDEXED_FROM else None
     corrected: dict[str, str] = {}
+    doubtful: list[tuple[str, str, float]] = []
     by_chance: dict[int, float] = {}
     for umi in ordered:
         others = molecules if index is None else _sharing_a_third(umi, index)
         if near := extract(umi, others, scorer=distance, score_cutoff=MOST_EDITS, limit=None):
             by_chance = by_chance or _log_chances(reads)
-            expected, source = max((reads[other] * MISREAD ** _edits(umi, other, n), other) for other, n, _ in near)
-            if reads[umi] * log(expected * copied_share) - lgamma(reads[umi] + 1) > by_chance[reads[umi]]:
+            expected, source = max((reads[own] * _chance_of_misreading(umi, own, n), own) for own, n, _ in near)
+            as_misread = reads[umi] * log(expected * copied_share) - lgamma(reads[umi] + 1)
+            if as_misread > by_chance[reads[umi]]:
                 corrected[umi] = source
                 continue
+            doubtful.append((umi, source, as_misread))
         molecules.append(umi)
         if index is not None:
             for start, end in _thirds(umi):
                 index[start, umi[start:end]].append(umi)
-    return corrected
+    if corrected and doubtful:
+        # Misread UMIs made rare molecules look commoner than they are. Without them, more cases become clear.
+        by_chance = _log_chances({umi: reads[umi] for umi in molecules})
+        for umi, source, as_misread in doubtful:
+            if as_misread > by_chance[reads[umi]]:
+                corrected[umi] = corrected.get(source, source)
+    return {umi: corrected.get(source, source) for umi, source in corrected.items()}
 
 
 def crowding(umis: Mapping[str, int]) -> float:
@@ -63,10 +72,10 @@ def _log_chances(reads: Mapping[str, int]) -> dict[int, float]:
     return {copies: log(crowded * umis / len(reads)) for copies, umis in Counter(reads.values()).items()}
 
 
-def _edits(umi: str, other: str, levenshtein: int) -> int:
-    """UMIs are cut to a fixed length, so one lost or added base also moves a base in or out at the end."""
-    shifted = levenshtein == 2 and min(distance(umi[:-1], other), distance(umi, other[:-1])) == 1
-    return levenshtein - shifted
+def _chance_of_misreading(umi: str, true: str, edits: int) -> float:
+    """UMIs are cut to a fixed length, so a lost or added base also moves one in or out at the end. That is no error."""
+    shifted = min(distance(umi[:-1], true), distance(umi, true[:-1]))
+    return MISREAD**shifted / 4 if 0 < shifted < edits else MISREAD**edits
 
 
 def _thirds(umi: str) -> list[tuple[int, int]]:
@@ -75,7 +84,7 @@ def _thirds(umi: str) -> list[tuple[int, int]]:
 
 
 def _sharing_a_third(umi: str, index: Mapping[tuple[int, str], list[str]]) -> list[str]:
-    """Two edits leave one third of a UMI intact, though it may have moved by a base."""
+    """Two errors leave one third of a UMI intact, though it may have moved by a base."""
     found: list[str] = []
     for start, end in {*_thirds(umi), *_thirds(umi + "N"), *_thirds(umi[1:])}:
         for shift in (-1, 0, 1) if start else (0,):
