@@ -1,66 +1,63 @@
-"""CPU time and agreement of lrsplice's alignment against `minimap2 -ax splice`.
+"""CPU time of all of `lrsplice discover` from FASTQ, against that of `minimap2 -ax splice` alone.
 
-    python scripts/benchmark_alignment.py GENOME.fa READS.bam
+    python scripts/benchmark_alignment.py GENOME.fa READS.fastq.gz -o OUT
 
-Needs samtools and minimap2. lrsplice's time is a whole process: imports, checks, both indexes, alignment and
-sorting. minimap2's is its index and alignment, to SAM.
+Needs minimap2, which is timed on a random sample of the reads, before and after. Its time for all reads is that of its
+index plus the sample's, scaled up. Other options are passed on to lrsplice. Score OUT/isoforms.gtf against that of a
+run with `--aligner minimap2` to see what the templates change.
 """
 
 import argparse
-import resource
+import os
+import random
+import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pysam
 
-PREPARE = """
-import sys
-from pathlib import Path
-from lrsplice.io.genome import open_genome
-from lrsplice.runtime.executor import Executor
-from lrsplice.longreads.samples import prepare_samples
-genome, reads, out = map(Path, sys.argv[1:4])
-prepare_samples([reads], open_genome(genome, out), out, out, Executor(int(sys.argv[4])))
-"""
+
+def measured(*command):
+    """CPU seconds, peak memory in MB, and the messages."""
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    messages = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(messages)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, messages
 
 
-def cpu_seconds(*command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(list(map(str, command)), check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def primary_alignments(path):
-    with pysam.AlignmentFile(path) as file:
-        return {
-            read.query_name: (read.flag, read.reference_name, read.reference_start, read.cigarstring)
-            for read in file
-            if not read.flag & 0x900
-        }
+def minimap2_seconds(genome, sample, scale):
+    total, _, messages = measured("minimap2", "-ax", "splice", "-t1", genome, sample)
+    elapsed, load = re.search(r"mm_idx_stat::([\d.]+)\*([\d.]+)", messages).groups()
+    index = float(elapsed) * float(load)
+    return index + (total - index) * scale
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("genome", type=Path)
-    parser.add_argument("bam", type=Path, help="reads are taken evenly from all over this file")
-    parser.add_argument("--reads", type=int, default=4000)
-    parser.add_argument("--threads", type=int, default=1)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        lines = subprocess.run(["samtools", "fastq", args.bam], check=True, capture_output=True).stdout.splitlines(True)
-        starts = range(0, len(lines), 4 * max(1, len(lines) // 4 // args.reads))[: args.reads]
-        fastq, sam = folder / "reads.fastq", folder / "minimap2.sam"
-        fastq.write_bytes(b"".join(line for start in starts for line in lines[start : start + 4]))
-        theirs = cpu_seconds("minimap2", "-v1", "-ax", "splice", "-t", args.threads, "-o", sam, args.genome, fastq)
-        ours = cpu_seconds(sys.executable, "-c", PREPARE, args.genome, fastq, folder, args.threads)
-        expected, found = primary_alignments(sam), primary_alignments(folder / "alignments" / "reads.bam")
-    same = sum(found[name] == alignment for name, alignment in expected.items())
-    print(f"{len(starts)} reads: lrsplice {ours:.1f} s, minimap2 {theirs:.1f} s, ratio {ours / theirs:.2f}")
-    print(f"{same / len(expected):.1%} of primary alignments are identical")
+    parser.add_argument("reads", type=Path)
+    parser.add_argument("-o", "--out", type=Path, required=True, help="a folder that does not exist yet")
+    parser.add_argument("--sample", type=int, default=4000)
+    args, options = parser.parse_known_args()
+    args.out.mkdir()  # or earlier alignments would be reused
+    count = sum(1 for _ in pysam.FastxFile(str(args.reads)))
+    chosen = random.Random(1).sample(range(count), min(count, args.sample))
+    halves = set(chosen[::2]), set(chosen[1::2])
+    with tempfile.TemporaryDirectory() as folder:
+        samples = [Path(folder, f"{number}.fastq") for number in range(2)]
+        for sample, half in zip(samples, halves, strict=True):
+            sample.write_text("".join(f"{r}\n" for n, r in enumerate(pysam.FastxFile(str(args.reads))) if n in half))
+        before = minimap2_seconds(args.genome, samples[0], count / len(halves[0]))
+        ours, memory, _ = measured(
+            "lrsplice", "discover", args.reads, "--genome", args.genome, "-o", args.out, "-t", 1, *options
+        )
+        theirs = (before + minimap2_seconds(args.genome, samples[1], count / len(halves[1]))) / 2
+    print(
+        f"{count:,} reads: lrsplice {ours:.0f} s, {memory:.0f} MB; minimap2 {theirs:.0f} s; ratio {ours / theirs:.3f}"
+    )
 
 
 if __name__ == "__main__":

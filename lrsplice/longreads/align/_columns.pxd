@@ -7,11 +7,13 @@ cdef struct Extension:
     int score
     int read  # bases used
     int target
+    int related  # bases of the read that still resemble the template, if too noisily to be aligned
 
 
 cdef int edit_distance(const string& read, const string& template) except -1
+cdef int alignment_cost(const string& read, const string& template) except -1
 cdef int append_alignment(string& columns, const char* read, int length, const char* template, int size) except -1
-cdef Extension extend(const string& read, const string& template, const string& worthless, int strict_from) except *
+cdef Extension extend(const string& read, const string& template, char tail, int strict_from) except *
 cdef str spliced_cigar(
     string& columns, const char* read, const string& template, vector[int]& junctions, vector[int64_t]& introns
 )

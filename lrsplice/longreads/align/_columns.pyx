@@ -56,10 +56,11 @@ cdef int append_alignment(string& columns, const char* read, int length, const c
     return 0
 
 
-cdef Extension extend(const string& read, const string& template, const string& worthless, int strict_from) except *:
-    """The prefixes that align best. From `strict_from` on the template, the read's `worthless` bases gain nothing."""
+cdef Extension extend(const string& read, const string& template, char tail, int strict_from) except *:
+    """The prefixes that align best. From `strict_from` on the template, a run of the base `tail` gains nothing."""
     cdef string columns
-    cdef Extension best = Extension(0, 0, 0), here = best
+    cdef Extension best = Extension(0, 0, 0, 0), here = best
+    cdef int odds = 0, best_odds = 0
     cdef size_t head = 0
     cdef char column, last = c'='
     while head < min(read.size(), template.size()) and read[head] == template[head]:
@@ -69,7 +70,7 @@ cdef Extension extend(const string& read, const string& template, const string& 
         _append_path(columns, read.substr(head), template.substr(head), "SHW")
     for column in columns:
         if column == c'=':
-            here.score += here.target < strict_from or not worthless[here.read]
+            here.score += here.target < strict_from or not (here.read and read[here.read - 1] == read[here.read] == tail)
         elif column == c'X':
             here.score -= MISMATCH
         else:
@@ -77,8 +78,12 @@ cdef Extension extend(const string& read, const string& template, const string& 
         here.read += column != c'D'
         here.target += column != c'I'
         last = column
+        odds += 1 if column == c'=' else -2  # grows while under a third of the columns are edits; chance gives half
+        if odds > best_odds:
+            best_odds, here.related = odds, here.read
         if here.score > best.score:
             best = here
+    best.related = max(best.read, here.related)
     return best
 
 
@@ -123,6 +128,19 @@ cdef vector[Gap] _tidy_gaps(string& columns, const char* read, const char* templ
         at_read += column != c'D'
         at_template += column != c'I'
     return gaps
+
+
+cdef int alignment_cost(const string& read, const string& template) except -1:
+    """How much less the two score from end to end than the read would against itself."""
+    cdef string columns
+    cdef int cost = 0
+    cdef char column
+    append_alignment(columns, read.c_str(), read.size(), template.c_str(), template.size())
+    for column in columns:
+        cost += (1 + MISMATCH) * (column == c'X')
+    for gap in _tidy_gaps(columns, read.c_str(), template.c_str()):
+        cost += GAP_OPEN + (GAP_EXTEND + gap.insertion) * gap.length
+    return cost
 
 
 cdef void _write(string& cigar, int64_t length, char operation) noexcept:

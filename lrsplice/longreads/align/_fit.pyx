@@ -1,17 +1,20 @@
 # distutils: language = c++
 """Fitting a read to a template: the path through known junctions that its anchors and bases choose.
 
-A fit is refused whenever spliced alignment might find something else. docs/methods.md gives the rules.
+Wherever spliced alignment might find something else, that stretch of the read is left to it. docs/methods.md gives the rules.
 """
 
 from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport abs, llabs
-from libcpp.algorithm cimport lower_bound, reverse
+from libcpp.algorithm cimport lower_bound, reverse, sort
+from libcpp.pair cimport pair
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from lrsplice.longreads.align._columns cimport Extension, append_alignment, edit_distance, extend, spliced_cigar
+from lrsplice.longreads.align._columns cimport (
+    Extension, alignment_cost, append_alignment, edit_distance, extend, spliced_cigar
+)
 from lrsplice.longreads.align._seeds cimport Anchor, SeedTable
 
 from lrsplice.model.sequence import reverse_complement
@@ -19,28 +22,24 @@ from lrsplice.model.sequence import reverse_complement
 cpdef enum:
     ADAPTER_K = 9
 
-cpdef enum Misfit:
-    NO_CLEAR_LOCUS = 1
-    UNKNOWN_JUNCTION
-    UNEXPLAINED_CLIP
-    ERROR_CLUSTER
-    INDEL_AT_JUNCTION
-    BETTER_SITE_NEARBY
-
 cdef enum:
     EDIT = 3  # what an edit costs, in minimap2's scores like all costs here
     END_JUNCTION = 10  # what a terminal exon must gain
-    SHORTEST_ALIGNMENT = 120  # minimap2 reports none that scores under 80
+    LOWEST_SCORE = 90  # minimap2 reports no alignment under 80
+    CLOSE_COST = 12
     OVERSHOOT = 16  # bases by which an anchor may run into an intron by chance
     MOST_PATHS = 48
     MOST_STEPS = 4000
     END_WINDOW = 100  # bases of a read's end that are aligned at first
     CLIP_AT_SITE = 16  # unexplained bases that may be an exon, if they begin at a known splice site
-    CLIP_ELSEWHERE = 32
-    CLIP_BEYOND_ADAPTER = 80  # those that may be another molecule
+    CLIP_ELSEWHERE = 28
+    NOISY_CLIP = 100  # times the error rate, that many more: minimap2 needs an exact seed in an exon
+    CLIP_BEYOND_ADAPTER = 50  # those that may be another molecule
     JUNCTION_FLANK = 20
     JUNCTION_INDEL = 7  # minimap2 would open a junction without a motif to avoid a longer one
     SITE_SHIFT = 12
+    MARGIN = 25  # bases to either side of a doubt, which spliced alignment gets too
+    CLEAN = 5  # matches to either side of the point where it takes over
 
 # A cluster of errors is judged by its log odds of being unrelated sequence, which edit distance aligns at this rate.
 cdef double UNRELATED_ERROR = 0.45, CLUSTER_AT_JUNCTION = 11, CLUSTER_IN_EXON = 26, WORST_ERROR = 0.25
@@ -127,10 +126,13 @@ cdef inline Anchor _middle(Anchor anchor) noexcept:
     return anchor
 
 
-cdef struct End:  # of an alignment, seen from its outermost anchor
+cdef struct End:  # of an alignment. Bases of the read are counted from its outermost anchor
     int score
-    int read
     int64_t genome
+    int read  # those that are aligned
+    int related  # those that resemble the genome
+    int insert  # those before the tail or adapter
+    int excess  # by how many the unexplained bases exceed what could be an exon
 
 
 cdef class Fitter:
@@ -144,7 +146,8 @@ cdef class Fitter:
     cdef vector[Anchor] chain
     cdef Path path
     cdef vector[int] junctions  # on the template
-    cdef vector[int] read_at, edits_before  # for each position of the template
+    cdef vector[int] read_at, column_at, edits_before  # for each position of the template
+    cdef vector[pair[int, int]] doubts  # stretches of the read
 
     def __init__(self, SeedTable table, genome, rightward, leftward, adapters):
         self.table, self.adapters = table, adapters
@@ -152,10 +155,14 @@ cdef class Fitter:
         self.genome = &self.right.genome[0]
 
     def fit(self, bytes read):
-        """A `Misfit`, or else: start, reverse, read start and end, CIGAR, quality, edits and the motifs' strand."""
+        """None if the read has no clear locus. Else its orientation, mapping quality, motifs' strand and blocks.
+
+        Blocks are the sure parts of the alignment, from left to right, as `Block`'s fields. Last come the positions
+        on the read from which, and up to which, its ends are in doubt, or None for an end that is sure.
+        """
         cdef int quality = self.table.place(read, len(read), self.chain)
         if not quality:
-            return NO_CLEAR_LOCUS
+            return None
         self.read = reverse_complement(read) if self.chain[0].reverse else read
         cdef Anchor first = _middle(self.chain.front()), last = _middle(self.chain.back())
         cdef string head = self.read.substr(0, first.read)
@@ -163,32 +170,79 @@ cdef class Fitter:
         cdef size_t index
         reverse(head.begin(), head.end())
         self.path.clear()
-        if not self._add_end(self.left, head, -first.genome, &left):
-            return UNEXPLAINED_CLIP
+        self.doubts.clear()
+        self._add_end(self.left, head, -first.genome, &left)
         reverse(self.path.begin(), self.path.end())
         for index in range(1, self.chain.size()):
-            if not self._add_path(self.chain[index - 1], self.chain[index]):
-                return UNKNOWN_JUNCTION
-        if not self._add_end(self.right, self.read.substr(last.read), last.genome, &right):
-            return UNEXPLAINED_CLIP
-        cdef int read_start = first.read - left.read, read_end = last.read + right.read
-        if read_end - read_start < SHORTEST_ALIGNMENT:
-            return NO_CLEAR_LOCUS
-        self._align(read_start, read_end, -left.genome, right.genome)
-        if misfit := self._misfit():
-            return Misfit(misfit)
+            self._add_path(self.chain[index - 1], self.chain[index])
+        self._add_end(self.right, self.read.substr(last.read), last.genome, &right)
+        self._align(first.read - left.read, last.read + right.read, -left.genome, right.genome)
+        cdef int size = self.template.size(), edits = self.edits_before.back()
+        if edits > WORST_ERROR * size or size - EDIT * edits < LOWEST_SCORE:
+            return None
+        cdef double error = edits / <double>size
+        if left.excess >= NOISY_CLIP * error:
+            self._doubt(-1, first.read - left.read + JUNCTION_FLANK)
+        if right.excess >= NOISY_CLIP * error:
+            self._doubt(last.read + right.read - JUNCTION_FLANK, len(read) + 1)
+        self._find_doubts(error)
+        return self._result(-left.genome, quality, first.read - left.insert, last.read + right.insert)
 
-        cdef vector[int64_t] lengths
-        cdef int minus_cost = 0
-        for intron in self.path:
-            lengths.push_back(intron.end - intron.start)
-            minus_cost += self._cost_on(intron, True) - self._cost_on(intron, False)
-        cigar = spliced_cigar(self.columns, self.read.c_str() + read_start, self.template, self.junctions, lengths)
-        if first.reverse:
-            read_start, read_end = len(read) - read_end, len(read) - read_start
+    cdef void _doubt(self, int start, int end) noexcept:
+        self.doubts.push_back(pair[int, int](start, end))
+
+    cdef object _result(self, int64_t start, int quality, int insert_start, int insert_end):
+        cdef int size = self.template.size(), sure_from = 0, sure_to, minus_cost = 0
+        cdef bint open_left = False
+        blocks = []
+        sort(self.doubts.begin(), self.doubts.end())
+        for doubt in self.doubts:
+            sure_to = self._clean_point(doubt.first - MARGIN, -1)
+            if sure_to > sure_from + 2 * MARGIN:
+                blocks.append(self._block(start, sure_from, sure_to, &minus_cost))
+            open_left |= not blocks
+            sure_from = max(sure_from, self._clean_point(doubt.second + MARGIN, 1))
+        if sure_from < size:
+            blocks.append(self._block(start, sure_from, size, &minus_cost))
         strand = (minus_cost > 0) - (minus_cost < 0)
-        edits = self.edits_before.back()
-        return -left.genome, first.reverse, read_start, read_end, cigar, quality, edits, strand
+        ends = insert_start if open_left else None, insert_end if sure_from >= size else None
+        return (self.chain[0].reverse, quality, strand, blocks, *ends) if blocks else None
+
+    cdef int _clean_point(self, int position, int step) noexcept:
+        """The nearest template position beyond this one of the read that is amid matches and clear of junctions."""
+        cdef int size = self.template.size()
+        cdef int point = lower_bound(self.read_at.begin(), self.read_at.end(), position) - self.read_at.begin()
+        cdef vector[int].iterator junction
+        while CLEAN < point < size - CLEAN:
+            junction = lower_bound(self.junctions.begin(), self.junctions.end(), point - SITE_SHIFT)
+            if self.edits_before[point - CLEAN - 1] == self.edits_before[point + CLEAN] and (
+                junction == lower_bound(junction, self.junctions.end(), point + SITE_SHIFT)
+            ):
+                return point
+            point += step
+        return 0 if step < 0 or position < self.read_at[0] else size
+
+    cdef tuple _block(self, int64_t origin, int start, int end, int* minus_cost):
+        """The alignment of a stretch of the template, which begins at `origin` on the genome."""
+        cdef vector[int] junctions
+        cdef vector[int64_t] lengths
+        cdef int64_t length, skipped = 0
+        cdef size_t index
+        for index in range(self.path.size()):
+            length = self.path[index].end - self.path[index].start
+            if self.junctions[index] < start:
+                origin += length
+            elif self.junctions[index] < end:
+                junctions.push_back(self.junctions[index] - start)
+                lengths.push_back(length)
+                skipped += length
+                minus_cost[0] += self._cost_on(self.path[index], True) - self._cost_on(self.path[index], False)
+        cigar = spliced_cigar(
+            self.columns.substr(self.column_at[start], self.column_at[end] - self.column_at[start]),
+            self.read.c_str() + self.read_at[start], self.template.substr(start, end - start), junctions, lengths,
+        )
+        edits = self.edits_before[end] - self.edits_before[start]
+        return origin + start, origin + end + skipped, self.read_at[start], self.read_at[end], cigar, edits
 
     cdef int _cost_on(self, Intron intron, bint minus) noexcept:
         return _site_cost(self.genome + intron.start, True, minus) + _site_cost(self.genome + intron.end, False, minus)
@@ -196,35 +250,53 @@ cdef class Fitter:
     cdef int _cost(self, Intron intron) noexcept:
         return min(self._cost_on(intron, False), self._cost_on(intron, True))
 
-    cdef bint _add_path(self, Anchor before, Anchor after) except -1:
-        """Add the known introns that best explain the read between two anchors. False if none can."""
+    cdef int _known_cost(self, Intron intron) noexcept:
+        """A junction that other reads have shown needs less help from its motif, provided that it has one."""
+        cdef int cost = self._cost(intron)
+        return cost // 2 if cost < 10 else cost
+
+    cdef int _add_path(self, Anchor before, Anchor after) except -1:
+        """Add the known introns that best explain the read between two anchors."""
         if after.genome - before.genome - (after.read - before.read) <= OVERSHOOT:
-            return True
+            return 0
         cdef int inner_start = min(before.read + before.length, after.read)
         cdef int inner_end = max(before.read + before.length, after.read)
         cdef int read_start = max(_middle(before).read, inner_start - OVERSHOOT)
         cdef int read_end = min(_middle(after).read, inner_end + OVERSHOOT)
         cdef int64_t start = before.genome + read_start - before.read, end = after.genome + read_end - after.read
-        cdef int length = read_end - read_start, cost, least = 1 << 30
+        cdef int length = read_end - read_start
         cdef vector[Path] paths
         cdef Path walked
-        cdef size_t index, best = 0
         self.steps = 0
         self._walk(start, end, length, 10 + length // 8, walked, paths)
         if paths.empty() or paths.size() > MOST_PATHS or self.steps > MOST_STEPS:
-            return False
-        for index in range(paths.size() if paths.size() > 1 else 0):
-            cost = 0
-            for intron in paths[index]:
-                cost += self._cost(intron)
-            if cost < least:
-                cost += EDIT * edit_distance(
-                    self.read.substr(read_start, length), self.right.spliced(start, paths[index], end)
-                )
-            if cost < least:
-                least, best = cost, index
+            self._doubt(read_start, read_end)
+            self.path.push_back(Intron(start + length // 2, end - (length - length // 2)))  # only holds the place
+            return 0
+        cdef size_t best = 0 if paths.size() == 1 else self._best_path(read_start, length, start, end, paths)
         self.path.insert(self.path.end(), paths[best].begin(), paths[best].end())
-        return True
+        return 0
+
+    cdef int _best_path(self, int read_start, int length, int64_t start, int64_t end, vector[Path]& paths) except -1:
+        """By minimap2's scores. Edit distance, which is quicker, first rules out those that are far behind."""
+        cdef string read = self.read.substr(read_start, length)
+        cdef vector[pair[int, int]] ranked
+        cdef vector[int] motifs = vector[int](paths.size())
+        cdef int index, cost, least = 1 << 30, best = 0
+        for index in range(paths.size()):
+            for intron in paths[index]:
+                motifs[index] += self._known_cost(intron)
+            cost = motifs[index] + EDIT * edit_distance(read, self.right.spliced(start, paths[index], end))
+            ranked.push_back(pair[int, int](cost, index))
+        sort(ranked.begin(), ranked.end())
+        if ranked[1].first > ranked[0].first + CLOSE_COST:
+            return ranked[0].second
+        for rank in ranked:
+            if rank.first <= ranked[0].first + CLOSE_COST:
+                cost = motifs[rank.second] + alignment_cost(read, self.right.spliced(start, paths[rank.second], end))
+                if cost < least:
+                    least, best = cost, rank.second
+        return best
 
     cdef void _walk(self, int64_t start, int64_t end, int length, int slack, Path& walked, vector[Path]& paths):
         """Collect the paths from start to end whose exons have `length` bases, give or take `slack`."""
@@ -239,27 +311,34 @@ cdef class Fitter:
                 walked.pop_back()
             index += 1
 
-    cdef bint _add_end(self, Direction way, const string& rest, int64_t start, End* end) except -1:
-        """Extend the alignment over the `rest` of the read. False if what stays clipped may be of the genome."""
-        cdef string adapter = self._adapter_bases(rest)
+    cdef int _add_end(self, Direction way, const string& rest, int64_t start, End* end) except -1:
+        """Extend the alignment over the `rest` of the read, and judge what stays clipped."""
+        cdef string adapter = self._adapter_bases(rest, way.leftward)
         cdef Path walked, best
-        end[0] = End(0, 0, start)
+        end[0] = End(0, start, 0, 0, 0, 0)
         self.steps = 0
-        self._extend(way, rest, adapter, start, 0, 0, walked, best, end)
+        self._extend(way, rest, start, 0, 0, walked, best, end)
         for intron in best:
             self.path.push_back(way.on_genome(intron))
         cdef bint at_site = way.starts_by(way.first_from(end.genome - JUNCTION_FLANK), end.genome + JUNCTION_FLANK)
-        cdef int position, run = 0, longest = CLIP_AT_SITE if at_site else CLIP_ELSEWHERE
+        cdef int position, unexplained = 0, explained = 0, longest = CLIP_AT_SITE if at_site else CLIP_ELSEWHERE
+        end.excess = NOISY_CLIP if self.steps > MOST_PATHS else -1
         for position in range(end.read, rest.size()):
-            run += 1
             if adapter[position]:
-                run, longest = 0, CLIP_BEYOND_ADAPTER
-            elif run >= longest:
-                return False
-        return self.steps <= MOST_PATHS
+                if not explained:
+                    end.insert = position
+                unexplained, longest = max(0, unexplained - 2) if explained else 0, CLIP_BEYOND_ADAPTER
+                explained += 1
+            else:
+                unexplained += position >= end.related
+            if unexplained >= longest:
+                end.excess, explained = max(end.excess, unexplained - longest), 0
+        if explained < 2 * ADAPTER_K:
+            end.insert = rest.size()
+        return 0
 
     cdef int _extend(
-        self, Direction way, const string& rest, const string& adapter, int64_t start, int passed, int cost,
+        self, Direction way, const string& rest, int64_t start, int passed, int cost,
         Path& walked, Path& best, End* end
     ) except -1:
         """Align along the introns `walked`, which `passed` bases lead up to, then try those near where that ends."""
@@ -270,14 +349,14 @@ cdef class Fitter:
         while True:
             window = min(window, <int>rest.size())
             template = way.spliced(start, walked, exon + max(0, window - passed) + 10 + window // 8)
-            found = extend(rest.substr(0, window), template, adapter, strict_from)
+            found = extend(rest.substr(0, window), template, c'T' if way.leftward else c'A', strict_from)
             if window == <int>rest.size() or found.read < window - CLIP_ELSEWHERE:
                 break
             window *= 3
         self.steps += 1
         cdef int64_t reached = exon + max(0, found.target - passed)
         if found.target > passed and found.score - cost > end.score:
-            end[0] = End(found.score - cost, found.read, reached)
+            end[0] = End(found.score - cost, reached, found.read, found.related, 0, 0)
             best.assign(walked.begin(), walked.end())
         if found.target < passed - JUNCTION_FLANK:
             return 0
@@ -287,20 +366,20 @@ cdef class Fitter:
             intron = Intron(way.starts[index], way.ends[index])
             walked.push_back(intron)
             self._extend(
-                way, rest, adapter, start, passed + intron.start - exon,
-                max(cost, <int>END_JUNCTION) + self._cost(way.on_genome(intron)), walked, best, end
+                way, rest, start, passed + intron.start - exon,
+                max(cost, <int>END_JUNCTION) + self._known_cost(way.on_genome(intron)), walked, best, end
             )
             walked.pop_back()
             index += 1
         return 0
 
-    cdef string _adapter_bases(self, const string& bases) noexcept:
-        """Which bases belong to a tail, a primer or an adapter. The table holds those in every orientation."""
+    cdef string _adapter_bases(self, const string& bases, bint complement) noexcept:
+        """Which bases belong to a tail, a primer or an adapter. The table has them as read away from the insert."""
         cdef string marks = string(bases.size(), <char>0)
         cdef int position, covered, kmer = 0
         for position in range(bases.size()):
-            kmer = (kmer << 2 | bases[position] >> 1 & 3) & (1 << 2 * ADAPTER_K) - 1
-            if position >= ADAPTER_K - 1 and self.adapters[kmer]:
+            kmer = (kmer << 2 | (bases[position] >> 1 & 3) ^ 2 * complement) & (1 << 2 * ADAPTER_K) - 1
+            if position >= ADAPTER_K - 1 and self.adapters[kmer >> 3] >> (kmer & 7) & 1:
                 for covered in range(position - ADAPTER_K + 1, position + 1):
                     marks[covered] = 1
         return marks
@@ -337,57 +416,60 @@ cdef class Fitter:
         )
         self.read_at.resize(following + 1)
         self.edits_before.resize(following + 1)
-        self.read_at[0], self.edits_before[0] = read_start, 0
-        cdef int edits = 0
+        self.column_at.resize(following + 1)
+        self.read_at[0], self.column_at[0], self.edits_before[0] = read_start, 0, 0
+        cdef int edits = 0, passed = 0
         cdef char column
         at_read, at_template = read_start, 0
         for column in self.columns:
             edits += column != c'='
             at_read += column != c'D'
             at_template += column != c'I'
+            passed += 1
             self.read_at[at_template], self.edits_before[at_template] = at_read, edits
+            self.column_at[at_template] = passed
         return 0
 
-    cdef int _misfit(self) except -1:
+    cdef int _find_doubts(self, double error) except -1:
         cdef int size = self.template.size(), start, end, position
-        cdef double error = self.edits_before.back() / <double>size
         cdef size_t index
-        if error > WORST_ERROR or self._has_cluster(max(error, 0.05)):
-            return ERROR_CLUSTER
-        for index in range(self.junctions.size() + 1):  # an exon may have a near twin that the read shows instead
+        self._doubt_clusters(max(error, 0.05))
+        for index in range(self.junctions.size() + 1):  # the read may show a near copy of an exon instead
             start = self.junctions[index - 1] if index else 0
             end = self.junctions[index] if index < self.junctions.size() else size
             if self.edits_before[end] - self.edits_before[start] > 5 + 2.5 * error * (end - start):
-                return ERROR_CLUSTER
+                self._doubt(self.read_at[start], self.read_at[end])
         for index in range(self.junctions.size()):
             position = self.junctions[index]
             start, end = max(0, position - JUNCTION_FLANK), min(size, position + JUNCTION_FLANK)
-            if abs(self.read_at[end] - self.read_at[start] - (end - start)) >= JUNCTION_INDEL + 10 * error:
-                return INDEL_AT_JUNCTION
-            if self._has_better_site(self.path[index], start, position, end):
-                return BETTER_SITE_NEARBY
+            if (
+                abs(self.read_at[end] - self.read_at[start] - (end - start)) >= JUNCTION_INDEL + 10 * error
+                or self._has_better_site(self.path[index], start, position, end)
+            ):
+                self._doubt(self.read_at[start], self.read_at[end])
         return 0
 
-    cdef bint _has_cluster(self, double error) noexcept:
-        """Whether a stretch looks unrelated to the template. Inside an exon, only a long one can hide an intron."""
+    cdef void _doubt_clusters(self, double error) noexcept:
+        """Stretches that look unrelated to the template. Inside an exon, only a long one can hide an intron."""
         cdef double edit = log(UNRELATED_ERROR / error), match = log((1 - UNRELATED_ERROR) / (1 - error))
         cdef double odds = 0, in_exon = 0
-        cdef int position, start = 0, edits
+        cdef int position, start = 0, exon_start = 0, edits
         cdef size_t junction = 0
         for position in range(self.template.size()):
             edits = self.edits_before[position + 1] - self.edits_before[position]
-            in_exon = max(0.0, in_exon + (1.5 * edits if edits else -0.5))  # the same odds, as for 10% of errors
+            in_exon += 1.5 * edits if edits else -0.5  # the same odds, as for 10% of errors
             odds += edit * edits if edits else match
-            if in_exon > CLUSTER_IN_EXON:
-                return True
+            if in_exon <= 0:
+                in_exon, exon_start = 0, position
+            elif edits and in_exon > CLUSTER_IN_EXON:
+                self._doubt(self.read_at[exon_start], self.read_at[position + 1])
             if odds <= 0:
                 odds, start = 0, position
             elif odds > CLUSTER_AT_JUNCTION:
                 while junction < self.junctions.size() and self.junctions[junction] < start - SITE_SHIFT:
                     junction += 1
                 if junction < self.junctions.size() and self.junctions[junction] <= position + SITE_SHIFT:
-                    return True
-        return False
+                    self._doubt(self.read_at[start], self.read_at[position + 1])
 
     cdef bint _has_better_site(self, Intron intron, int start, int junction, int end) except -1:
         """Whether an unknown junction with a motif, close to this one, explains the read's bases better."""

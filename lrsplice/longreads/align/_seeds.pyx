@@ -14,7 +14,7 @@ cdef enum:
     MOST_PLACES = 64  # a seed that is found more often says nothing
     PREDECESSORS = 48  # anchors to look back over when chaining
     RIVALS = 4
-    FEWEST_SEEDS = 10
+    FEWEST_SEEDS = 8
     SAFE_LEAD = 16  # seeds. One base that differs between two copies is worth up to 8
     COPY_K = 20
 
@@ -165,7 +165,7 @@ cdef class SeedTable:
         for rival in range(chains.size()):
             if rival != best:
                 own, other = self._telling_seeds(chains[best], chains[rival], length)
-                if own < 3 * other + SAFE_LEAD:
+                if own < 3 * other + min(<int>SAFE_LEAD, 4 + _count_seeds(chains[rival]) // 2):
                     return 0
                 quality = min(quality, own - other)
         chain.swap(chains[best])

@@ -12,11 +12,12 @@ from typing import Any
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.align import minimap, rounds
+from lrsplice.longreads.align.fitting import fit_reads, open_fitter
 from lrsplice.longreads.align.flat_genome import LARGEST_GENOME, CopyFinder, FlatGenome
 from lrsplice.longreads.align.long_introns import LongIntrons
 from lrsplice.longreads.align.options import ALIGNER, AlignerName
 from lrsplice.longreads.align.spliced import SplicedAligner
-from lrsplice.longreads.align.templates import Templates, fit_reads, open_fitter
+from lrsplice.longreads.align.templates import Templates
 from lrsplice.model.long_reads import Read
 from lrsplice.model.transcript import Interval, merge_intervals
 from lrsplice.runtime.executor import Executor

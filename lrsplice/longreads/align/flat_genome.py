@@ -23,7 +23,7 @@ class FlatGenome:
     """A file of one byte per base, and beside it the contigs' places. Positions count along all contigs in turn."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.bases = path, np.memmap(path, np.uint8, "r")
         self.offset_of: dict[str, int] = json.loads(path.with_suffix(".json").read_text())
         self._contigs, self._offsets = list(self.offset_of), list(self.offset_of.values())
 
@@ -40,8 +40,8 @@ class FlatGenome:
         path.with_suffix(".json").write_text(json.dumps(offsets))
         return cls(path)
 
-    def bases(self) -> np.ndarray:
-        return np.memmap(self.path, np.uint8, "r")
+    def fetch(self, start: int, length: int) -> bytes:
+        return bytes(self.bases.data[start : start + length])
 
     def on_contig(self, position: int) -> tuple[str, int]:
         number = bisect_right(self._offsets, position) - 1
@@ -52,7 +52,7 @@ class CopyFinder:
     """Finds paralogues and pseudogenes down to about 90% identity, from a sample of the genome's 20-mers."""
 
     def __init__(self, genome: FlatGenome) -> None:
-        self.genome, self.bases = genome, genome.bases()
+        self.genome, self.bases = genome, genome.bases
         count = len(self.bases) // STRIDE
         # An entry is a hash, whose last bits have given way to the number of the sample.
         self._number_mask = np.uint64((1 << count.bit_length()) - 1)

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from lrsplice.io.bam import sam_lines
+from lrsplice.io.bam import Hit, sam_lines
+from lrsplice.longreads.align.fitting import PartialFit
 from lrsplice.longreads.align.minimap import batches
 from lrsplice.longreads.align.spliced import SplicedAligner
 from lrsplice.longreads.align.templates import SavedTemplates, Templates
@@ -21,11 +22,11 @@ TASK_BASES = 300_000
 FEWEST_MISFIT_BASES = 100_000  # between two updates of the templates
 UPDATE_COST = 12  # saving this many indexed bases takes a tenth of the time that splice-aligning one read base does
 
-FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | None]]]
+FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | PartialFit | None]]]
 
 
 class Rounds:
-    """`tally` counts the `reads`, those that were `mapped`, and those that `fitted` a template."""
+    """`tally` counts the `reads`, those that were `mapped`, those that `fitted` and those that were `patched`."""
 
     def __init__(self, spliced: SplicedAligner, fit: FitTasks, work: Path) -> None:
         self._spliced, self._fit, self._work = spliced, fit, work
@@ -53,18 +54,28 @@ class Rounds:
         """Take reads from the end of `waiting`, as many as should give one update's worth of misfits."""
         budget = max(FEWEST_MISFIT_BASES, templates.indexed_bases // UPDATE_COST)
         saved = self._saved if self._saved and self._misfit_bases < budget // 2 else self._update(templates)
-        reads, misfits = _take(waiting, self._round_bases), list[Read]()
+        reads, misfits, partial = _take(waiting, self._round_bases), list[Read](), list[tuple[Read, PartialFit]]()
         tasks = list(batches(reads, TASK_BASES))
-        for task, records in zip(tasks, self._fit((saved, task) for task in tasks), strict=True):
-            misfits += [read for read, record in zip(task, records, strict=True) if not record]
-            fitted = list(filter(None, records))
-            self.tally.update(reads=len(fitted), mapped=len(fitted), fitted=len(fitted))
-            yield fitted
-        expected = budget * _bases(reads) // max(1, _bases(misfits))
+        for task, fits in zip(tasks, self._fit((saved, task) for task in tasks), strict=True):
+            misfits += [read for read, fit in zip(task, fits, strict=True) if fit is None]
+            partial += [(read, fit) for read, fit in zip(task, fits, strict=True) if isinstance(fit, PartialFit)]
+            records = [fit for fit in fits if isinstance(fit, str)]
+            self.tally.update(reads=len(records), mapped=len(records), fitted=len(records))
+            yield records
+        patches = [[Read(read.name, bases, None) for bases in fit.patches] for read, fit in partial]
+        patch_bases = _bases(chain.from_iterable(patches))
+        expected = budget * _bases(reads) // max(1, _bases(misfits) + patch_bases)
         self._round_bases = min(expected, 3 * self._round_bases, BLOCK_BASES)
         teachers = _take(misfits, 2 * budget)
         waiting += misfits  # if there are many more than expected, most will fit in the next round
-        self._misfit_bases += _bases(teachers)
+        aligned = self._spliced.align(list(chain.from_iterable(patches)))
+        for read, fit in partial:
+            if hit := fit.completed([next(aligned) for _ in fit.patches]):
+                self.tally["patched"] += 1
+                yield self._records(read, [hit], templates)
+            else:
+                teachers.append(read)
+        self._misfit_bases += _bases(teachers) + patch_bases
         yield from self._splice_align(teachers, templates)
 
     def _update(self, templates: Templates) -> SavedTemplates:
@@ -76,10 +87,13 @@ class Rounds:
 
     def _splice_align(self, reads: Sequence[Read], templates: Templates | None) -> Iterator[list[str]]:
         for read, hits in zip(reads, self._spliced.align(reads), strict=True):
-            self.tally.update(reads=1, mapped=bool(hits))
-            if templates:
-                templates.learn(read, hits)
-            yield sam_lines(read, hits)
+            yield self._records(read, hits, templates)
+
+    def _records(self, read: Read, hits: Sequence[Hit], templates: Templates | None) -> list[str]:
+        self.tally.update(reads=1, mapped=bool(hits))
+        if templates:
+            templates.learn(read, hits)
+        return sam_lines(read, hits)
 
 
 def blocks_of(reads: Iterable[Read]) -> tuple[Iterator[list[Read]], int]:

@@ -121,7 +121,7 @@ def _report(name: str, tally: Counter[str], files: Sequence[ReadFile], genome: G
         raise _nothing_aligns(files, genome)
     level = logging.WARNING if mapped < reads / 2 else logging.INFO
     log.log(level, "%s: %s of %s reads aligned to the genome.", name, f"{mapped:,}", f"{reads:,}")
-    log.debug("%s: %d reads fitted a template.", name, tally["fitted"])
+    log.debug("%s: %d reads fitted a template, and %d in part.", name, tally["fitted"], tally["patched"])
 
 
 def _nothing_aligns(files: Sequence[ReadFile], genome: Genome) -> InputError:

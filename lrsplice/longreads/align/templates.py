@@ -4,27 +4,26 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from lrsplice.io.bam import Hit, sam_lines
-from lrsplice.longreads.align._fit import ADAPTER_K, Fitter
-from lrsplice.longreads.align._seeds import TILE, SeedTable, Tile, bucket_starts, tile_seeds
-from lrsplice.longreads.align.flat_genome import CopyFinder, FlatGenome
+from lrsplice.io.bam import Hit
+from lrsplice.longreads.align._fit import ADAPTER_K
+from lrsplice.longreads.align._seeds import TILE, Tile, bucket_starts, tile_seeds
+from lrsplice.longreads.align.flat_genome import CopyFinder
 from lrsplice.longreads.align.minimap import exons_of_hit
 from lrsplice.model.long_reads import Read
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
 from lrsplice.model.transcript import Interval, introns_of
 
-ENOUGH = 3  # unspliced reads make an exon, and as many reads a junction without a motif. Otherwise one read does
+ENOUGH = 3  # reads make a junction without a motif. With a motif, one read does
+UNSPLICED_BIN = 256  # an unspliced read makes an exon if an earlier one began or ended this close
 MOST_INDEXED = 400_000_000  # bases, which take 4 bytes each. Past that, only junctions are learnt
 ADAPTER_PLACES = 3000  # adapters are learnt from the first reads' ends, one for each place
 PLACE_BASES = 20
-FEWEST_PLACES, ADAPTER_SHARE = 4, 0.005  # of the places, at which a k-mer must be clipped
+FEWEST_PLACES, ADAPTER_SHARE = 3, 0.004  # of the places, at which a k-mer must be clipped
 LONGEST_ADAPTER = 250
-_WEIGHTS = 4 ** np.arange(ADAPTER_K)
 
 
 class Templates:
@@ -35,7 +34,7 @@ class Templates:
         self._tiles = np.full(len(finder.bases) // TILE + 1, Tile.UNSEEN, np.uint8)
         self._seeds = np.zeros(0, np.uint64)
         self._introns = np.array([[0], [0]])  # a row of starts and one of ends, never empty
-        self._intron_reads, self._tile_reads = Counter[Interval](), Counter[int]()
+        self._intron_reads, self._unspliced = Counter[Interval](), set[int]()
         self._new_introns, self._new_exons = list[Interval](), list[Interval]()
         self._adapters = Adapters()
 
@@ -48,7 +47,7 @@ class Templates:
         self._update()
         own = copy(self)
         own._tiles, own._adapters = self._tiles.copy(), Adapters()
-        own._intron_reads, own._tile_reads, own._new_introns, own._new_exons = Counter(), Counter(), [], []
+        own._intron_reads, own._unspliced, own._new_introns, own._new_exons = Counter(), set(), [], []
         return own
 
     def add_annotated(self, contig: str, exons: Iterable[Interval], introns: Iterable[Interval]) -> None:
@@ -58,7 +57,7 @@ class Templates:
     def learn(self, read: Read, hits: Sequence[Hit]) -> None:
         parts = [hit for hit in hits if not hit.secondary]
         if len(parts) == 1:
-            self._adapters.learn(read.bases, parts[0])
+            self._adapters.learn(read.bases.encode(), parts[0])
         for hit in parts:
             exons = self._shifted(hit.contig, exons_of_hit(hit))
             for start, end in introns_of(exons):
@@ -93,14 +92,13 @@ class Templates:
         return [(offset + start, offset + end) for start, end in intervals]
 
     def _has_motif(self, start: int, end: int) -> bool:
-        bases = self._finder.bases.data
-        return bytes(bases[start : start + 2]) + bytes(bases[end - 2 : end]) in MOTIF_STRAND
+        return self._finder.genome.fetch(start, 2) + self._finder.genome.fetch(end - 2, 2) in MOTIF_STRAND
 
     def _count_unspliced(self, start: int, end: int) -> None:
-        middle = (start + end) // (2 * 16 * TILE)  # reads count together if their middles share a kilobase
-        self._tile_reads[middle] += 1
-        if self._tile_reads[middle] >= ENOUGH:
+        places = start // UNSPLICED_BIN, end // UNSPLICED_BIN
+        if any(place in self._unspliced for place in places):
             self._new_exons.append((start, end))
+        self._unspliced.update(places)
 
     def _update(self) -> None:
         if new := [intron for intron in self._new_introns if intron[1] - intron[0] <= self._max_intron]:
@@ -140,30 +138,33 @@ class Adapters:
 
     def __init__(self) -> None:
         self._places: set[tuple[str, int]] = set()
-        self._clipped = np.zeros(4**ADAPTER_K, np.int32)
+        self._clipped, self._aligned = np.zeros((2, 4**ADAPTER_K), np.uint16)
 
-    def learn(self, bases: str, hit: Hit) -> None:
+    def learn(self, bases: bytes, hit: Hit) -> None:
         if len(self._places) >= ADAPTER_PLACES:
             return
-        clips = bases[: hit.read_start][-LONGEST_ADAPTER:], bases[hit.read_end :][:LONGEST_ADAPTER]
         ends = hit.start, exons_of_hit(hit)[-1][1]
-        for clip, end in zip(clips, ends[::-1] if hit.reverse else ends, strict=True):
+        # Each end as it is read away from the insert, with the position at which its alignment ends.
+        strands = (reverse_complement(bases), len(bases) - hit.read_start), (bases, hit.read_end)
+        for (strand, clip), end in zip(strands, ends[::-1] if hit.reverse else ends, strict=True):
             if (place := (hit.contig, end // PLACE_BASES)) not in self._places:
                 self._places.add(place)
-                self._clipped[_kmers(clip)] += 1
+                self._clipped[_kmers(strand[clip : clip + LONGEST_ADAPTER])] += 1
+                self._aligned[_kmers(strand[max(0, clip - LONGEST_ADAPTER) : clip])] += 1
 
     def table(self) -> np.ndarray:
-        table = self._clipped >= max(FEWEST_PLACES, ADAPTER_SHARE * len(self._places))
-        table[_kmers("A" * ADAPTER_K)] = True
-        return table.view(np.uint8)
+        """One bit for each k-mer."""
+        table = self._clipped >= FEWEST_PLACES + int(ADAPTER_SHARE * len(self._places))
+        table &= self._clipped > 4 * self._aligned
+        table[_kmers(b"A" * ADAPTER_K)] = True
+        return np.packbits(table, bitorder="little")
 
 
-def _kmers(text: str) -> np.ndarray:
-    """The k-mers of both strands, read forwards and backwards, coded as `Fitter` codes them."""
-    if len(text) < ADAPTER_K:
+def _kmers(bases: bytes) -> np.ndarray:
+    """Coded as `Fitter` codes them."""
+    if len(bases) < ADAPTER_K:
         return np.zeros(0, np.int64)
-    strands = (np.frombuffer(bases, np.uint8) >> 1 & 3 for bases in (text.encode(), reverse_complement(text.encode())))
-    return np.concatenate([np.convolve(codes, _WEIGHTS[::step], "valid") for codes in strands for step in (1, -1)])
+    return np.convolve(np.frombuffer(bases, np.uint8) >> 1 & 3, 4 ** np.arange(ADAPTER_K), "valid")
 
 
 @dataclass(frozen=True)
@@ -173,29 +174,3 @@ class SavedTemplates:
     folder: Path
     genome: Path
     max_intron: int
-
-
-def fit_reads(task: tuple[SavedTemplates, list[Read]]) -> list[str | None]:
-    """Each read's SAM record, or None if it fits no template."""
-    saved, reads = task
-    fitter, genome = open_fitter(saved)
-    records: list[str | None] = []
-    for read in reads:
-        if isinstance(fit := fitter.fit(read.bases.encode()), tuple):
-            start, reverse, read_start, read_end, cigar, quality, edits, strand = fit
-            place = genome.on_contig(start)
-            hit = Hit(
-                *place, reverse, read_start, read_end, cigar, quality, edits, False, -strand if reverse else strand
-            )
-            records += sam_lines(read, [hit])
-        else:
-            records.append(None)
-    return records
-
-
-@lru_cache(maxsize=1)
-def open_fitter(saved: SavedTemplates) -> tuple[Fitter, FlatGenome]:
-    genome = FlatGenome(saved.genome)
-    arrays = {path.stem: np.load(path, "r") for path in saved.folder.iterdir()}
-    table = SeedTable(arrays["seeds"], arrays["buckets"], arrays["tiles"], saved.max_intron)
-    return Fitter(table, genome.bases(), arrays["rightward"], arrays["leftward"], arrays["adapters"]), genome
