@@ -31,7 +31,8 @@ class OutputLock:
     """`out` is a folder or, with `single`, a file and any companions beside it.
 
     `names` are patterns of what will be written, to refuse before the work rather than after it. With `adds`, the
-    files of an earlier run on the same inputs stay.
+    files of an earlier run on the same inputs stay. A `movable` output names no other file, so it stays valid when
+    its inputs move.
     """
 
     command: str
@@ -41,6 +42,7 @@ class OutputLock:
     inputs: Sequence[Path] = ()
     names: Sequence[str] = ()
     adds: bool = False
+    movable: bool = False
     _fingerprints: dict[str, str] = field(default_factory=dict)
     _warnings: list[Message] = field(default_factory=list)
 
@@ -65,8 +67,7 @@ class OutputLock:
         return (
             replace(earlier, inputs={}, warnings=[], files={}) == Record(self.command, options=self.options)
             and not self.work.exists()
-            and all(place(path, self.folder) in earlier.inputs for path in self.inputs)
-            and all(fingerprint(self.folder / name, self.folder) == then for name, then in earlier.inputs.items())
+            and self._has_same_inputs(earlier)
             and all(self._is_unchanged(name, earlier) for name in earlier.files)
         )
 
@@ -165,6 +166,14 @@ class OutputLock:
             others = [record.command for record in records_in(self.folder) if name in record.files]
             origin = f"is a result of lrsplice {others[0]}" if others else f"is not from lrsplice {self.command}"
             raise InputError(f"{path} {origin}, and would be overwritten. {remedy}, or move it away.")
+
+    def _has_same_inputs(self, earlier: Record) -> bool:
+        if self.movable:
+            now = {path.resolve(): fingerprint(path, self.folder) for path in self.inputs}
+            return sorted(now.values()) == sorted(earlier.inputs.values())
+        return all(place(path, self.folder) in earlier.inputs for path in self.inputs) and all(
+            fingerprint(self.folder / name, self.folder) == then for name, then in earlier.inputs.items()
+        )
 
     def _is_unchanged(self, name: str, earlier: Record) -> bool:
         return (self.folder / name).is_file() and checksum(self.folder / name) == earlier.files[name]

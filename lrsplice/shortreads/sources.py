@@ -3,9 +3,11 @@
 import hashlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +38,9 @@ class ShortReadFile:
         if self.kind == "scan":
             return open_scan(self.path)
         with suppress(InputError):
-            scan = open_scan(self._place(column, cache))
+            place = self._place(column, cache)
+            scan = open_scan(place if place.exists() else self._place_before_moving(column, place))
+            scan = replace(scan, info=replace(scan.info, source=str(self.path)))
             outdated = scan.version == 1 and bool(scan.info.fragment_length)  # it lacks the lengths of pairs
             return scan if scan.stamp == self._stamp() and not outdated else None
         return None
@@ -89,9 +93,29 @@ class ShortReadFile:
         name = re.sub(r"[^\w-]+", "_", column or self.path.name, flags=re.ASCII)[:80]
         return cache / f"{name}.{digest}.scan"
 
+    def _place_before_moving(self, column: str, place: Path) -> Path:
+        """If its folder was renamed: the one scan of a file of this name, size and date that is no other file now."""
+        if not place.parent.is_dir():
+            return place
+        scans = _stored_scans(place.parent, place.parent.stat().st_mtime_ns)
+        alike = scans.get((place.name.partition(".")[0], self._stamp(), column), [])
+        moved = [path for path, source in alike if not os.path.exists(source) or self.path.samefile(source)]
+        return moved[0] if len(moved) == 1 else place
+
     def _stamp(self) -> str:
         status = self.path.stat()
         return f"{status.st_size} {status.st_mtime_ns} {self.format or ''}"
+
+
+@lru_cache(maxsize=1)
+def _stored_scans(cache: Path, _modified: int) -> dict[tuple[str, str, str], list[tuple[Path, str]]]:
+    """Each scan's path and source, by its file's name, stamp and column."""
+    scans = defaultdict(list)
+    for path in cache.glob("*.scan"):
+        with suppress(InputError):
+            scan = open_scan(path)
+            scans[path.name.partition(".")[0], scan.stamp, scan.info.column].append((path, scan.info.source))
+    return scans
 
 
 def identify(path: Path, cache: Path, format: str | None = None) -> ShortReadFile:

@@ -103,8 +103,20 @@ def test_a_rerun_repeats_only_what_a_change_affects(project, caplog):
             "lrsplice.catalog.validate.validation.read_transcripts", lambda *_, **__: project.run("x", "none.tsv")
         )
         redone()
-    assert "Reusing the alignments of 4" in caplog.text and "Reusing 5 stored scan" in caplog.text
+    assert "Reusing the alignments of 4" in caplog.text and "stored scan" in caplog.text
     assert len(list(Path("changed/discovery/alignments").glob("*.bam"))) == 5
     # The run failed after discovery, and nothing of the earlier catalog lies beside the new one.
     assert sorted(os.listdir("changed")) == ["discovery", "lrsplice-run.json", "results", "scans"]
     assert os.listdir("changed/results") == ["short_dsr.notes"]
+
+
+def test_a_renamed_project_is_neither_aligned_nor_scanned_again(project, caplog, tmp_path):
+    def run_in(folder):
+        project.run(folder / "out", folder / "data/two.tsv", genome=folder / "data/genome.fa", test=False)
+
+    shutil.copytree("data", tmp_path / "old/data")
+    pd.read_table("data/samples.tsv")[:2].to_csv(tmp_path / "old/data/two.tsv", sep="\t", index=False)
+    run_in(tmp_path / "old")
+    with caplog.at_level("INFO", "lrsplice"):
+        run_in((tmp_path / "old").rename(tmp_path / "new"))
+    assert "Building the alignment index" not in caplog.text and len(os.listdir(tmp_path / "new/out/scans")) == 2

@@ -20,7 +20,6 @@ from lrsplice.runtime.locks import temporary_folder
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.output_lock import OutputLock, single_outputs
 from lrsplice.runtime.progress import track
-from lrsplice.runtime.record import place
 
 log = logging.getLogger(__name__)
 
@@ -93,11 +92,11 @@ def bam_names(samples: Iterable[str]) -> dict[str, str]:
 
 def _lock(sample: str, bam: Path, files: Sequence[ReadFile], genome: Genome, settings: Mapping[str, Any]) -> OutputLock:
     inputs = [genome.source or genome.path, *(file.path for file in files)]
-    reference, *reads = (place(path, bam.parent) for path in inputs)
-    options = {"sample": sample, **settings, "genome": reference, "reads": reads}
+    reference, *reads = (path.name for path in inputs)
+    options = {"sample": sample, **settings, "genome": reference, "reads": sorted(reads)}
     if any(file.label for file in files):  # the files hold other samples too
-        options["labels"] = [file.label for file in files]
-    return OutputLock(COMMAND, bam, single=True, options=options, inputs=inputs)
+        options["labels"] = sorted(f"{file.path.name}: {file.label}" for file in files)
+    return OutputLock(COMMAND, bam, single=True, options=options, inputs=inputs, movable=True)
 
 
 def _align(

@@ -1,0 +1,187 @@
+"""Alignment by templates: it must find what minimap2 finds, and write it as validly."""
+
+import logging
+import random
+import re
+from collections import Counter
+
+import pysam
+import pytest
+from tiny_reads import fasta_text, fastq_text, random_bases, reverse, write
+
+from lrsplice.io.annotation.lookup import GeneLookup
+from lrsplice.io.genome import open_genome
+from lrsplice.longreads.align import aligner, rounds
+from lrsplice.longreads.align.aligner import AlignmentSettings
+from lrsplice.longreads.samples import prepare_samples
+from lrsplice.model.transcript import Transcript, introns_of
+from lrsplice.runtime.executor import Executor
+
+MAIN = (3000, 3200), (4000, 4150), (5000, 5120), (6000, 6500)
+RARE = {
+    "skipped": (MAIN[0], *MAIN[2:]),
+    "three_away": (MAIN[0], (4003, 4150), *MAIN[2:]),
+    "short_first": ((3600, 3640), *MAIN[1:]),
+    "micro": (*MAIN[:2], (4600, 4624), *MAIN[2:]),
+    "retained": (MAIN[0], (4000, 5120), MAIN[3]),
+}
+PRIMER, ADAPTER = random_bases(26, 1), random_bases(24, 2)
+
+
+def mutated(bases, rate, rng, kinds="sid"):
+    def changed(base):
+        return {"s": rng.choice("ACGT".replace(base, "")), "i": base + rng.choice("ACGT"), "d": ""}[rng.choice(kinds)]
+
+    return "".join(changed(base) if rng.random() < rate else base for base in bases)
+
+
+def with_sites(bases, *isoforms):
+    bases = list(bases)
+    for start, end in (intron for exons in isoforms for intron in introns_of(exons)):
+        bases[start : start + 3], bases[end - 3 : end] = "GTA", "CAG"
+    return "".join(bases)
+
+
+def spliced(contig, exons):
+    return "".join(contig[start:end] for start, end in exons)
+
+
+def molecules(name, bases, count, error, rng):
+    reads = (mutated(PRIMER + bases + "A" * 30 + ADAPTER, error, rng) for _ in range(count))
+    return {f"{name}.{number}": reverse(read) if number % 2 else read for number, read in enumerate(reads)}
+
+
+@pytest.fixture
+def align(tmp_path, monkeypatch):
+    """Small blocks, so that reads which come late meet the templates of the earlier ones."""
+    monkeypatch.setattr(aligner, "FEWEST_BASES", 1000)
+    monkeypatch.setattr(rounds, "FEWEST_MISFIT_BASES", 10_000)
+    monkeypatch.setattr(rounds, "BLOCK_BASES", 50_000)
+    monkeypatch.setattr(rounds, "TASK_BASES", 5000)
+
+    def run(contigs, *files, threads=1, **settings):
+        out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
+        genome = open_genome(write(out / "genome.fa", fasta_text(contigs)), out / "scratch")
+        paths = [write(out / f"{number}.fq", fastq_text(reads)) for number, reads in enumerate(files)]
+        options = {"settings": AlignmentSettings(**settings)}
+        (sample,) = prepare_samples({"s": paths}, genome, out, out / "scratch", Executor(threads), **options)
+        with pysam.AlignmentFile(sample.files[0].path) as file:
+            records = list(file)
+        for record in records:
+            if record.query_sequence and record.is_mapped:
+                assert_valid(record, contigs[record.reference_name])
+        return records
+
+    return run
+
+
+def assert_valid(record, contig):
+    assert re.fullmatch(r"(\d+S)?\d+M(\d+[MIDN])*(\d+S)?", record.cigarstring)
+    assert not re.search(r"(\D)\d+\1|(^|\D)0", record.cigarstring)
+    bases = record.query_sequence
+    edits = sum(bases[i] != contig[j] for i, j in record.get_aligned_pairs(matches_only=True))
+    assert record.get_tag("NM") == edits + sum(length for kind, length in record.cigartuples if kind in (1, 2))
+
+
+def introns(record):
+    found, position = [], record.reference_start
+    for kind, length in record.cigartuples:
+        found += [(position, position + length)] * (kind == 3)
+        position += length * (kind in (0, 2, 3))
+    return tuple(found)
+
+
+def origin(record):
+    return record.query_name.partition(".")[0]
+
+
+def primary(records):
+    return [record for record in records if not record.flag & 0x904]
+
+
+def fitted(caplog):
+    return int(re.findall(r"(\d+) reads fitted", caplog.text)[0])
+
+
+@pytest.mark.parametrize("error", [0.005, 0.07])
+@pytest.mark.parametrize("strand", "+-")
+def test_rare_isoforms_that_come_late_are_found_as_often_as_by_minimap2(align, caplog, error, strand):
+    rng, contig = random.Random(1), with_sites(random_bases(9000, 3), MAIN, *RARE.values())
+    reads = molecules("main", spliced(contig, MAIN), 150, error, rng)
+    for name, exons in RARE.items():
+        reads |= molecules(name, spliced(contig, exons), 12, error, rng)
+    truth = {name: introns_of(exons) for name, exons in (RARE | {"main": MAIN}).items()}
+    if strand == "-":
+        contig = reverse(contig)
+        truth = {name: tuple((9000 - b, 9000 - a) for a, b in chain[::-1]) for name, chain in truth.items()}
+    with caplog.at_level(logging.DEBUG, "lrsplice"):
+        ours, theirs = (primary(align({"c": contig}, reads, aligner=name)) for name in ("templates", "minimap2"))
+    right, expected = (Counter(origin(r) for r in own if introns(r) == truth[origin(r)]) for own in (ours, theirs))
+    assert fitted(caplog) > 100
+    assert all(right[name] >= max(6, expected[name] - 1) for name in truth), (right, expected)
+    assert {"+-"[(r.get_tag("ts") == "-") != r.is_reverse] for r in ours} == {strand}
+
+
+@pytest.mark.parametrize("divergence", [0.02, 0.08])
+def test_reads_of_a_paralogue_or_pseudogene_without_a_template_go_to_their_own_locus(align, caplog, divergence):
+    rng, gene = random.Random(2), with_sites(random_bases(9000, 4), MAIN)
+    paralogue = with_sites(mutated(gene, divergence, rng, "s"), MAIN)
+    retrocopy = mutated(spliced(gene, MAIN), divergence, rng, "s")
+    contigs = {
+        "gene": gene,
+        "paralogue": paralogue,
+        "pseudogene": random_bases(900, 5) + retrocopy + random_bases(900, 6),
+    }
+    reads = molecules("gene", spliced(gene, MAIN), 150, 0.07, rng)
+    reads |= molecules("paralogue", spliced(paralogue, MAIN), 20, 0.07, rng)
+    reads |= molecules("pseudogene", retrocopy, 20, 0.07, rng)
+    with caplog.at_level(logging.DEBUG, "lrsplice"):
+        records = primary(align(contigs, reads))
+    assert fitted(caplog) > 80
+    assert all(record.reference_name == origin(record) for record in records if record.mapping_quality >= 10)
+    assert min(Counter(origin(r) for r in records if r.reference_name == origin(r)).values()) >= 19
+
+
+def test_identical_copies_get_no_mapping_quality(align):
+    gene = with_sites(random_bases(9000, 4), MAIN)
+    records = primary(align({"a": gene, "b": gene}, molecules("r", spliced(gene, MAIN), 80, 0.02, random.Random(3))))
+    assert {(record.reference_name, record.mapping_quality) for record in records} == {("a", 0), ("b", 0)}
+
+
+def test_a_late_chimera_keeps_both_parts(align):
+    rng, a, b = random.Random(4), with_sites(random_bases(9000, 4), MAIN), random_bases(3000, 7)
+    reads = molecules("main", spliced(a, MAIN), 100, 0.03, rng)
+    reads |= molecules("fusion", spliced(a, MAIN[:3]) + b[1000:1150], 6, 0.03, rng)
+    reads |= molecules("ligated", spliced(a, MAIN) + "A" * 30 + ADAPTER + PRIMER + b[2000:2200], 6, 0.03, rng)
+    split = Counter(origin(record) for record in primary(align({"a": a, "b": b}, reads)) if record.has_tag("SA"))
+    assert split == {"fusion": 6, "ligated": 6}
+
+
+def test_workers_and_the_order_of_files_change_nothing(align):
+    rng, contig = random.Random(5), with_sites(random_bases(9000, 3), MAIN, *RARE.values())
+    files = [molecules(name, spliced(contig, exons), 25, 0.08, rng) for name, exons in RARE.items()]
+    one, two = align({"c": contig}, *files), align({"c": contig}, *files[::-1], threads=2)
+    assert list(map(str, one)) == list(map(str, two))
+
+
+def test_annotated_transcripts_are_templates_from_the_start(align, tmp_path, caplog):
+    contig = with_sites(random_bases(9000, 3), MAIN)
+    annotation = GeneLookup.store([Transcript("t", "g", "c", "+", MAIN)], tmp_path)
+    with caplog.at_level(logging.DEBUG, "lrsplice"):
+        records = align({"c": contig}, {f"r{n}": spliced(contig, MAIN)[n:] for n in range(5)}, annotation=annotation)
+    assert fitted(caplog) == 5 and {introns(record) for record in records} == {introns_of(MAIN)}
+
+
+@pytest.mark.parametrize("strand", "+-")
+@pytest.mark.parametrize(("first", "annotated"), [(250, False), (40, True)])
+def test_an_intron_longer_than_minimap2_looks_for(align, tmp_path, monkeypatch, strand, first, annotated):
+    monkeypatch.setattr(aligner, "FEWEST_BASES", 10**9)
+    exons = (1000 - first, 1000), (301_000, 301_200), (302_000, 302_600)
+    contig = with_sites(random_bases(304_000, 8), exons)
+    reads = molecules("r", spliced(contig, exons), 4, 0.005, random.Random(6))
+    if strand == "-":
+        contig, exons = reverse(contig), tuple((304_000 - end, 304_000 - start) for start, end in exons[::-1])
+    annotation = GeneLookup.store([Transcript("t", "g", "c", strand, exons)], tmp_path) if annotated else None
+    assert [introns(record) for record in align({"c": contig}, reads, annotation=annotation)] == [introns_of(exons)] * 4
+    limited = align({"c": contig}, reads, max_intron=100_000)
+    assert max(end - start for record in limited for start, end in introns(record)) == 800
