@@ -8,9 +8,8 @@ import numpy as np
 from scipy import special
 
 from lrsplice.graph.orf import NMD_DISTANCE, Orf
-from lrsplice.io.annotation.bed import bed_draft, bed_rows
+from lrsplice.io.annotation.bed import bed_draft, bed_interval, bed_rows
 from lrsplice.io.annotation.repair import BadRow
-from lrsplice.io.places import whole_number
 from lrsplice.model.graph import Event
 from lrsplice.model.transcript import Interval, Transcript, shared_bases
 
@@ -134,12 +133,8 @@ def read_domains(path: Path) -> list[Transcript]:
 
 
 def _domain(cells: list[str]) -> Transcript:
-    contig, start, end, name, _, strand = cells[:6]
-    try:
-        span = whole_number(start), whole_number(end)
-    except ValueError:
-        raise BadRow("the start and end must be whole numbers") from None
-    if span[0] >= span[1] or not name:
+    (contig, span, strands), name = bed_interval(cells), cells[3]
+    if not name:
         raise BadRow("a row needs a contig, a start, a larger end and a name")
     blocks = bed_draft(cells).exons if cells[10] else [span]
-    return Transcript(name, name, contig, strand if strand in ("+", "-") else ".", tuple(blocks))
+    return Transcript(name, name, contig, strands.replace("+-", "."), tuple(blocks))

@@ -5,15 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lrsplice.io.annotation.bed import bed_rows
-from lrsplice.io.annotation.repair import BadRow
+from lrsplice.io.annotation.bed import bed_interval, bed_rows
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
-from lrsplice.io.places import whole_number
 from lrsplice.runtime.errors import InputError
 
 Peaks = dict[str, np.ndarray]  # by contig: sorted rows of the summit's position and the strand, 1 or -1
-_STRANDS = {"+": [1], "-": [-1], ".": [1, -1], "*": [1, -1], "": [1, -1]}
 
 
 def read_end_peaks(path: Path) -> Peaks:
@@ -46,16 +43,9 @@ def boundaries(peaks: Peaks, contig: str, start: int, end: int, five_prime: bool
 
 
 def _peak(cells: list[str]) -> tuple[str, int, list[int]]:
-    try:
-        start, end = whole_number(cells[1]), whole_number(cells[2])
-    except ValueError:
-        raise BadRow("the start and end must be whole numbers") from None
-    if not 0 <= start < end:
-        raise BadRow("a row needs a contig, a start and a larger end")
-    if cells[5] not in _STRANDS:
-        raise BadRow(f"the sixth column is {cells[5]!r:.30}, but must be the strand")
+    contig, (start, end), strands = bed_interval(cells)
     if cells[6].isdecimal() and cells[7].isdecimal() and start <= int(cells[6]) < int(cells[7]) <= end:
         start, end = int(cells[6]), int(cells[7])
     elif cells[9].isdecimal() and not cells[10] and int(cells[9]) < end - start:
         start, end = start + int(cells[9]), start + int(cells[9]) + 1
-    return cells[0], (start + end - 1) // 2, _STRANDS[cells[5]]
+    return contig, (start + end - 1) // 2, [1 if strand == "+" else -1 for strand in strands]

@@ -1,25 +1,16 @@
 """A transcript's likeliest open reading frame, and whether it invites nonsense-mediated decay."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from lrsplice.model.sequence import translate
+from lrsplice.model.sequence import translate, translate_everywhere
 from lrsplice.model.transcript import Interval, Transcript
 
 MIN_CODONS = 100  # shorter frames abound by chance, so they need an annotated start
 NMD_DISTANCE = 50
-STOP_CODONS = b"TAA", b"TAG", b"TGA"
 MITOCHONDRIAL_CODE = {b"TGA": "W", b"ATA": "M"}  # where animals and fungi differ from the standard code
-
-# A codon becomes one byte, in base 5, and then "M" (start), "*" (stop) or ".".
-_DIGITS = bytes(b"ACGT".find(base) % 5 for base in range(256))
-_PLACES = np.array([25, 5, 1], np.uint8)
-_SIGNALS = {b"ATG": b"M"} | dict.fromkeys(STOP_CODONS, b"*")
-_BY_NUMBER = {int(_PLACES @ list(codon.translate(_DIGITS))): mark for codon, mark in _SIGNALS.items()}
-_MARKS = b"".join(_BY_NUMBER.get(number, b".") for number in range(256))
 
 
 class Orf(NamedTuple):
@@ -43,13 +34,9 @@ def predict_orf(
     """
     offsets = map(transcript.offset, start_codons)
     starts = [at for at in offsets if at is not None and sequence.startswith(b"ATG", at)]
-    if len(sequence) < 3:
-        return None
-    digits = np.frombuffer(sequence.translate(_DIGITS), np.uint8)
-    marks = (digits[:-2] * _PLACES[0] + digits[1:-1] * _PLACES[1] + digits[2:]).tobytes().translate(_MARKS)
     if starts:
         start = min(starts)
-    elif frames := sorted(_long_frames(marks)):
+    elif frames := sorted(_long_frames(translate_everywhere(sequence))):
         start, codons = frames[0]
         for other, length in frames[1:]:
             if other < start + 3 * codons and length > codons:
@@ -138,10 +125,10 @@ def start_codon(transcript: Transcript) -> int | None:
     return transcript.cds[1] - 1 if transcript.strand == "-" else transcript.cds[0]
 
 
-def _long_frames(marks: bytes) -> Iterator[tuple[int, int]]:
+def _long_frames(residues: bytes) -> Iterator[tuple[int, int]]:
     """Offset and codons of each long ORF, from its first ATG."""
     for frame in range(3):
-        codons = marks[frame::3] + b"*"
+        codons = residues[frame::3] + b"*"
         start = codons.find(b"M")
         while start >= 0:
             stop = codons.find(b"*", start)
@@ -154,9 +141,9 @@ def _read_on(
     transcript: Transcript, sequence: bytes, start: int, search_from: int, annotated: Sequence[Transcript]
 ) -> Orf:
     """The ORF from `start` to the first stop codon at or after `search_from`, which is in the same frame."""
-    for at in range(search_from, len(sequence) - 2, 3):
-        codon = sequence[at : at + 3]
-        if codon in STOP_CODONS and not (codon == b"TGA" and _is_recoded(transcript, at, annotated)):
+    for stop in re.finditer(r"\*", translate(sequence[search_from:])):
+        at = search_from + 3 * stop.start()
+        if not (sequence.startswith(b"TGA", at) and _is_recoded(transcript, at, annotated)):
             return _orf(transcript, start, at + 3, complete=True)
     return _orf(transcript, start, start + (len(sequence) - start) // 3 * 3, complete=False)
 

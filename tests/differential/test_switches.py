@@ -1,6 +1,7 @@
 """Naming the isoforms behind an event, and what their switch does."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from simulator import random_reference
 
@@ -13,6 +14,9 @@ from lrsplice.differential.consequences import (
     orf_effect,
     read_domains,
 )
+from lrsplice.differential.sentences import sentence
+from lrsplice.differential.switches import _name_isoforms
+from lrsplice.graph.build import build_graph
 from lrsplice.graph.orf import predict_orf, start_codon
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
@@ -79,3 +83,12 @@ def test_domains_are_read_from_bed(tmp_path):
     path.write_text("chr1\t5\t50\tA\nchr1\t90\t60\tB\n")
     with pytest.raises(InputError, match="line 2"):
         read_domains(path)
+
+
+def test_an_isoform_that_falls_is_not_named_as_the_rising_one():
+    graph = build_graph([placed("a", FULL, None, "+"), placed("b", [FULL[0], *FULL[2:]], None, "+")])
+    row = {"gene_id": "g", "contrast": "y - x", "isoforms_down": "a", "isoforms_up": "b"}
+    assert _name_isoforms(row, graph, pd.DataFrame({"y - x": [-0.2, -0.1]}, ["a", "b"])) is None
+    assert sentence(row | {"name_down": "a"}, None, None) == (
+        "In g, a falls by 20 percentage points; no isoform rises with the junction that rises."
+    )

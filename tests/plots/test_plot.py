@@ -203,7 +203,6 @@ def test_no_switch_calls_a_falling_isoform_rising(shared, tmp_path):
     study = api.quantify(tmp_path / "s.csv", tmp_path / "study", isoforms=folder / "annotation.gtf.gz", threads=1)
     result = api.test(study.path, "group", method="dsr", threads=1)
     assert (result.switches.delta_down < 0).all() and not (result.switches.delta_up < 0).any()
-    assert "no isoform rises" in " ".join(texts(api.plot_switch(result, "PRRC2C").figure))
 
 
 def made(genes, changing, column="gene_id"):

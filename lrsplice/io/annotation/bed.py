@@ -8,6 +8,7 @@ from typing import TypeVar
 from lrsplice.io.annotation.repair import BadRow, Draft, checked_strand
 from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import one_based
+from lrsplice.model.transcript import Interval
 from lrsplice.runtime.errors import InputError
 
 T = TypeVar("T")
@@ -15,10 +16,10 @@ T = TypeVar("T")
 
 def bed_rows(path: Path, noun: str, parse: Callable[[list[str]], T]) -> list[T]:
     """What `parse` makes of each row, which it gets filled up to 12 cells. `noun` says what the rows are."""
-    from lrsplice.io.tables import read_table  # slow to import
+    from lrsplice.io.tables import read_rows  # slow to import
 
     rows: list[T] = []
-    for line, *cells in read_table(path, header=False).itertuples(name=None):
+    for line, cells in read_rows(path)[1]:
         is_header = not rows and not any(cell[:1].isdecimal() for cell in cells[1:3])
         if is_header or cells[0].startswith(("#", "track", "browser")):
             continue
@@ -29,6 +30,17 @@ def bed_rows(path: Path, noun: str, parse: Callable[[list[str]], T]) -> list[T]:
     if not rows:
         raise InputError(f"{path} holds no {noun}. Give BED, in which each row begins with a contig, start and end.")
     return rows
+
+
+def bed_interval(cells: list[str]) -> tuple[str, Interval, str]:
+    """A row's contig, interval and strands: "+", "-", or "+-" if it has none."""
+    try:
+        start, end = whole_number(cells[1]), whole_number(cells[2])
+    except ValueError:
+        raise BadRow("the start and end must be whole numbers") from None
+    if not 0 <= start < end:
+        raise BadRow("a row needs a contig, a start and a larger end")
+    return cells[0], (start, end), cells[5] if cells[5] in ("+", "-") else "+-"
 
 
 def bed_draft(fields: list[str]) -> Draft:
