@@ -77,6 +77,7 @@ def switch_table(
 ) -> pd.DataFrame:
     """A row for each changing gene's best event. `changes` is isoforms × effects, and `shares` isoforms × levels."""
     best = table[table["changing"]].drop_duplicates("gene_id")
+    best = best.drop(columns="utr3_change", errors="ignore")  # the event's mean, where a switch has its pair's
     rows = {row["gene_id"]: {"contrast": job.design.effect_names[0]} | row for row in best.to_dict("records")}
     for block in job.study.batches(platform=job.platform):
         if rows.keys().isdisjoint(block.genes.index):
