@@ -1,7 +1,7 @@
 """Deciding which recurrent joins are fusions."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +11,7 @@ from lrsplice.discover.fusions import parameters as p
 from lrsplice.discover.fusions.breakpoints import Breakpoint, Cluster, place, recurrent_clusters
 from lrsplice.discover.fusions.joins import Join, ReadKey, Side, molecule_of
 from lrsplice.discover.fusions.neighbours import relation
-from lrsplice.discover.fusions.partners import Partner, resembles, showing_breakpoint, splice_sites
+from lrsplice.discover.fusions.partners import Partner, resembles, showing_breakpoint, splice_sites, towards_join
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.parts import PartSource, open_parts
@@ -64,18 +64,45 @@ def call_fusions(
     tasks = iter(lambda: list(islice(candidates, CLUSTERS_PER_TASK)), [])
     run = _Run(samples, genome, annotation, len(joins), sum(reads for _, reads in isoforms))
     fusions = [fusion for own in executor.map(partial(_judge_all, run), tasks) for fusion in own]
-    return _without_repeats(sorted(fusions, key=lambda own: (-len(own.molecules), own.five, own.three)))
+    return _without_repeats(sorted(fusions, key=_strongest_first))
 
 
 def _without_repeats(fusions: list[Fusion]) -> list[Fusion]:
-    """Reads that the aligner split badly form small clusters of their own, beside the fusion that has them."""
+    """Reads that the aligner split badly form small clusters of their own, which are added to their fusion."""
     taken: set[ReadKey] = set()
+    called: dict[frozenset[tuple[str, int]], list[Fusion]] = defaultdict(list)  # by contigs and directions
     kept = []
     for fusion in sorted(fusions, key=lambda own: bool(own.rejection)):
-        if len(fusion.molecules - taken) > len(fusion.molecules) / 2:
+        stronger = called[frozenset((fusion.five[:2], fusion.three[:2]))]
+        if not fusion.at_splice_sites and (host := next((own for own in stronger if _is_beside(fusion, own)), None)):
+            host.molecules |= fusion.molecules
+            host.primaries |= fusion.primaries
+        elif len(fusion.molecules - taken) > len(fusion.molecules) / 2:
             kept.append(fusion)
-            taken |= set() if fusion.rejection else fusion.molecules
-    return kept
+            if not fusion.rejection:
+                taken |= fusion.molecules
+                stronger.append(fusion)
+    return sorted(kept, key=_strongest_first)
+
+
+def _strongest_first(fusion: Fusion) -> tuple:
+    return -len(fusion.molecules), fusion.five, fusion.three
+
+
+def _is_beside(weak: Fusion, strong: Fusion) -> bool:
+    """Whether it has one of the other's sides, and its second side stops short in the other's last two exons."""
+
+    def shortfall(side: Side, own: Side, exons: tuple[Interval, ...]) -> int:
+        """0 at the breakpoint, 1 in the exons before it, and 2 elsewhere."""
+        past = side.direction * (side.position - own.position)
+        if side[:2] != own[:2] or not towards_join(exons, own)[-2:][0][0] < past <= 2 * p.FLANK:
+            return 2
+        return int(past < -2 * p.FLANK)
+
+    return any(
+        shortfall(a, strong.five, strong.exons_5p) + shortfall(b, strong.three, strong.exons_3p) <= 1
+        for a, b in permutations((weak.five, weak.three))
+    )
 
 
 def _skipped(first: Side, second: Side) -> Interval | None:
@@ -113,6 +140,7 @@ class _Candidate:
         self.found = list(self.reads_of)
         self.sites = [splice_sites(self._at(side, [*self.known, *self.found]), side) for side in cluster[:2]]
         self.fusion = Fusion(cluster.first, cluster.second, {join.molecule for join in cluster.joins})
+        self.fusion.primaries = {join.read: join.primary for join in cluster.joins}
 
     def judge(self, source: PartSource) -> Fusion:
         """The cheap tests come first, since chimeras far outnumber fusions."""
@@ -166,7 +194,9 @@ class _Candidate:
         ]
         # A new splice site may lie in an intron or a silent gene. In a gene's exon, its motif is likely chance.
         plausible = [known or own.passing < p.LEAST_READS for own, known in zip(partners, used, strict=True)]
-        fusion.at_splice_sites = bool(breakpoint.donor) and any(used) and all(plausible)
+        fusion.at_splice_sites = (
+            bool(breakpoint.donor) and all(plausible) and (any(used) or not self._at_an_end(partners))
+        )
         exons = [own.exons(self._at(own.side, [*self.known, *self.found])) for own in partners]
         if (breakpoint.donor if fusion.at_splice_sites else self._five_prime(partners, exons)) != breakpoint.first:
             partners, exons = partners[::-1], exons[::-1]
@@ -204,13 +234,19 @@ class _Candidate:
                 votes[own.side if (strand == "+") == (own.side.direction > 0) else other.side] += 1
         return max((own.side for own in partners), key=votes.__getitem__)
 
+    def _at_an_end(self, partners: list[Partner]) -> bool:
+        """Of a transcript, or of a contig, as where a read crosses the origin of a circular genome."""
+        return any(
+            own.at_transcript_end(self._at(own.side, self.known))
+            or b"N" in own.side.next_bases(self.run.genome, p.NEAR_END)
+            for own in partners
+        )
+
     def _judge_within_exons(self, partners: list[Partner]) -> str:
         """A chimera can look just like a genomic breakpoint in an exon, so more is asked of these."""
-        lengths, molecules = self.run.genome.lengths, self.fusion.molecules
-        for own in partners:
-            at_edge = min(own.side.position, lengths[own.side.contig] - own.side.position) <= p.NEAR_END
-            if at_edge or own.at_transcript_end(self._at(own.side, self.known)):
-                return "transcript_end"
+        molecules = self.fusion.molecules
+        if self._at_an_end(partners):
+            return "transcript_end"
         for own, strand in zip(partners, self.fusion.strands, strict=True):
             if own.passing >= p.LEAST_READS and {t.strand for t in self._at(own.side, self.found)} == {
                 "+-"[strand == "+"]

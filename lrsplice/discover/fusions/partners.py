@@ -88,8 +88,13 @@ class Partner:
         return sum(any(start < 0 and end > WOBBLE for start, end in exons) for exons in self.normal)
 
     def at_transcript_end(self, known: Iterable[Transcript]) -> bool:
+        """Chimeras are a small share of the reads that end at a TSS or poly(A) site.
+
+        A few that end at a fusion's breakpoint prove nothing: they are its own, broken off there.
+        """
         ends = [exons[-1][1] for exons in self.normal]
-        if sum(abs(end) <= NEAR_END for end in ends) > sum(end > NEAR_END for end in ends):
+        ending = sum(abs(end) <= NEAR_END for end in ends)
+        if ending > sum(end > NEAR_END for end in ends) and ending / len(ends) * self.normal_reads > len(self.fused):
             return True
         return any(abs(towards_join(t.exons, self.side)[-1][1]) <= NEAR_END for t in known)
 
