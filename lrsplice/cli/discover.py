@@ -5,7 +5,7 @@ import click
 
 from lrsplice.cli import options
 from lrsplice.cli.console import say
-from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
+from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
 
 
 @click.command(
@@ -38,8 +38,9 @@ from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER
     help="Short reads (BAM, CRAM or junction files) that place splice sites and judge weak isoforms.",
 )
 @options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real. Lower finds more; higher errs less.")
+@options.option(MIN_READS, "Report isoforms with at least this many reads.  [default: 2, or 1 if annotated]")
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
-@options.option(SOLVER, "What solves MErCI rounds.")
+@options.option(SOLVER, "What solves the MErCI programmes. auto is CP-SAT, with the tiniest ones enumerated.")
 @options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")

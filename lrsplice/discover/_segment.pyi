@@ -1,22 +1,7 @@
 import numpy as np
 
-MIN_SEGMENT: int
+from lrsplice.discover.segment import Coverage
 
-def smoothed_peaks(
-    boundaries: np.ndarray, signal: np.ndarray, sigma: int
-) -> tuple[np.ndarray, np.ndarray, float, float]: ...
-def choose_cuts(
-    candidates: np.ndarray,
-    heights: np.ndarray,
-    fixed_above: float,
-    boundaries: np.ndarray,
-    owners: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    min_support: int,
-) -> np.ndarray: ...
-def rescue_sites(
-    cuts: np.ndarray, boundaries: np.ndarray, signal: np.ndarray, sigma: int, min_support: int
-) -> np.ndarray: ...
+def cut_sites(
+    ends: np.ndarray, coverage: Coverage, sign: int, hazard: float, sigma: int, penalty: float, widest: int
+) -> list[tuple[int, int, int, int]]: ...

@@ -1,161 +1,190 @@
 """All of discovery, for one bundle of overlapping reads."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.discover.candidates import Candidate, propose
+from lrsplice.discover import parameters
+from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.count.assign import Assignment, assign
+from lrsplice.discover.estimate import Tally
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
+from lrsplice.discover.isoform import STRANDS, Isoform
 from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.junctions.finder import JunctionFinder
 from lrsplice.discover.junctions.polish import Splicing, polish
-from lrsplice.discover.locus import Ends, Locus, oriented
-from lrsplice.discover.monoexon import find_monoexons, piles
-from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
-from lrsplice.discover.partition import partition, read_strands, shape_strands
+from lrsplice.discover.locus import Locus, oriented
+from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
+from lrsplice.discover.partition import chain_strands, partition, piles, read_strands
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.reads import Reads
-from lrsplice.discover.select import Selector
-from lrsplice.model.coordinates import one_based
-from lrsplice.model.transcript import Interval, Transcript, exons_of, structure_id
+from lrsplice.discover.select import Outside, Selection
+from lrsplice.discover.verdicts import Rejection
+from lrsplice.model.intervals import IntervalIndex
+from lrsplice.model.transcript import Interval, Transcript
 
-STRANDS = {1: "+", -1: "-"}
+NOVEL_READS = 2  # that an isoform needs by default, unless it is annotated
+ROUNDING = 0.005  # of a count, as the tables show it
 
 
 @dataclass(frozen=True)
 class DiscoverySettings:
     solver: Solver = SOLVER.default
     min_confidence: float = MIN_CONFIDENCE.default
+    min_reads: int | None = MIN_READS.default
 
 
-@dataclass(eq=False)
-class Isoform:
-    """A candidate on the genome. Only those kept have counts and a gene."""
+class Posterior(NamedTuple):
+    """A read fits the isoforms `isoform[offsets[read]:offsets[read + 1]]`, which are indices into `kept`."""
 
-    candidate: Candidate
-    strand: int
-    exons: tuple[Interval, ...]
-    id: str
-    gene_id: str = ""
-    read_through: bool = False
-    counts: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    unique_reads: int = 0
-    multimapped_reads: int = 0
-    split_reads: int = 0
-
-    def transcript(self, contig: str) -> Transcript:
-        return Transcript(self.id, self.gene_id, contig, STRANDS[self.strand], self.exons)
+    offsets: np.ndarray
+    isoform: np.ndarray
+    probability: np.ndarray
 
 
 class Discovery:
     """The isoforms of a bundle, the candidates that failed, and what became of each read."""
 
-    def __init__(self, reads: Reads, profile: Profile, settings: DiscoverySettings, guide: Guide) -> None:
-        self.reads, self.profile, self.settings, self.guide = reads, profile, settings, guide
+    def __init__(
+        self, reads: Reads, profile: Profile, settings: DiscoverySettings, guide: Guide, tally: Tally | None = None
+    ) -> None:
+        """Each locus is noted in the `tally`, if one is given."""
+        self.reads, self.profile, self.settings, self.guide, self._tally = reads, profile, settings, guide, tally
         self.kept: list[Isoform] = []
         self.rejected: list[Isoform] = []
-        self.loci: list[tuple[Locus, list[Candidate], Assignment]] = []
-        self.rounds = self.optimal_rounds = 0
+        self.programmes: Counter[str] = Counter()  # by solver, and those that were proved optimal
         self.isoform = np.full(len(reads), -1, np.int32)  # per read, an index into `kept`
         self.probability = np.zeros(len(reads), np.float32)
+        self._assignments: list[tuple[np.ndarray, int, Assignment]] = []  # with their reads and first isoform
 
         finder = JunctionFinder(reads, guide)
         self.sites: dict[Interval, Junction] = finder.junctions
         self.error = finder.error
         self.splicing: Splicing = polish(finder)
         del finder
-        strands = read_strands(reads, profile.library_strand)
-        for strand, members in partition(self.splicing, shape_strands(reads, self.splicing, strands), strands):
-            self._spliced(members, strand)
-        unspliced = np.array([not (shape.introns or shape.unresolved) for shape in self.splicing.chains])[
-            self.splicing.chain_index
-        ]
-        self._unspliced((unspliced & (self.isoform < 0)).nonzero()[0], strands)
+        self._strands = read_strands(reads, profile.library_strand)
+        # Unspliced reads that no locus has taken, or that may be of the other strand, can still make a gene.
+        spare = np.array([not any(chain) for chain in self.splicing.chains])[self.splicing.chain_index]
+        for strand, members in partition(
+            self.splicing, chain_strands(reads, self.splicing, self._strands), self._strands
+        ):
+            self._locus(members, strand)
+            spare[members] &= self._strands[members] == 0
+        self._unspliced((spare & (self.isoform < 0)).nonzero()[0])
         self._name_genes()
 
-    def _spliced(self, members: np.ndarray, strand: int) -> None:
-        locus = Locus(self.reads, self.splicing, members, strand, self._known(members, strand))
-        proposal = propose(locus, self.settings.solver)
-        self.rounds += proposal.rounds
-        self.optimal_rounds += proposal.optimal_rounds
-        introns = tuple(locus.introns)
-        placed = zip(introns[::strand], oriented(introns, strand), strict=True)
-        beyond = Junction((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
-        sites = {intron: self.sites.get(on_genome, beyond) for intron, on_genome in placed}
-        selector = Selector(locus, sites, self.profile, self.error, self.settings.min_confidence)
-        candidates = selector.select(proposal.chains)
-        spliced = [bool(pattern.chain) for pattern in locus.patterns]
-        if assignment := self._count(self._sorted_out(candidates, strand), members, locus.ends, locus.pattern, spliced):
-            self.loci.append((locus, candidates, assignment))
+    @cached_property
+    def posterior(self) -> Posterior:
+        """Each read's probabilities of coming from the isoforms that it fits."""
+        parts = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+        for members, first, assignment in self._assignments:
+            parts.append(
+                (members.repeat(np.diff(assignment.offsets)), assignment.fitting + first, assignment.posterior)
+            )
+        read, isoform, probability = map(np.concatenate, zip(*parts, strict=True))
+        order = read.argsort(kind="stable")
+        return Posterior(read[order].searchsorted(np.arange(len(self.reads) + 1)), isoform[order], probability[order])
 
-    def _known(self, members: np.ndarray, strand: int) -> list[Transcript]:
-        """The annotated transcripts that share an intron with these reads."""
-        if not self.guide.known:
-            return []
-        shapes = set(self.splicing.chain_index[members].tolist())
-        introns = {intron for i in shapes for intron in self.splicing.chains[i].introns}
-        return [t for t in self.guide.known if t.strand == STRANDS[strand] and not introns.isdisjoint(t.introns)]
-
-    def _unspliced(self, spare: np.ndarray, strands: np.ndarray) -> None:
-        if len(spare) < 2:
+    def _locus(self, members: np.ndarray, strand: int) -> None:
+        if len(members) < (self.settings.min_reads or (1 if self.guide.known else NOVEL_READS)):
             return
-        for pile in piles(self.splicing.span, spare):
-            for strand, members in self._by_strand(pile, strands):
-                if not strands[members].any():
-                    continue
-                ends = Ends.of(self.reads, self.splicing.span, members, strand)
-                hosts = [isoform.candidate for isoform in self.kept if isoform.strand == strand]
-                unspliced = self.profile.artefacts["retention"]
-                candidates = find_monoexons(ends, strands[members] != 0, hosts, unspliced, self.settings.min_confidence)
-                for candidate in candidates:
-                    candidate.patterns = [0]
-                pattern = np.zeros(len(members), np.int64)
-                self._count(self._sorted_out(candidates, strand), members, ends, pattern, [False])
+        locus = Locus(self.reads, self.splicing, members, strand)
+        outside = self._outside(locus)
+        introns = (*locus.support, *[intron for chain in outside.known for intron in chain])
+        unseen = Junction((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
+        on_genome = oriented(introns, strand)[::strand]
+        junctions = {own: self.sites.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
+        stranded = self._strands[members] != 0
+        selection = Selection(
+            locus, junctions, self.profile, self.error, outside, stranded, self.settings.min_confidence
+        )
+        kept, assignment = self._choose(selection)
+        self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in selection.candidates if c.rejection]
+        if assignment:
+            for candidate in kept:
+                candidate.flags += sorted({junctions[intron].flag for intron in candidate.chain} - {""})
+            self._keep([Isoform.of(candidate, self.reads.contig, strand) for candidate in kept], members, assignment)
+            if self._tally:
+                self._tally.add(self.reads, selection, kept, assignment)
 
-    def _by_strand(self, pile: np.ndarray, strands: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def _choose(self, selection: Selection) -> tuple[list[Candidate], Assignment | None]:
+        """Solves the programme and counts. If an isoform gets too few reads, it is barred and both are done again."""
+        while selection.priors:
+            solution = selection.choose(self.settings.solver)
+            kept = selection.finish()
+            assignment = assign(kept, selection.locus, self.profile, selection.misread(kept)) if kept else None
+            counts = assignment.counts.sum(axis=0).tolist() if assignment else []
+            scant = [(c, n) for c, n in zip(kept, counts, strict=True) if n + ROUNDING < self._least_reads(c)]
+            if not scant:
+                self.programmes.update({solution.solver: 1, "proved_optimal": int(solution.optimal)})
+                return kept, assignment
+            for candidate, reads in scant:
+                selection.bar(candidate, Rejection.SINGLE_READ if round(reads) == 1 else Rejection.TOO_FEW_READS)
+        return selection.finish(), None
+
+    def _least_reads(self, candidate: Candidate) -> float:
+        usual = 1 if candidate.known else NOVEL_READS
+        return max(self.settings.min_reads or usual, 0 if candidate.chain else parameters.SINGLE_EXON_READS)
+
+    def _outside(self, locus: Locus) -> Outside:
+        """The annotated transcripts that share an intron with the locus's reads, and the given peaks."""
+        strand, known = locus.strand, {}
+        if self.guide.known:
+            introns = set(oriented(tuple(locus.support), strand))
+            for t in self._known_among(locus.members, strand):
+                if not introns.isdisjoint(t.introns):
+                    (known[oriented(t.introns, strand)],) = oriented(((t.start, t.end),), strand)
+        starts, ends = (
+            [position * strand for position, own in peaks if own == strand]
+            for peaks in (self.guide.tss, self.guide.polya)
+        )
+        return Outside(known, starts, ends)
+
+    def _known_among(self, members: np.ndarray, strand: int) -> list[Transcript]:
+        span = self.splicing.span[members]
+        return self._known.overlapping(STRANDS[strand], int(span[:, 0].min()), int(span[:, 1].max()))
+
+    @cached_property
+    def _known(self) -> IntervalIndex[Transcript]:
+        """By strand, which takes the place of the contig."""
+        return IntervalIndex((t.strand, t.start, t.end, t) for t in self.guide.known)
+
+    def _unspliced(self, spare: np.ndarray) -> None:
+        for strand, members in self._by_strand(piles(self.splicing.span, spare, parameters.SINGLE_EXON_READS)):
+            if len(members) >= parameters.SINGLE_EXON_READS and self._strands[members].any():
+                self._locus(members, strand)
+
+    def _by_strand(self, piles: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         """The commoner strand first. Reads of unknown strand that it leaves unassigned are offered to the other."""
-        for strand in sorted((1, -1), key=lambda strand: -strand * strands[pile].sum()):
-            if len(members := pile[(strands[pile] != -strand) & (self.isoform[pile] < 0)]):
-                yield strand, members
+        for pile in piles:
+            strands = self._strands[pile]
+            for strand in (1, -1) if strands.sum() >= 0 else (-1, 1):
+                if len(members := pile[(strands != -strand) & (self.isoform[pile] < 0)]):
+                    yield strand, members
 
-    def _sorted_out(self, candidates: list[Candidate], strand: int) -> list[Isoform]:
-        """Records the rejected candidates, and returns the others."""
-        self.rejected += [self._placed(candidate, strand) for candidate in candidates if candidate.rejection]
-        return [self._placed(candidate, strand) for candidate in candidates if not candidate.rejection]
-
-    def _count(
-        self, kept: list[Isoform], members: np.ndarray, ends: Ends, pattern: np.ndarray, spliced: list[bool]
-    ) -> Assignment | None:
-        if not kept:
-            return None
-        assignment = assign([isoform.candidate for isoform in kept], ends, pattern, spliced, self.profile)
-        best = assignment.isoform
-        unique = np.bincount(best[assignment.options == 1], minlength=len(kept)).tolist()
-        multimapped = np.bincount(best + 1, self.reads.multimapped[members], len(kept) + 1).tolist()
-        split = np.bincount(best + 1, self.reads.chimeric[members], len(kept) + 1).tolist()
-        for i, isoform in enumerate(kept):
-            isoform.counts, isoform.unique_reads = assignment.counts[:, i], unique[i]
-            isoform.multimapped_reads, isoform.split_reads = int(multimapped[i + 1]), int(split[i + 1])
-        self.isoform[members] = np.where(best < 0, -1, best + len(self.kept))
+    def _keep(self, isoforms: list[Isoform], members: np.ndarray, assignment: Assignment) -> None:
+        best, size = assignment.isoform + 1, len(isoforms) + 1  # 0 stands for none
+        unique = np.bincount(best, assignment.offsets[1:] - assignment.offsets[:-1] == 1, size).tolist()
+        multimapped = np.bincount(best, self.reads.multimapped[members], size).tolist()
+        split = np.bincount(best, self.reads.chimeric[members], size).tolist()
+        for i, isoform in enumerate(isoforms, 1):
+            isoform.counts, isoform.unique_reads = assignment.counts[:, i - 1], int(unique[i])
+            isoform.multimapped_reads, isoform.split_reads = int(multimapped[i]), int(split[i])
+        self.isoform[members] = np.where(best, assignment.isoform + len(self.kept), -1)
         self.probability[members] = assignment.probability
-        self.kept += kept
-        return assignment
-
-    def _placed(self, candidate: Candidate, strand: int) -> Isoform:
-        exons = oriented(exons_of(candidate.start.position, candidate.chain, candidate.end.position), strand)
-        structure = oriented(candidate.chain, strand) or ((exons[0][0], exons[0][1]), (0, 0))
-        name = structure_id("LRT", self.reads.contig, STRANDS[strand], structure)
-        if candidate.alternative_end:
-            name += f"_{exons[-1][1] if strand > 0 else one_based(exons[0][0])}"
-        return Isoform(candidate, strand, exons, name)
+        self._assignments.append((members, len(self.kept), assignment))
+        self.kept += isoforms
 
     def _name_genes(self) -> None:
         for strand in {isoform.strand for isoform in self.kept}:
             isoforms = [isoform for isoform in self.kept if isoform.strand == strand]
-            grouping = group_genes([i.exons for i in isoforms], [i.counts.sum() for i in isoforms])
+            known = [t for t in self.guide.known if t.strand == STRANDS[strand]]
+            grouping = group_genes([i.exons for i in isoforms], [i.counts.sum() for i in isoforms], known)
             for isoform, gene, read_through in zip(isoforms, *grouping, strict=True):
                 isoform.gene_id = "LRG" + isoforms[gene].id.removeprefix("LRT")
                 isoform.read_through = read_through

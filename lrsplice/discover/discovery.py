@@ -18,7 +18,7 @@ from lrsplice.discover.fusions.step import find_fusions
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
 from lrsplice.discover.left_out import leave_out
-from lrsplice.discover.options import MIN_CONFIDENCE, SOLVER, Solver
+from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
 from lrsplice.discover.output.catalog import FILES, NamedCatalog, write_catalog, write_changes, write_extended
 from lrsplice.discover.output.earlier import EarlierCatalog
 from lrsplice.discover.output.parts import PARTS, join_parts, open_parts
@@ -50,8 +50,9 @@ from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
 
-PILOT_BATCHES, PILOT_READS, PILOT_DEPTH = 24, 12_000, 3000
-DEGRADATION_RATIO = 1.5
+PILOT_BATCHES = 24
+PILOT_READS, PILOT_SAMPLE_READS = 12_000, 200  # in all, and at least this many for each sample
+PILOT_BUNDLES = 4  # no bundle may use up more of that than its part among this many
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class _Job:
     known_only: bool
 
 
-@checked(ALIGNER, MAX_INTRON, SOLVER, MIN_CONFIDENCE, JUNCTION_FORMAT)
+@checked(ALIGNER, MAX_INTRON, SOLVER, MIN_CONFIDENCE, MIN_READS, JUNCTION_FORMAT)
 @writes(
     "discover",
     "reads genome annotation previous tss_peaks polya_peaks short",
@@ -90,6 +91,7 @@ def discover(
     threads: int = 1,
     solver: Solver = SOLVER.default,
     min_confidence: float = MIN_CONFIDENCE.default,
+    min_reads: int | None = MIN_READS.default,
     aligner: AlignerName = ALIGNER.default,
     max_intron: int | None = MAX_INTRON.default,
     index: Path | str | None = None,
@@ -106,6 +108,7 @@ def discover(
     `tss_peaks` and `polya_peaks` are BED files, as from CAGE or 3' end sequencing, that speak for weak ends.
     `short` are short-read BAM, CRAM or junction files that place splice sites and judge weak isoforms. Their scans
     are kept in the folder `scans`, if one is given.
+    An isoform needs `min_confidence`, and `min_reads` over all samples: by default 2, or 1 if it is annotated.
     `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
     The folder has `summary`, and the DataFrames `isoforms`, `counts`, `fusions`, `rejected` and `introns`.
     """
@@ -113,7 +116,7 @@ def discover(
         raise InputError("--known-only counts a given catalog. Name it with --annotation.")
     if known_only and previous:
         raise InputError("--known-only keeps the annotation's identifiers. Leave out --previous.")
-    executor, settings = Executor(threads), DiscoverySettings(solver, min_confidence)
+    executor, settings = Executor(threads), DiscoverySettings(solver, min_confidence, min_reads)
     out, index = Path(out), Path(index) if index else None
     with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch)
@@ -191,25 +194,18 @@ def _short_reads(
 
 def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor) -> Profile:
     chosen = batches[:: max(1, math.ceil(len(batches) / PILOT_BATCHES))]
-    tallies = executor.map(partial(_run_pilot, job, PILOT_READS // max(len(chosen), 1)), chosen)
-    profile = fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
-    hazard, names = profile.start_hazard, [sample.name for sample in job.samples]
-    if hazard.max() > DEGRADATION_RATIO * hazard.min():
-        log.warning(
-            "Reads of %s break off %.1f times as often as those of %s. If that follows your conditions, "
-            "use each sample's mean_reach from summary.json as a covariate.",
-            *(names[int(hazard.argmax())], hazard.max() / hazard.min(), names[int(hazard.argmin())]),
-        )
-    return profile
+    reads = max(PILOT_READS, PILOT_SAMPLE_READS * len(job.samples))
+    tallies = executor.map(partial(_run_pilot, job, reads // max(len(chosen), 1), reads // PILOT_BUNDLES), chosen)
+    return fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
 
 
-def _run_pilot(job: _Job, budget: int, regions: list[Region]) -> Tally:
+def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tally:
     tally, profile = Tally.empty(len(job.samples)), Profile.initial(len(job.samples))
     with open_samples(job.samples) as source:
         for region in regions:
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
-                sampled = reads.thinned(PILOT_DEPTH) if len(reads) > PILOT_DEPTH else reads
-                tally.add(Discovery(sampled, profile, DiscoverySettings(), Guide()))
+                sampled = reads.thinned(depth) if len(reads) > depth else reads
+                Discovery(sampled, profile, DiscoverySettings(), Guide(), tally)
                 budget -= len(sampled)
                 if budget <= 0:
                     return tally
@@ -283,6 +279,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals, catalog: NamedCatalog)
     for (_, status), n in totals.reads.items():
         reads[status] += n
     found = totals.found
+    by_solver = {solver: found[solver] for solver in ("enumerated", "cpsat", "cbc")}
     return {
         "version": VERSION,
         "options": {**vars(job.settings), "annotation": job.annotated, "known_only": job.known_only},
@@ -291,7 +288,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals, catalog: NamedCatalog)
         "total_reads": sum(reads.values()),
         "reads": dict(sorted(reads.items())),
         "chimeric_reads": found["chimeric_reads"],
-        "merci": {"rounds": found["rounds"], "proved_optimal": found["optimal_rounds"]},
+        "merci": {"rounds": sum(by_solver.values()), "proved_optimal": found["proved_optimal"], "by_solver": by_solver},
         "rejected_candidates": dict(sorted(totals.rejected.items())),
         "artefacts": {
             kind: {k: float(f"{v:.3g}") for k, v in a._asdict().items()} for kind, a in profile.artefacts.items()

@@ -2,238 +2,407 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import compress, pairwise
 from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.discover import parameters
 from lrsplice.discover.junctions.polish import OVERHANG
-from lrsplice.discover.locus import Locus, oriented
+from lrsplice.discover.locus import Group, Locus
 from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
 from lrsplice.discover.profile import Profile
+from lrsplice.discover.segment import Site, find_sites
 from lrsplice.model.transcript import Chain
 
-SHARP, RAGGED = 8, 30  # half-widths of a peak
-WINDOW_WEIGHTS = 0.8, 0.15, 0.05  # prior shares of ends that are sharp, ragged, or spread over their exon
-# Prior odds per base of a real end.
-NESTED_ENDS = 1 / 2500  # in or beside an exon that other reads splice through
-FRESH_ENDS = 1 / 600  # in an exon that no read leaves
-SHARED_END = 0.5  # prior odds that a chain uses an end which others establish
-PRIMED_ENDS = 0.3  # how much rarer real ends are before genomic A
-# An aligner gives up on some reads' next exon, and on most that reach only a little way into it. They end at a site.
-CLIPPED, SHORT_REACH, AT_SITE = 0.02, 25, 4
-TAIL_WITNESSES = 3
-WELL_MARKED = 5  # reads
-ALTERNATIVE_DISTANCE, ALTERNATIVE_SHARE, ALTERNATIVE_READS = 100, 0.1, 5
+CERTAIN = 40.0  # log odds
+MOST_SITES = 4  # that are tested for one chain
+AT_SPLICE_SITE = 4  # nt
 
 
 class End(NamedTuple):
+    """One end of a candidate, and the evidence that transcripts end there."""
+
     position: int
     reads: int  # that end there
     passing: int  # that are otherwise alike and run on
     expected: float  # from the artefact
-    confidence: float
-    artefact: str
+    log_odds: float
+    artefact: str  # truncation, unspliced or priming
+    nested: bool = False  # other reads splice on beyond it
 
     @classmethod
     def given(cls, position: int) -> "End":
         """An end that is taken from an annotation."""
-        return cls(position, 0, 0, 0.0, 1.0, "truncation")
+        return cls(position, 0, 0, 0.0, CERTAIN, "truncation")
 
-    def reweighed(self, odds: float) -> "End":
-        return self._replace(confidence=odds * self.confidence / (1 + (odds - 1) * self.confidence))
+    @classmethod
+    def untested(cls, position: int) -> "End":
+        """The end of a candidate that has failed already."""
+        return cls(position, 0, 0, 0.0, 0.0, "")
+
+    def reweighed(self, log_odds: float) -> "End":
+        return self._replace(log_odds=self.log_odds + log_odds)
+
+    @property
+    def confidence(self) -> float:
+        return probability(self.log_odds)
 
 
-def count_within(positions: list[int], low: int, high: int) -> int:
+class Peak(NamedTuple):
+    """A place at which some of an isoform's reads end."""
+
+    position: int
+    spread: float  # nt
+    share: float
+
+
+def count_within(positions: list[int], low: float, high: float) -> int:
     return bisect_right(positions, high) - bisect_left(positions, low)
 
 
-def find_peak(own: list[int], pooled: list[int]) -> int:
-    """The best-supported position among sorted ends; smaller is farther out, which truncation cannot fake."""
-    if own[-1] - own[0] > SHARP:
+class _Reads:
+    """The ends of some reads on one side, each list sorted."""
 
-        def score(at: int) -> float:
-            near = count_within(own, at - SHARP, at + SHARP)
-            others = count_within(pooled, at - SHARP, at + SHARP) - near
-            return near + 0.3 * count_within(own, at - 3, at + 3) + (at - own[0] <= SHARP) + 0.3 * min(others, 3)
+    __slots__ = "all", "primed", "tailed"
 
-        centre = max(dict.fromkeys(own), key=score)
-    else:
-        centre = own[len(own) // 2]
-    voters = own if count_within(own, centre - SHARP, centre + SHARP) >= WELL_MARKED else pooled
-    # Among a few reads the peak is mostly the outermost, so its neighbours further in have a say too.
-    reach = SHARP if count_within(voters, centre - SHARP, centre + SHARP) >= WELL_MARKED else 3 * SHARP
-    middle = bisect_left(voters, centre - reach) + bisect_right(voters, centre + reach) - 1
-    return (voters[middle // 2] + voters[(middle + 1) // 2]) // 2
+    def __init__(self, ends: list[int], primed: list[int], tailed: list[int]) -> None:
+        self.all, self.primed, self.tailed = ends, primed, tailed
+
+
+_NO_READS = _Reads([], [], [])
 
 
 class Side:
-    """One side of a locus's exact chains. The 3' side is mirrored, so that on both, smaller is farther out."""
+    """The 5' or the 3' ends of a locus's reads. The 3' side is mirrored, so that on both, smaller is farther out.
 
-    def __init__(self, locus: Locus, profile: Profile, three_prime: bool) -> None:
-        self.sign, self.profile, ends = -1 if three_prime else 1, profile, locus.ends
-        self.kind = "end" if three_prime else "start"
-        self.hazard = float((profile.end_hazard if three_prime else profile.start_hazard)[ends.sample].mean())
-        self.tail_rates = (0.0, 0.0)
-        chains = list(dict.fromkeys(p.chain for p in locus.patterns if p.exact and p.chain))
-        index = {chain: i for i, chain in enumerate(chains)}
-        group = np.array([index[p.chain] if p.exact and p.chain else -1 for p in locus.patterns])[locus.pattern]
-        chains = [oriented(chain, self.sign) for chain in chains]
-        positions = -ends.three if three_prime else ends.five
-        self.ends: dict[Chain, list[int]] = {}
-        self.primed: dict[Chain, list[int]] = {}
-        self.tailed: dict[Chain, list[int]] = {}
-        if three_prime:
-            self.ends = _grouped(chains, np.where(ends.primed, -1, group), positions)
-            self.primed = _grouped(chains, np.where(ends.primed, group, -1), positions)
-            self.tailed = _grouped(chains, np.where(ends.tail, group, -1), positions)
-            self.tail_rates = (
-                float(profile.tail_rate[ends.sample].mean()),
-                float(profile.false_tail_rate[ends.sample].mean()),
-            )
-        else:
-            self.ends = _grouped(chains, group, positions)
-        self.reads = {c: len(self.ends.get(c, ())) + len(self.primed.get(c, ())) for c in chains}
-        self.pooled, self.pooled_primed, self.pooled_tailed = map(_by_site, (self.ends, self.primed, self.tailed))
-        # Per splice site, the chains that reach it through an exon with an intron beyond, and where.
-        self.through: dict[int, list[tuple[Chain, int]]] = defaultdict(list)
-        for chain in chains:
-            for i in range(1, len(chain)):
-                self.through[chain[i][0]].append((chain, i))
+    A chain's *anchor* is the splice site at which its terminal exon begins, seen from inside.
+    """
 
-    def judge(self, chain: Chain, set_apart: bool = False) -> End | None:
-        """The chain's likeliest end, or None if no read ends in that exon.
+    def __init__(
+        self,
+        locus: Locus,
+        profile: Profile,
+        three_prime: bool,
+        given: Sequence[int] = (),
+        samples: np.ndarray | None = None,
+    ) -> None:
+        """`given` are sites from outside evidence. With `samples`, only the reads of those marked there are used."""
+        self.locus, self.profile, self.three_prime = locus, profile, three_prime
+        self.sign = -1 if three_prime else 1
+        self.given = sorted([self.sign * position for position in given])
+        ends = locus.ends
+        self.positions = -ends.three if three_prime else ends.five
+        rows = slice(None) if samples is None else samples[ends.sample].nonzero()[0]
+        sample, chain_index, positions = ends.sample[rows], locus.chain_index[rows], self.positions[rows]
+        self.share = len(sample) / len(ends.sample)
+        self.artefact = profile.artefacts["end" if three_prime else "start"]
+        self.hazard = _mean(profile.end_hazard if three_prime else profile.start_hazard, sample)
+        self.nested_odds = parameters.NESTED_ENDS if three_prime else parameters.NESTED_STARTS
+        self.tail_rates = (_mean(profile.tail_rate, sample), _mean(profile.false_tail_rate, sample))
+        self.sites = find_sites(positions, locus.coverage, self.sign, self.hazard * self.share)
+        self._site_ends = [site.last for site in self.sites]
 
-        `set_apart` says that its other end lies where longer chains have an intron, so that it is no part of them.
-        """
-        chain = oriented(chain, self.sign)
-        site = chain[0][0]
-        everyone: Counter[int] = Counter()
+        order = np.lexsort((positions, chain_index))
+        self._sorted: list[int] = positions[order].tolist()
+        self._bounds: list[int] = chain_index[order].searchsorted(np.arange(len(locus.chains) + 1)).tolist()
+        self._primed: list[bool] = ends.primed[rows][order].tolist() if three_prime else []
+        self._tailed: list[bool] = ends.tail[rows][order].tolist() if three_prime else []
+        self._pooled: dict[int, _Reads] = {}
+        self._pooled_odds: dict[tuple[int, Site], float] = {}
+        self._outermost: dict[int, float] = {}
+
+    def anchor(self, chain: Chain) -> int:
+        return -chain[-1][1] if self.three_prime else chain[0][0]
+
+    def typical(self, group: Group) -> int:
+        """Where the middle one of its reads ends."""
+        return self.sign * self._sorted[(self._bounds[group.index] + self._bounds[group.index + 1] - 1) // 2]
+
+    def reads_of(self, index: int) -> _Reads:
+        if index < 0:
+            return _NO_READS
+        rows = slice(self._bounds[index], self._bounds[index + 1])
+        ends = self._sorted[rows]
+        if not self.three_prime:
+            return _Reads(ends, [], [])
+        return _Reads(ends, list(compress(ends, self._primed[rows])), list(compress(ends, self._tailed[rows])))
+
+    def site_at(self, position: int) -> Site | None:
+        index = bisect_left(self._site_ends, position)
+        return self.sites[index] if index < len(self.sites) and self.sites[index].first <= position else None
+
+    def sites_among(self, ends: list[int]) -> list[tuple[int, Site]]:
+        """The sites at which some of these reads end, with their number, the commonest first."""
+        near = self.sites[bisect_left(self._site_ends, ends[0]) : bisect_left(self._site_ends, ends[-1]) + 1]
+        counted = [(n, site) for site in near if (n := count_within(ends, site.first, site.last))]
+        return sorted(counted, key=lambda pair: -pair[0])
+
+    def judge(self, group: Group, containers: Iterable[tuple[Group, int]]) -> End | None:
+        """The chain's likeliest end, or None if no read ends in that exon. Its reads may be truncated `containers`."""
+        anchor = self.anchor(group.chain)
+        own, pooled = self.reads_of(group.index), self.pooled(anchor)
+        if not pooled.all or (group.reads and not own.all):
+            return None
+        everyone = self.passing(anchor, (own.all or pooled.all)[0])
         alike: Counter[int] = Counter()
         barely = 0
-        for other, i in self.through.get(site, ()):
-            everyone[other[i - 1][1]] += self.reads[other]
-            if other[i : None if set_apart else i + len(chain)] == chain:
-                alike[other[i - 1][1]] += self.reads[other]
-                if i == 1 and (outer := self.ends.get(other)):
-                    barely += len(outer) - bisect_left(outer, other[0][0] - SHORT_REACH)
-        self.clipped = CLIPPED + 0.7 * barely / (alike.total() + 0.5)
-        pooled, pooled_primed = self.pooled.get(site, []), self.pooled_primed.get(site, [])
-        own, primed = self.ends.get(chain, []), self.primed.get(chain, [])
-        tailed = self.tailed.get(chain, [])
-        if chain not in self.reads:
-            own, primed, tailed, alike = pooled, pooled_primed, self.pooled_tailed.get(site, []), everyone
+        if not own.all:
+            own, alike = pooled, everyone
+        elif everyone:
+            for other, position in containers:
+                beyond = len(other.chain) - position - len(group.chain) if self.three_prime else position
+                if beyond:
+                    first, stop = self._bounds[other.index], self._bounds[other.index + 1]
+                    alike[self._edge(other.chain, len(other.chain) - 1 - beyond if self.three_prime else beyond)] += (
+                        stop - first
+                    )
+                    if beyond == 1:
+                        reach = self.anchor(other.chain) - parameters.SHORT_REACH
+                        barely += stop - bisect_left(self._sorted, reach, first, stop)
+        clipped = self.profile.artefacts["clipping"].rate + 0.7 * barely / (alike.total() + 0.5)
 
         verdicts = []
-        if own:
-            peak = find_peak(own, pooled)
-            end = self._test(peak, site, pooled, self.pooled_tailed.get(site, []), everyone, everyone, 0.0)
-            if everyone and len(own) < len(pooled) or alike != everyone:
-                shared = count_within(pooled, peak - SHARP, peak + SHARP) > count_within(
-                    own, peak - SHARP, peak + SHARP
-                )
-                end = self._test(peak, site, own, tailed, alike, everyone, SHARED_END * shared * end.confidence)
-            verdicts.append(end)
-        if primed:
-            verdicts.append(self._test_primed(primed, pooled_primed, own, alike, everyone))
-        if not verdicts:
-            return None
-        # A primed peak must clearly outdo an unprimed one to become the end.
-        best = max(verdicts, key=lambda end: min(end.confidence, 0.9) - 0.2 * (end.artefact == "priming"))
-        if verdicts[-1].confidence > 0.9 and verdicts[-1].reads > 3 * best.reads:
-            best = verdicts[-1]
-        return best._replace(position=self.sign * best.position)
+        for n, site in self._choices(own.all, anchor):
+            shared = 0.0
+            if everyone and own is not pooled and self._others_end_at(site, own, pooled):
+                shared = self._shared_odds(site, anchor, everyone, clipped)
+            end = self._test(site, anchor, own, alike, everyone, clipped, shared)
+            verdicts.append((n * end.confidence * (parameters.PRIMED_SITES if end.artefact == "priming" else 1), end))
+        _, best = max(verdicts, key=lambda verdict: verdict[0])
+        position = best.position
+        if best.reads == 1 and not self.three_prime:  # a lone read is likelier truncated than of a new start
+            for n, site in self.sites_among(pooled.all)[:1]:
+                position = min(position, site.summit) if n > 2 else position
+        log_odds = max([end.log_odds for _, end in verdicts])
+        if not everyone and len(own.all) < len(pooled.all):  # all chains at the anchor show that no exon follows
+            log_odds = max(log_odds, self._outermost_odds(anchor))
+        return best._replace(position=self.sign * position, log_odds=log_odds)
 
-    def alternatives(self, chain: Chain, main: int) -> list[End]:
-        """Further strong peaks of one chain, well away from its main end."""
-        chain = oriented(chain, self.sign)
-        own, found = self.ends.get(chain, []), []
-        least = max(ALTERNATIVE_READS, ALTERNATIVE_SHARE * len(own))
-        rest, taken = own, self.sign * main
-        while len(rest := [at for at in rest if abs(at - taken) > ALTERNATIVE_DISTANCE]) >= least:
-            taken = find_peak(rest, rest)
-            n = count_within(own, taken - RAGGED, taken + RAGGED)
-            if n < least:
-                break
-            rate, hotspot = self.hazard * (2 * RAGGED + 1), self.profile.artefacts[self.kind].hotspot
-            odds = log(NESTED_ENDS * 2 * RAGGED) + log_ratio(n, len(own), rate, hotspot)
-            odds += self._tail_evidence(count_within(self.tailed.get(chain, []), taken - RAGGED, taken + RAGGED), n)
-            found.append(End(self.sign * taken, n, len(own) - n, rate * len(own), probability(odds), "truncation"))
+    def alternatives(self, index: int, main: int, limit: int) -> list[End]:
+        """Further strong sites among the reads of one chain, well away from its main end and short of `limit`."""
+        own, found, taken = self.reads_of(index), [], [self.sign * main]
+        if len(own.all) <= parameters.ALTERNATIVE_READS:
+            return []
+        least = max(parameters.ALTERNATIVE_READS, parameters.ALTERNATIVE_SHARE * len(own.all))
+        for _, site in self.sites_among(own.all):
+            low, high = self.window(site, parameters.RAGGED)
+            n = count_within(own.all, low, high)
+            if n < least or site.summit >= self.sign * limit:
+                continue
+            if min([abs(site.summit - other) for other in taken]) <= parameters.ALTERNATIVE_DISTANCE:
+                continue
+            taken.append(site.summit)
+            total = len(own.all) if site.summit < taken[0] else bisect_right(own.all, high)
+            if self.is_primed(site, own):
+                rate, hotspot = self.profile.artefacts["priming"]
+                odds, artefact = log(parameters.PRIMED_SITES), "priming"
+            else:
+                rate, hotspot = 1 - exp(-self.hazard * (high - low)), self.artefact.hotspot
+                odds, artefact = self._tail_evidence(count_within(own.tailed, low, high), n), "truncation"
+            odds += log(self.nested_odds * (high - low)) + log_ratio(n, total, rate, hotspot) + self.outside(site)
+            found.append(End(self.sign * self.place(site, own.all), n, total - n, rate * total, odds, artefact))
         return found
+
+    def peaks(self, group: Group, main: int, taken: Collection[int]) -> list[Peak]:
+        """Where an isoform's intact reads end: at `main`, and at lesser sites that are no other isoform's (`taken`)."""
+        main, own = self.sign * main, self.reads_of(group.index).all
+        pooled = self.pooled(self.anchor(group.chain)).all if group.chain else []
+        site = self.site_at(main)
+        weights = [(main, site, 0.5 + (count_within(own, site.first, site.last) if site else 1))]
+        for n, other in self.sites_among(pooled)[: 2 * MOST_SITES] if pooled else ():
+            if other is not site and all(abs(other.summit - main) < abs(other.summit - self.sign * at) for at in taken):
+                weights.append(
+                    (other.summit, other, count_within(own, other.first, other.last) + 0.5 * n / len(pooled))
+                )
+        total = sum([weight for *_, weight in weights])
+        return [Peak(self.sign * at, _spread(site), weight / total) for at, site, weight in weights]
+
+    def pooled(self, anchor: int) -> _Reads:
+        """The reads of all chains that end in the exon at this anchor."""
+        if anchor not in self._pooled:
+            parts = [self.reads_of(group.index) for group in self._by_anchor.get(anchor, ())]
+            self._pooled[anchor] = (
+                parts[0]
+                if len(parts) == 1
+                else _Reads(
+                    *[sorted([at for part in parts for at in getattr(part, name)]) for name in _Reads.__slots__]
+                )
+            )
+        return self._pooled[anchor]
+
+    def passing(self, anchor: int, reach: int) -> Counter[int]:
+        """The reads that run through the exon at this anchor and splice on, by the site at which they do.
+
+        If none shares the anchor, those of exons that overlap it, as far out as `reach`, stand in.
+        """
+        if found := self._through.get(anchor):
+            return found
+        found = Counter()
+        for other in self._anchors[bisect_right(self._anchors, reach) :][:MOST_SITES]:
+            for edge, reads in self._through[other].items():
+                if edge < anchor:
+                    found[edge] += reads
+        return found
+
+    def place(self, site: Site, ends: list[int]) -> int:
+        """A chain's own reads place its end if they are several, since close sites of other chains may be merged."""
+        first, stop = bisect_left(ends, site.first), bisect_right(ends, site.last)
+        middle = (ends[(first + stop - 1) // 2] + ends[(first + stop) // 2]) // 2
+        near = parameters.SHARP * (3 if stop - first == 1 else 0.5)
+        return site.summit if abs(middle - site.summit) <= near else middle
+
+    @staticmethod
+    def window(site: Site, reach: float) -> tuple[float, float]:
+        """The site, widened to at least this far from its summit."""
+        return min(site.first, site.summit - reach), max(site.last, site.summit + reach)
+
+    def outside(self, site: Site) -> float:
+        """The log odds that given peaks add."""
+        reach = parameters.END_TOLERANCE
+        return log(parameters.KNOWN_SITE) if count_within(self.given, site.summit - reach, site.summit + reach) else 0.0
+
+    def _edge(self, chain: Chain, position: int) -> int:
+        """The far splice site of the exon that lies outside this intron of the chain."""
+        return -chain[position + 1][0] if self.three_prime else chain[position - 1][1]
+
+    @cached_property
+    def _by_anchor(self) -> dict[int, list[Group]]:
+        groups = defaultdict(list)
+        for group in self.locus.groups:
+            groups[self.anchor(group.chain)].append(group)
+        return groups
+
+    @cached_property
+    def _through(self) -> dict[int, Counter[int]]:
+        through: dict[int, Counter[int]] = defaultdict(Counter)
+        for group in self.locus.groups:
+            if reads := self._bounds[group.index + 1] - self._bounds[group.index]:
+                for (_, start), (end, _) in pairwise(group.chain):
+                    if self.three_prime:
+                        through[-start][-end] += reads
+                    else:
+                        through[end][start] += reads
+        return dict(through)
+
+    @cached_property
+    def _anchors(self) -> list[int]:
+        return sorted(self._through)
+
+    def _choices(self, ends: list[int], anchor: int) -> list[tuple[int, Site]]:
+        """The sites that these reads use most. If the outermost read is at none, it may mark one."""
+        sites = [(n, site) for n, site in self.sites_among(ends) if site.summit < anchor][:MOST_SITES]
+        if not sites or (len(ends) < parameters.ALTERNATIVE_READS and not self.site_at(ends[0])):
+            sites.append((1, Site(ends[0], ends[0], ends[0], 1)))
+        return sites
+
+    @staticmethod
+    def _others_end_at(site: Site, own: _Reads, pooled: _Reads) -> bool:
+        return count_within(pooled.all, site.first, site.last) > count_within(own.all, site.first, site.last)
+
+    def _outermost_odds(self, anchor: int) -> float:
+        if anchor not in self._outermost:
+            pooled, nobody = self.pooled(anchor), Counter[int]()
+            tests = [
+                self._test(site, anchor, pooled, nobody, nobody, 0, 0) for _, site in self._choices(pooled.all, anchor)
+            ]
+            self._outermost[anchor] = max([end.log_odds for end in tests])
+        return self._outermost[anchor]
+
+    def _shared_odds(self, site: Site, anchor: int, everyone: Counter[int], clipped: float) -> float:
+        """Prior odds that a chain uses a site, from what all the reads at its anchor say of it."""
+        if (anchor, site) not in self._pooled_odds:
+            end = self._test(site, anchor, self.pooled(anchor), everyone, everyone, clipped, 0.0)
+            self._pooled_odds[anchor, site] = end.confidence * (end.reads + 1) / (end.reads + end.passing + 1)
+        return self._pooled_odds[anchor, site]
+
+    @staticmethod
+    def is_primed(site: Site, reads: _Reads) -> bool:
+        return 2 * count_within(reads.primed, site.first, site.last) > count_within(reads.all, site.first, site.last)
 
     def _test(
         self,
-        peak: int,
-        site: int,
-        ends: list[int],
-        tailed: list[int],
+        site: Site,
+        anchor: int,
+        reads: _Reads,
         passing: Counter[int],
         everyone: Counter[int],
-        shared_prior: float,
+        clipped: float,
+        shared: float,
     ) -> End:
-        """`passing` and `everyone` count reads by the splice site at which they leave the exon."""
-        in_exon = any(edge <= peak + OVERHANG for edge in everyone)
-        covering = sum(n for edge, n in passing.items() if edge <= peak + OVERHANG)
-        outer = max(ends[0], min(everyone) - OVERHANG) if in_exon else ends[0]
-        windows = (
-            (peak - SHARP, peak + SHARP),
-            (peak - RAGGED, peak + RAGGED),
-            (min(outer, peak - RAGGED), site + RAGGED),
-        )
-        unspliced, hotspot = self.profile.artefacts["retention"].rate, self.profile.artefacts[self.kind].hotspot
-        total_odds, best = -1e9, (-1e9, 0, 0, 0.0)
-        for (low, high), weight in zip(windows, WINDOW_WEIGHTS, strict=True):
-            n, beyond = count_within(ends, low, high), bisect_left(ends, low)
-            # Starts scattered over an intron are what unspliced RNA looks like.
-            if not n or (everyone and not in_exon and high > peak + RAGGED):
-                continue
-            # Reads that reach a few bases past a splice site are clipped there, and pile up.
-            width = high - low + 1 + OVERHANG * any(low - OVERHANG <= edge <= high for edge in everyone)
-            clipped = self.clipped * any(abs(edge - peak) <= AT_SITE for edge in everyone)
-            rate = 1 - exp(-self.hazard * width) + clipped
-            if not everyone:
-                total = n + beyond
-                odds = log(FRESH_ENDS * width) - (0.0 if beyond else log_real(n, total))
-            else:
-                total = n + beyond + (covering if in_exon else passing.total())
-                odds = log(NESTED_ENDS * width + shared_prior * (high <= peak + RAGGED))
-                if not in_exon:  # only unspliced molecules come this far
-                    others = bisect_left(ends, max(everyone) - OVERHANG) - n
-                    rate *= min(1.0, unspliced + (1 + max(others, 0)) / total)
-            odds += log(weight) + log_ratio(n, total, rate, hotspot)
-            odds += self._tail_evidence(count_within(tailed, low, high), n) * (clipped <= 2 * CLIPPED)
-            total_odds, best = log_sum(total_odds, odds), max(best, (odds, n, total - n, rate * total))
-        artefact = "truncation" if in_exon or not everyone else "unspliced"
-        return End(peak, *best[1:], probability(total_odds), artefact)
+        """Whether more of these reads end at the site than artefacts of the `passing` ones would.
 
-    def _test_primed(
-        self, primed: list[int], pooled: list[int], ends: list[int], passing: Counter[int], everyone: Counter[int]
-    ) -> End:
-        peak = find_peak(primed, pooled)
-        n = count_within(primed, peak - RAGGED, peak + RAGGED)
-        total = n + passing.total() + bisect_left(ends, peak - RAGGED) + bisect_left(primed, peak - RAGGED)
-        artefact = self.profile.artefacts["priming"]
-        prior = PRIMED_ENDS * (2 * RAGGED * NESTED_ENDS if everyone else 1.0)
-        odds = log(prior) + log_ratio(n, total, *artefact)
-        return End(peak, n, total - n, artefact.rate * total, probability(odds), "priming")
+        `everyone` are all the reads that splice on from this exon, and `shared` are the odds from other chains.
+        """
+        ends, peak, nested = reads.all, self.place(site, reads.all), bool(everyone)
+        in_exon = nested and min(everyone) <= peak + OVERHANG
+        ragged = min(site.first, peak - parameters.RAGGED), max(site.last, peak + parameters.RAGGED)
+        if self.is_primed(site, reads):
+            n, artefact = count_within(ends, *ragged), self.profile.artefacts["priming"]
+            total = n + passing.total() + bisect_left(ends, ragged[0])
+            prior = parameters.PRIMED_SITES * (2 * parameters.RAGGED * self.nested_odds + shared if nested else 1.0)
+            odds = log(prior) + log_ratio(n, total, *artefact) + self.outside(site)
+            return End(peak, n, total - n, artefact.rate * total, odds, "priming", nested)
+
+        windows = [
+            (
+                min(site.first, peak - parameters.SHARP),
+                max(site.last, peak + parameters.SHARP),
+                1 - parameters.RAGGED_SHARE,
+            ),
+            (*ragged, parameters.RAGGED_SHARE),
+        ]
+        if in_exon or not nested:  # ends that are scattered over an intron are what unspliced RNA looks like
+            outer = max(ends[0], min(everyone) - OVERHANG) if nested else ends[0]
+            windows.append((min(outer, ragged[0]), anchor + parameters.RAGGED, parameters.DIFFUSE_SHARE))
+        covering = sum([n for edge, n in passing.items() if edge <= peak + OVERHANG or not in_exon])
+        if not any(-OVERHANG <= peak - edge <= AT_SPLICE_SITE for edge in everyone):
+            clipped = 0.0
+        hotspot = self.profile.artefacts["clipping"].hotspot if clipped else self.artefact.hotspot
+        total_odds, best = -np.inf, (-np.inf, 0, 0, 0.0)
+        for number, (low, high, weight) in enumerate(windows):
+            n, beyond = count_within(ends, low, high), bisect_left(ends, low)
+            if not n:
+                continue
+            width, total = high - low + 1, n + beyond + covering
+            # Reads that reach a few bases past a splice site are clipped there, and pile up.
+            rate = 1 - exp(-self.hazard * (width + OVERHANG * bool(clipped))) + clipped
+            if not nested:
+                odds = log(parameters.FREE_SITES * width) - (0.0 if beyond else log_real(n, total))
+                odds += min(
+                    (anchor - peak) / parameters.INTERNAL_EXON - 0.5, 2.0
+                )  # a long exon is seldom an internal one
+            else:
+                odds = log(self.nested_odds * width + shared * (number < 2))
+                if not in_exon:  # only unspliced molecules come this far
+                    others = max(0, bisect_left(ends, max(everyone) - OVERHANG) - n)
+                    scatter = others / (others + 1) * width / max(min(everyone) - ends[0], width)
+                    rate = max(rate, min(scatter, 0.5))
+                    rate *= min(1.0, self.profile.artefacts["retention"].rate + (1 + others) / total)
+            odds += log(weight) + log_ratio(n, total, rate, hotspot)
+            if self.three_prime and not clipped:
+                odds += self._tail_evidence(count_within(reads.tailed, low, high), n)
+            total_odds, best = log_sum(total_odds, odds), max(best, (odds, n, total - n, rate * total))
+        artefact_name = "unspliced" if nested and not in_exon else "truncation"
+        return End(peak, *best[1:], total_odds + self.outside(site), artefact_name, nested)
 
     def _tail_evidence(self, tailed: int, reads: int) -> float:
         real, false = self.tail_rates
-        if real <= false:
+        if real <= false or not self.three_prime:
             return 0.0
-        # A spot that fakes one tail fakes many, so only the first few count.
-        share, witnesses = tailed / reads, min(reads, TAIL_WITNESSES)
+        share, witnesses = tailed / reads, min(reads, parameters.TAIL_WITNESSES)
         return witnesses * (share * log(real / false) + (1 - share) * log((1 - real) / (1 - false)))
 
 
-def _grouped(chains: list[Chain], group: np.ndarray, positions: np.ndarray) -> dict[Chain, list[int]]:
-    order = np.lexsort((positions, group))
-    bounds, values = group[order].searchsorted(np.arange(len(chains) + 1)).tolist(), positions[order].tolist()
-    return {chain: values[a:b] for chain, a, b in zip(chains, bounds, bounds[1:], strict=False) if b > a}
+def _spread(site: Site | None) -> float:
+    """The scale of the Laplace distribution of a site's ends."""
+    if not site:
+        return parameters.SHARP / 2
+    return max(parameters.SHARP / 2, (site.last - site.first) / (2 + 2 * log(site.reads)))
 
 
-def _by_site(ends: dict[Chain, list[int]]) -> dict[int, list[int]]:
-    pooled: dict[int, list[int]] = defaultdict(list)
-    for chain, positions in ends.items():
-        pooled[chain[0][0]] += positions
-    return {site: sorted(positions) for site, positions in pooled.items()}
+def _mean(per_sample: np.ndarray, sample: np.ndarray) -> float:
+    return float(per_sample[sample].mean() if len(per_sample) > 1 else per_sample[0])

@@ -1,79 +1,95 @@
-"""Single-exon genes, among the unspliced reads that no spliced isoform explains."""
+"""Single-exon candidates. Pre-mRNA and genomic DNA end anywhere, but an isoform's reads share both ends."""
 
+from collections.abc import Iterator
 from math import log
 
 import numpy as np
 
-from lrsplice.discover.candidates import END_TOLERANCE, Candidate
-from lrsplice.discover.ends import FRESH_ENDS, RAGGED, SHARP, End, count_within, find_peak
-from lrsplice.discover.locus import Ends
-from lrsplice.discover.odds import Artefact, log_artefact, log_ratio, log_real, log_sum, probability
-from lrsplice.discover.variants import PRIOR_ODDS as VARIANT_ODDS
+from lrsplice.discover import parameters
+from lrsplice.discover.candidates import Candidate
+from lrsplice.discover.ends import AT_SPLICE_SITE, End, Side, count_within
+from lrsplice.discover.junctions.polish import OVERHANG
+from lrsplice.discover.locus import Group, Locus
+from lrsplice.discover.odds import log_artefact, log_ratio, log_real, log_sum, probability
+from lrsplice.discover.segment import Site
+from lrsplice.discover.variants import Contrast, SplicingTests, introns_within
+from lrsplice.discover.verdicts import Rejection
 
-MIN_READS = 3
-MIN_LENGTH = 100
-MAX_PER_PILE = 20
-HOTSPOT = 10.0
-PRIOR_ODDS = 0.3
-IN_HOST = 0.1  # how much rarer real ones are where the same strand has a spliced gene
-
-
-def piles(span: np.ndarray, members: np.ndarray, least: int = MIN_READS) -> list[np.ndarray]:
-    """Groups of at least this many overlapping reads."""
-    members = members[span[members, 0].argsort(kind="stable")]
-    (breaks,) = (span[members[1:], 0] >= np.maximum.accumulate(span[members[:-1], 1])).nonzero()
-    bounds = np.concatenate([[0], breaks + 1, [len(members)]])
-    return [members[bounds[i] : bounds[i + 1]] for i in (np.diff(bounds) >= least).nonzero()[0]]
+STARTS_PER_END = 3
+NEGLIGIBLE = 0.02  # a lower confidence is not worth a row among the rejected candidates
 
 
-def find_monoexons(
-    ends: Ends, stranded: np.ndarray, hosts: list[Candidate], unspliced: Artefact, threshold: float
-) -> list[Candidate]:
-    """Pre-mRNA and genomic DNA end anywhere; a gene's reads share both ends, and some show its strand.
+def single_exon_candidates(
+    locus: Locus, starts: Side, ends: Side, tests: SplicingTests, stranded: np.ndarray
+) -> Iterator[Candidate]:
+    """Each with the confidence that its own reads give, and with the `rejection` that it gets if it is not chosen.
 
-    `hosts` are the isoforms already kept on this strand.
+    `stranded` marks the reads whose strand is known.
     """
+    if locus.unspliced < 0 or locus.chain_reads[locus.unspliced] < parameters.SINGLE_EXON_READS:
+        return
+    rows, unspliced = locus.rows(locus.unspliced), ends.reads_of(locus.unspliced)
+    rows = rows[ends.positions[rows].argsort(kind="stable")]
+    length = float((locus.ends.three[rows] - locus.ends.five[rows]).mean())
     found: list[Candidate] = []
-    free = np.ones(len(ends.five), bool)
-    while len(found) < MAX_PER_PILE and np.count_nonzero(usable := free & ~ends.primed) >= MIN_READS:
-        threes = np.sort(-ends.three[usable]).tolist()
-        three = -find_peak(threes, threes)
-        own = free & (np.abs(ends.three - three) <= RAGGED)
-        free &= ~own
-        fives = np.sort(ends.five[own]).tolist()
-        if len(fives) < 2:
-            break
-        five = find_peak(fives, fives)
-        overlapping = (ends.five < three - RAGGED) & (ends.three > five + RAGGED)
-        if three - five < MIN_LENGTH or not stranded[own].any():
+    for n, end_site in ends.sites_among(unspliced.all):
+        # An end before genomic A is believed only if spliced reads end there too.
+        if n < 2 or (ends.is_primed(end_site, unspliced) and end_site.reads - n < parameters.SINGLE_EXON_READS):
             continue
-        prior = PRIOR_ODDS * (
-            IN_HOST if any(h.start.position < three and five < h.end.position for h in hosts) else 1.0
-        )
-        length = float((ends.three - ends.five)[overlapping].mean())
-        end = _test(three, np.sort(ends.three[overlapping]).tolist(), length, prior, True)
-        start = _test(five, np.sort(ends.five[overlapping]).tolist(), length, 1.0, False)
-        candidate = Candidate((), start, end, len(fives), confidence=start.confidence * end.confidence)
-        inside = (ends.five >= five - END_TOLERANCE) & (ends.three <= three + END_TOLERANCE)
-        spliced = sum(h.full_reads for h in hosts if any(five < a and b < three for a, b in h.chain))
-        odds = log(VARIANT_ODDS["retention"]) + log_ratio(len(fives), len(fives) + spliced, *unspliced)
-        if candidate.confidence < threshold or start.reads < 2:
-            candidate.rejection = "no_end_peaks"
-        elif spliced and candidate.confidence * probability(odds) < threshold:
-            candidate.confidence, candidate.rejection = candidate.confidence * probability(odds), "unspliced"
-        elif np.count_nonzero(inside) < MIN_READS:
-            candidate.rejection = "too_few_reads"
-        else:
-            free &= ~inside
-        found.append(candidate)
-    return found
+        low, high = ends.window(end_site, parameters.RAGGED)
+        own = rows[np.searchsorted(unspliced.all, low) : np.searchsorted(unspliced.all, high, "right")]
+        if len(own) < parameters.SINGLE_EXON_READS - 1 or not stranded[own].any():
+            continue
+        fives = np.sort(locus.ends.five[own]).tolist()
+        for reads, start_site in starts.sites_among(fives)[:STARTS_PER_END]:
+            first, last = starts.place(start_site, fives), -ends.place(end_site, unspliced.all)
+            if reads < 2 or last - first < parameters.SHORTEST_ISOFORM or not _stands_apart(first, last, reads, found):
+                continue
+            in_gene = any(g.span[0] < last and first < g.span[1] for g in locus.groups[:STARTS_PER_END])
+            prior = parameters.SINGLE_EXON_ODDS * (parameters.IN_SPLICED_GENE if in_gene else 1.0)
+            clipped = any(-OVERHANG <= first - end <= AT_SPLICE_SITE for _, end in tests.major)
+            start = _test(starts, start_site, first, fives, length, prior if in_gene else 1.0, clipped)
+            end = _test(ends, end_site, -last, unspliced.all, length, 1.0 if in_gene else prior, False)
+            candidate = Candidate(Group((), len(own), locus.unspliced, (first, last)), start, end, len(own))
+            candidate.confidence, candidate.rejection = start.confidence * end.confidence, Rejection.NO_END_PEAKS
+            _test_retention(candidate, tests)
+            if candidate.confidence > 0.5:
+                found.append(candidate)
+            if candidate.confidence > NEGLIGIBLE:
+                yield candidate
 
 
-def _test(peak: int, positions: list[int], length: float, prior: float, three_prime: bool) -> End:
-    odds, n, total, rate = -1e9, 0, 0, 0.0
-    for reach in (RAGGED, SHARP):
-        n, rate = count_within(positions, peak - reach, peak + reach), 2 * reach / max(length, 4.0 * reach)
-        total = len(positions) if three_prime else count_within(positions, -(2**31), peak + reach)
-        real = log(prior * FRESH_ENDS * 2 * reach) + (log_real(n, total) if n < total else 0.0)
-        odds = log_sum(odds, real - log_artefact(n, total, rate, HOTSPOT))
-    return End(peak, n, total - n, rate * total, probability(odds), "unspliced")
+def _stands_apart(first: int, last: int, reads: int, stronger: list[Candidate]) -> bool:
+    """A further start or end of a single-exon isoform must meet the conditions that hold for spliced ones."""
+    for other in stronger:
+        distances = abs(first - other.start.position), abs(last - other.end.position)
+        if min(distances) <= parameters.ALTERNATIVE_DISTANCE:
+            least = max(parameters.ALTERNATIVE_READS, parameters.ALTERNATIVE_SHARE * other.start.reads)
+            if max(distances) <= parameters.ALTERNATIVE_DISTANCE or reads < least:
+                return False
+    return True
+
+
+def _test(side: Side, site: Site, peak: int, positions: list[int], length: float, prior: float, clipped: bool) -> End:
+    """Against fragments of this mean length, which end anywhere."""
+    odds, n, total, rate = -np.inf, 0, 0, 0.0
+    for reach in (parameters.RAGGED, parameters.SHARP):
+        low, high = side.window(site._replace(summit=peak), reach)
+        n = count_within(positions, low, high)
+        total = n + int(side.locus.coverage.at(np.array([side.sign * (low - 1)]))[0])
+        rate = min((high - low) / length, 0.5) + clipped * side.profile.artefacts["clipping"].rate
+        real = log(prior * parameters.FREE_SITES * (high - low)) + (log_real(n, total) if n < total else 0.0)
+        odds = log_sum(odds, real - log_artefact(n, total, rate, side.artefact.hotspot))
+    return End(side.sign * peak, n, total - n, rate * total, odds + side.outside(site), "unspliced")
+
+
+def _test_retention(candidate: Candidate, tests: SplicingTests) -> None:
+    if not (retained := list(introns_within(tests.major, candidate.exons))):
+        return
+    reads, spliced = candidate.start.reads, max([tests.locus.support[intron] for intron in retained])
+    artefact = tests.artefacts["retention"]
+    odds = log(parameters.VARIANT_ODDS["retention"]) + log_ratio(reads, reads + spliced, *artefact)
+    candidate.contrast = Contrast(("retention",), reads, spliced, artefact.rate * (reads + spliced), odds)
+    if probability(odds) < candidate.confidence:
+        candidate.rejection = Rejection.UNSPLICED
+    candidate.confidence *= probability(odds)

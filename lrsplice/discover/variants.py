@@ -1,156 +1,357 @@
-"""Whether a chain's own reads could be artefacts of a stronger isoform."""
+"""Whether a chain's splicing could be an artefact of a stronger one: mis-splicing, misalignment or unspliced RNA.
 
-from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
+A *variant* is an intron, or the retention of one, that most reads at its place lack. Each is tested on all the reads
+that show it. A chain is then tested against the stronger chain whose artefacts would give most reads like its own.
+"""
+
+from bisect import bisect_left, bisect_right, insort
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from math import log
 from statistics import median_low
 from typing import NamedTuple
 
-from lrsplice.discover.junctions.evidence import Junction
-from lrsplice.discover.locus import Locus
-from lrsplice.discover.odds import confusion, log_ratio, probability
-from lrsplice.discover.profile import Profile
-from lrsplice.model.transcript import Chain, Interval, exons_of, introns_of, shared_bases
+import numpy as np
 
-# Prior odds that one particular variant of an isoform is itself an isoform.
-PRIOR_ODDS = {"retention": 0.03, "site": 0.005, "skipping": 0.05, "terminal": 0.02, "other": 0.003}
-# How many variants of each kind an intron allows; scales an artefact's rate per intron to one variant.
-VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
-KNOWN_PART_ODDS = 0.1  # for a difference that another isoform already shows
-FURTHER_DIFFERENCE = 0.15  # real isoforms often differ in several places at once
-CLOSE = 15  # bases; sites this close are told apart by a read's errors as much as by its splicing
-FURTHER_RETENTION = 0.3  # and a molecule with one intron left in often has more
+from lrsplice.discover import parameters
+from lrsplice.discover.junctions.evidence import Junction
+from lrsplice.discover.locus import Group, Locus
+from lrsplice.discover.odds import Artefact, confusion, log_ratio, probability
+from lrsplice.discover.profile import Profile
+from lrsplice.model.transcript import Chain, Interval, exons_of, shared_bases
+
+PARENTS_PER_SITE = 3  # the strongest chains at each of a chain's splice sites may be its parent
+FLANK = 20  # nt from a splice site, at which the depth of its exon is taken too
+
+
+class Variant(NamedTuple):
+    kind: str
+    reads: int
+    depth: int  # the reads that could have shown it
+    rate: float  # of the artefact
+    prior: float  # log odds
+    log_odds: float
+    strongest: Group  # of the chains that have it
+
+    def contrast(self) -> "Contrast":
+        return Contrast((self.kind,), self.reads, self.depth - self.reads, self.rate * self.depth, self.log_odds)
 
 
 class Difference(NamedTuple):
     kind: str
-    introns: Chain  # the variant's own
+    introns: Chain  # the chain's own
     replaced: Chain  # the parent's
     bases: int  # by which the two spliced sequences differ
 
-    @property
-    def parts(self) -> Chain:
-        """What the variant has and its parent lacks; a retained intron is written (end, start)."""
-        return self.introns or (self.replaced[0][::-1],)
-
 
 class Contrast(NamedTuple):
-    """A candidate against the isoform whose artefacts would explain it best."""
+    """A chain against the artefact that would explain it best."""
 
     kinds: tuple[str, ...]
-    reads: int  # that no stronger isoform explains
+    reads: int
     parent_reads: int
     expected: float
-    confidence: float
+    log_odds: float
+
+    @property
+    def confidence(self) -> float:
+        return probability(self.log_odds)
 
 
-def differences(exons: tuple[Interval, ...], parent_exons: tuple[Interval, ...]) -> list[Difference]:
+class Parent(NamedTuple):
+    group: Group
+    differences: list[Difference]
+    rate: float  # the share of its reads that would show all of them
+
+
+class SplicingTests:
+    def __init__(self, locus: Locus, junctions: Mapping[Interval, Junction], profile: Profile, error: float) -> None:
+        self.locus, self.junctions, self.artefacts, self.error = locus, junctions, profile.artefacts, error
+        self.several_samples = len(profile.start_hazard) > 1
+        self.introns = sorted(locus.support)
+        self.variants: dict[Interval, Variant] = {}
+        self.retention: dict[Interval, Variant] = {}
+        self.retained: dict[Group, list[Interval]] = {}
+        self._by_site: dict[int, list[Group]] = defaultdict(list)  # donors are even and acceptors odd
+        self._strongest: dict[int, Interval] = {}
+        self.depth: dict[Interval, int] = dict(locus.support)
+        self.unspliced_share: dict[Interval, float] = {}
+        if self.introns:
+            self._measure()
+        if len(locus.groups) > 1:
+            self._test_introns()
+        self.major = [intron for intron in self.introns if intron not in self.variants]
+        if len(locus.groups) > 1:
+            self._test_retention()
+        singles = sum([group.reads == 1 and any(self.variants_of(group)) for group in locus.groups])
+        spliced = sum([group.reads for group in locus.groups])
+        self.stray_rate = parameters.STRAY_READS * (singles + 0.5) / (spliced + 20)
+
+    def variants_of(self, group: Group) -> Iterator[Variant]:
+        """One for each run of introns that are variants, as around a cassette exon, and one for all retention."""
+        run: Variant | None = None
+        for intron in group.chain:
+            variant = self.variants.get(intron)
+            if run and (not variant or variant.reads > 2 * run.reads or run.reads > 2 * variant.reads):
+                yield run
+                run = None
+            if variant and (not run or variant.log_odds < run.log_odds):
+                run = variant
+        if run:
+            yield run
+        if retained := self.retained.get(group):
+            yield min([self.retention[intron] for intron in retained], key=lambda variant: variant.log_odds)
+
+    def retained_by_ends(self, group: Group, starts: int, ends: int) -> Iterator[Variant]:
+        """Retention in a terminal exon that only the reads at its site show, and not the typical read of the chain."""
+        first, *_, last = exons_of(group.span[0], group.chain, group.span[1])
+        for exon, reads in ((first, starts), (last, ends)):
+            for intron in introns_within(self.major, (exon,)):
+                if intron not in self.retained.get(group, ()) and reads < self.locus.support[intron]:
+                    others = self.retention[intron].reads if intron in self.retention else 0
+                    yield self._retained(intron, [group], reads + others)
+
+    def parent(self, group: Group) -> Parent | None:
+        """The stronger chain whose artefacts would give most reads like this one's."""
+        chain, own = group.chain, set(group.chain)
+        rivals = {
+            other: None
+            for start, end in chain
+            for site in (2 * start, 2 * end + 1)
+            for other in self._by_site.get(site, ())
+            if other.reads > group.reads
+        }
+        if not rivals:
+            return None
+        rarest = min(chain, key=self.locus.support.__getitem__)
+        for other, _ in self.locus.carriers.get(rarest, ())[:PARENTS_PER_SITE]:
+            if other.reads > group.reads:
+                rivals[other] = None
+
+        def likeness(other: Group) -> float:
+            within = other.chain[
+                bisect_left(other.chain, (group.span[0],)) : bisect_left(other.chain, (group.span[1],))
+            ]
+            return log(other.reads) - 2 * len(own.symmetric_difference(within))
+
+        parents = []
+        for other in sorted(rivals, key=likeness, reverse=True)[:PARENTS_PER_SITE]:
+            found = differences(chain, group.span, other.chain, other.span)
+            if not found and not parents and len(other.chain) > len(chain):
+                return None  # it is a part of this chain, so only its ends are in question
+            if found:
+                parents.append(Parent(other, found, self._rate(found, chain)))
+        return max(parents, key=lambda parent: parent.rate * parent.group.reads, default=None)
+
+    def contrast(self, group: Group, parent: Parent, prior: float) -> Contrast:
+        """Whether the chain stands out among its parent's reads, given that its variants are real."""
+        kinds = tuple([difference.kind for difference in parent.differences])
+        total = group.reads + parent.group.reads
+        artefact = Artefact(parent.rate, self.artefacts[kinds[0]].hotspot)
+        odds = prior + self._log_ratio([group], total, artefact)
+        return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
+
+    def focused(self, variant: Variant, group: Group, parent: Parent) -> float:
+        """The log odds of a variant that spares the other isoforms, as no artefact would."""
+        total = group.reads + parent.group.reads
+        elsewhere = (max(variant.reads - group.reads, 0) + 1) / (max(variant.depth - total, 0) + 1)
+        rate = min(1.0, variant.rate + elsewhere)
+        return variant.prior + log_ratio(group.reads, total, rate, self.artefacts[variant.kind].hotspot)
+
+    def stray(self, group: Group, prior: float) -> Contrast:
+        """Whether the chain stands out among the many that noise leaves at a locus this deep."""
+        depth = max(group.reads, *[self.depth[intron] for intron in group.chain])
+        odds = prior + self._log_ratio([group], depth, Artefact(self.stray_rate))
+        return Contrast(("other",), group.reads, depth - group.reads, self.stray_rate * depth, odds)
+
+    def recombination(self, group: Group, isoforms: list[Group]) -> Contrast | None:
+        """If the chain begins like one stronger isoform and ends like another: the test of a switch."""
+        chain = group.chain
+        leads = [(shared_lead(chain, other.chain), other) for other in isoforms if other.chain[0] == chain[0]]
+        trails = [
+            (shared_lead(chain[::-1], other.chain[::-1]), other) for other in isoforms if other.chain[-1] == chain[-1]
+        ]
+        best = 0
+        for lead, _ in leads:
+            heads = sum([other.reads for k, other in leads if k >= lead])
+            tails = sum([other.reads for k, other in trails if k >= len(chain) - lead])
+            if lead < len(chain) and (exposed := exposure(heads, tails)) > best:
+                best = exposed
+        if not best:
+            return None
+        artefact, total = self.artefacts["recombination"], group.reads + best
+        odds = log(parameters.COMBINATION_ODDS) + self._log_ratio([group], total, artefact)
+        return Contrast(("recombination",), group.reads, best, artefact.rate * total, odds)
+
+    def retention_rate(self, retained: list[Interval], others: Chain) -> float:
+        """How often unspliced RNA would keep these introns, going by the gene's `others`."""
+        shares = [self.unspliced_share[intron] for intron in others if intron not in self.variants]
+        rate = max(self.artefacts["retention"].rate, median_low(shares) if len(shares) > 1 else 0.0)
+        return rate * parameters.FURTHER_RETENTION ** (len(retained) - 1)
+
+    def _measure(self) -> None:
+        starts, ends = np.array(self.introns).T
+        places = np.array([starts - 1, starts - FLANK, ends, ends + FLANK, (starts + ends) // 2])
+        *flanks, inside = self.locus.coverage.at(places)
+        for intron, depth, kept in zip(self.introns, np.max(flanks, axis=0).tolist(), inside.tolist(), strict=True):
+            self.depth[intron] = max(depth, self.depth[intron])
+            self.unspliced_share[intron] = kept / (kept + self.locus.support[intron] + 1)
+
+    def _test_introns(self) -> None:
+        """Strongest first, so that each is compared with those that are better supported."""
+        locus = self.locus
+        for group in locus.groups:
+            for start, end in group.chain:
+                for site in (2 * start, 2 * end + 1):
+                    if len(self._by_site[site]) < PARENTS_PER_SITE:
+                        self._by_site[site].append(group)
+        stronger: list[Interval] = []
+        for intron in sorted(locus.carriers, key=lambda intron: -locus.support[intron]):
+            reads, depth = locus.support[intron], self.depth[intron]
+            if 2 * reads <= depth and (kind := self._kind(intron, stronger)):
+                junction = self.junctions[intron]
+                # The reads' errors near the junction were weighed when it was accepted.
+                artefact = self.artefacts[kind]._replace(rate=self.artefacts[kind].rate + junction.slipped)
+                prior = log(parameters.VARIANT_ODDS[kind] * junction.outside_odds)
+                odds = prior + self._log_ratio([group for group, _ in locus.carriers[intron]], depth, artefact)
+                self.variants[intron] = Variant(
+                    kind, reads, depth, artefact.rate, prior, odds, locus.carriers[intron][0][0]
+                )
+            insort(stronger, intron)
+            self._strongest.setdefault(2 * intron[0], intron)
+            self._strongest.setdefault(2 * intron[1] + 1, intron)
+
+    def _kind(self, intron: Interval, stronger: list[Interval]) -> str | None:
+        """How an intron differs from the stronger ones, if there are any near it."""
+        start, end = intron
+        if not stronger:
+            return None
+        close = parameters.CLOSE
+        for other in stronger[bisect_left(stronger, (start - close,)) : bisect_left(stronger, (start + close + 1,))]:
+            if abs(other[0] - start) + abs(other[1] - end) <= close:
+                return "site" if other[0] == start or other[1] == end else "other"
+        same_donor, same_acceptor = self._strongest.get(2 * start), self._strongest.get(2 * end + 1)
+        if same_donor and same_acceptor:
+            return "skipping"
+        group, position = self.locus.carriers[intron][0]
+        exons = exons_of(group.span[0], group.chain, group.span[1])
+        if not (rival := same_donor or same_acceptor):
+            beyond = position in (0, len(group.chain) - 1) and 4 * self.unspliced_share[intron] < 1
+            return "terminal" if beyond else "other"
+        # Its new site either moves the edge of the rival's exon, or belongs to an exon of its own.
+        low, high = exons[position + 1] if same_donor else exons[position]
+        if low - close <= (rival[1] if same_donor else rival[0]) <= high + close:
+            return "site"
+        other_edge = 2 * high if same_donor else 2 * low + 1
+        if position == (len(group.chain) - 1 if same_donor else 0):
+            covered = self.locus.coverage.at(np.array([end if same_donor else start - 1]))[0]
+            return (
+                "site"
+                if covered > 4 * self.locus.support[intron] and abs(rival[0] - start + rival[1] - end) < 300
+                else "terminal"
+            )
+        return "site" if other_edge in self._strongest and abs(rival[0] - start + rival[1] - end) < 300 else "other"
+
+    def _test_retention(self) -> None:
+        retaining: dict[Interval, list[Group]] = defaultdict(list)
+        for group in self.locus.groups:
+            for intron in introns_within(self.major, exons_of(group.span[0], group.chain, group.span[1])):
+                retaining[intron].append(group)
+        for intron, groups in retaining.items():
+            reads = sum([group.reads for group in groups])
+            if reads < self.locus.support[intron]:
+                self.retention[intron] = self._retained(intron, groups, reads)
+                for group in groups:
+                    self.retained.setdefault(group, []).append(intron)
+
+    def _retained(self, intron: Interval, groups: list[Group], reads: int) -> Variant:
+        depth, host = reads + self.locus.support[intron], self.locus.carriers[intron][0][0].chain
+        rate = self.retention_rate([intron], tuple([other for other in host if other != intron]))
+        prior = log(parameters.VARIANT_ODDS["retention"])
+        odds = prior + self._log_ratio(groups, depth, self.artefacts["retention"]._replace(rate=rate), reads)
+        return Variant("retention", reads, depth, rate, prior, odds, groups[0])
+
+    def _log_ratio(self, groups: list[Group], depth: int, artefact: Artefact, some: int = 0) -> float:
+        """Real against artefact, for these reads or `some` of them among `depth`. It may be real in one sample."""
+        reads = some or sum([group.reads for group in groups])
+        ratio = log_ratio(reads, depth, *artefact)
+        if self.several_samples and reads > 2 and ratio < 10:
+            sample = self.locus.ends.sample
+            own = Counter(sample[np.concatenate([self.locus.rows(group.index) for group in groups])].tolist())
+            ((best, n),) = own.most_common(1)
+            if 2 * n > reads >= own.total():
+                sizes = np.bincount(sample)
+                own_depth = max(n, depth * sizes[best] / len(sample))
+                ratio = max(ratio, log_ratio(n, own_depth, *artefact) - 2 * log(np.count_nonzero(sizes)))
+        return ratio
+
+    def _rate(self, found: list[Difference], chain: Chain) -> float:
+        retained = [difference.replaced[0] for difference in found if difference.kind == "retention"]
+        rate = self.retention_rate(retained, chain) if retained else 1.0
+        for difference in found:
+            if difference.kind != "retention":
+                misread = confusion(self.error, 1 + 0.55 * difference.bases)
+                if difference.bases <= parameters.CLOSE:
+                    misread = max(misread, *[self.junctions[intron].misread for intron in difference.introns])
+                rate *= self.artefacts[difference.kind].rate + misread
+        return rate
+
+
+def introns_within(introns: list[Interval], exons: tuple[Interval, ...]) -> Iterator[Interval]:
+    """Those of the sorted introns that lie inside one of the exons."""
+    for start, end in exons:
+        for intron in introns[bisect_right(introns, (start + 1,)) : bisect_left(introns, (end,))]:
+            if intron[1] < end:
+                yield intron
+
+
+def differences(chain: Chain, span: Interval, parent: Chain, parent_span: Interval) -> list[Difference]:
     """How a transcript differs from a parent, within its own span."""
-    (start, _), (_, end), chain, parent = exons[0], exons[-1], introns_of(exons), introns_of(parent_exons)
-    own, theirs = set(chain), set(parent)
+    (start, end), own, theirs = span, set(chain), set(parent)
     changed = [intron for intron in chain if intron not in theirs]
     changed += [
         (a, b)
         for a, b in parent
         if (a, b) not in own and (start < a and b < end or a < chain[-1][1] and chain[0][0] < b)
     ]
-    groups: list[list[Interval]] = []
+    runs: list[list[Interval]] = []
     reach = -(2**31)
     for intron in sorted(changed):
         if intron[0] >= reach:
-            groups.append([])
-        groups[-1].append(intron)
+            runs.append([])
+        runs[-1].append(intron)
         reach = max(reach, intron[1])
-    found = [_classify(tuple([i for i in g if i in own]), tuple([i for i in g if i not in own])) for g in groups]
-    for side in (0, -1):
-        if found and chain[side] in found[side].introns and not shared_bases([exons[side]], parent_exons):
-            length = exons[side][1] - exons[side][0]
-            if found[side].bases > CLOSE:
-                found[side] = found[side]._replace(kind="terminal", bases=length + CLOSE)
+    found = []
+    for run in runs:
+        introns, replaced = tuple([i for i in run if i in own]), tuple([i for i in run if i not in own])
+        if replaced or (parent_span[0] < introns[0][0] and introns[0][1] < parent_span[1]):
+            found.append(_classify(introns, replaced))  # an intron beyond the parent contradicts nothing
+    for side, (low, high) in ((0, (start, chain[0][0])), (-1, (chain[-1][1], end))):
+        if not found or chain[side] not in found[side].introns or found[side].bases <= parameters.CLOSE:
+            continue
+        if not shared_bases([(low, high)], exons_of(parent_span[0], parent, parent_span[1])):
+            found[side] = found[side]._replace(kind="terminal", bases=high - low + parameters.CLOSE)
     return found
 
 
 def _classify(introns: Chain, replaced: Chain) -> Difference:
     if not introns or not replaced:
-        return Difference("other" if introns else "retention", introns, replaced, 1000)
+        ((start, end),) = introns or replaced
+        return Difference("other" if introns else "retention", introns, replaced, max(end - start, 1000))
     (start, _), (_, end), (left, _), (_, right) = introns[0], introns[-1], replaced[0], replaced[-1]
     bases = abs(start - left) + abs(end - right)
     if len(introns) == len(replaced) == 1:
         return Difference("site" if start == left or end == right else "other", introns, replaced, bases)
-    inner = sum([b - a for chain in (introns, replaced) for a, b in exons_of(0, chain, 0)[1:-1]])
+    inner = sum([b[0] - a[1] for chain in (introns, replaced) for a, b in pairwise(chain)])
     return Difference("skipping" if len(introns) == 1 and not bases else "other", introns, replaced, bases + inner)
 
 
-class VariantTest:
-    def __init__(self, locus: Locus, sites: Mapping[Interval, Junction], profile: Profile, error: float) -> None:
-        self.locus, self.sites, self.artefacts, self.error = locus, sites, profile.artefacts, error
-        self.explained: set[int] = set()  # patterns that the isoforms kept so far account for
-        self.main: Chain = ()
-        self.established: set[Interval] = set()  # the parts of the isoforms kept so far
+def shared_lead(a: Chain, b: Chain) -> int:
+    """How many introns two chains begin with alike."""
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
-    def establish(self, chain: Chain, found: list[Difference]) -> None:
-        self.main = self.main or chain
-        self.established.update(chain, *[difference.parts for difference in found])
 
-    def rate(self, found: list[Difference]) -> float:
-        """The share of a parent's reads that would show all these differences."""
-        retained = [difference.replaced[0] for difference in found if difference.kind == "retention"]
-        rate = self._retention_rate(retained) * FURTHER_RETENTION ** (len(retained) - 1) if retained else 1.0
-        for difference in found:
-            if difference.kind != "retention":
-                misread = confusion(self.error, 1 + 0.55 * difference.bases)
-                if difference.bases <= CLOSE:
-                    misread = max(misread, *[self.sites[intron].misread for intron in difference.introns])
-                rate *= self.artefacts[difference.kind].rate + misread
-        return rate
-
-    def contrast(self, found: list[Difference], reads: int, parent_reads: int, least_odds: float) -> Contrast:
-        """The weakest of its tests: the whole must stand out among its parent's reads, and so must each new part."""
-        new = [d for d in found if not self.established.issuperset(d.parts)]
-        prior = min([self._prior(d) for d in new if d.bases > CLOSE], default=KNOWN_PART_ODDS)
-        prior = max(least_odds, prior * FURTHER_DIFFERENCE ** min(len(found) - 1, 1))
-        tests = [self._test(found, prior, reads, parent_reads, self.rate(found))]
-        for part in new:
-            if part.replaced or len(found) == 1:  # else it lies beyond the parent, and contradicts nothing
-                tests.append(self._test_part(part, max(least_odds, self._prior(part)), reads, parent_reads))
-        return min(tests, key=lambda test: round(test.confidence, 3))
-
-    def _test_part(self, part: Difference, prior: float, reads: int, parent_reads: int) -> Contrast:
-        """It may stand out among all the locus's reads, or by sparing the other isoforms as no artefact would."""
-        showing = max(1, min([self._spliced[i] for i in part.introns] or [self._retaining(part.replaced[0])]))
-        others = max([self._spliced[i] for i in part.replaced], default=parent_reads)
-        rate = self.rate([part])
-        if part.bases <= CLOSE:  # the reads' errors were weighed when its introns were accepted
-            rate = self.artefacts[part.kind].rate + max([self.sites[i].slipped for i in part.introns])
-        elsewhere = (max(showing - reads, 0) + 1) / (max(showing + others - reads - parent_reads, 0) + 1)
-        overall = self._test([part], prior, showing, others, rate)
-        focused = self._test([part], prior, reads, parent_reads, min(1.0, rate + elsewhere))
-        return focused if focused.confidence > overall.confidence else overall
-
-    def _prior(self, part: Difference) -> float:
-        return PRIOR_ODDS[part.kind] * min([self.sites[i].outside_odds for i in part.introns], default=1.0)
-
-    def _test(self, found: list[Difference], prior: float, reads: int, others: int, rate: float) -> Contrast:
-        odds = log(prior) + log_ratio(reads, reads + others, rate, self.artefacts[found[0].kind].hotspot)
-        return Contrast(tuple([d.kind for d in found]), reads, others, rate * (reads + others), probability(odds))
-
-    @cached_property
-    def _spliced(self) -> Counter[Interval]:
-        reads: Counter[Interval] = Counter()
-        for chain, n in self.locus.chain_reads.items():
-            for intron in chain:
-                reads[intron] += n
-        return reads
-
-    def _retaining(self, intron: Interval) -> int:
-        inside = self.locus.intron_bits[intron]
-        across = inside | inside << 1 | inside >> 1
-        patterns = enumerate(self.locus.patterns)
-        return sum([p.reads for i, p in patterns if p.present & across == across and i not in self.explained])
-
-    def _retention_rate(self, introns: list[Interval]) -> float:
-        """How often unspliced RNA would keep these introns, going by the gene's others."""
-        retaining = {intron: self._retaining(intron) for intron in self.main if intron not in introns}
-        others = [n / (n + self._spliced[intron] + 1) for intron, n in retaining.items()]
-        return max(self.artefacts["retention"].rate, median_low(others) if len(others) > 1 else 0.0)
+def exposure(first_reads: int, second_reads: int) -> int:
+    """The molecules that a switch of templates between two isoforms could hit."""
+    return round(first_reads * second_reads / max(first_reads + second_reads, 1))

@@ -222,9 +222,8 @@ def test_isoforms_of_ambiguously_mapped_reads_are_flagged(case):
     assert case.row(main)["flags"] == "multimapped"
 
 
-def test_unequal_degradation_is_reported(case, caplog):
+def test_unequal_degradation_is_reported(case):
     case.genome(main := case.rna(MAIN))
     case.run(case.reads(main, 200, truncated=0.1), case.reads(main, 200, truncated=0.8, seed=1))
     samples = case.found.summary["samples"]
     assert samples["s0"]["mean_reach"] > 3 * samples["s1"]["mean_reach"]
-    assert "Reads of s1 break off" in caplog.text

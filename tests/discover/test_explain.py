@@ -1,82 +1,29 @@
-import ast
 import gzip
 import re
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from simulator import CDNA, long_reads, random_reference, write_long_bam
 
-import lrsplice
 from lrsplice.discover.discovery import discover
 from lrsplice.discover.explain.query import explain
 from lrsplice.discover.explain.reasons import REASONS
 from lrsplice.discover.explain.sentences import differences
 from lrsplice.discover.output import tables as discovery_tables
+from lrsplice.discover.verdicts import Flag, Rejection
 from lrsplice.io.annotation import write_gtf
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.store.discovery import DiscoveryFolder
 
-PACKAGE = Path(lrsplice.__file__).parent
 SIZE = 100_000
 
 
-def nodes(*patterns):
-    files = [file for pattern in patterns for file in PACKAGE.glob(pattern) if file.name != "report.py"]
-    return [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
-
-
-def texts_given_to(name, code, seen=()):
-    """The text that the code can store under a name, following other names and calls. `{}` marks an f-string's gap."""
-
-    def texts(node):
-        match node:
-            case ast.Constant(str(text)):
-                return {text} - {""}
-            case ast.JoinedStr(parts):
-                return {"".join(part.value if isinstance(part, ast.Constant) else "{}" for part in parts)}
-            case ast.IfExp(_, a, b):
-                return texts(a) | texts(b)
-            case ast.Tuple(parts) | ast.List(parts) | ast.Dict(_, parts) | ast.Call(ast.Name("min" | "max"), parts):
-                return set().union(*map(texts, parts))
-            case ast.Subscript(value) | ast.Call(value):
-                return texts(value)
-            case ast.Name(other) if other not in seen:
-                return texts_given_to(other, code, (*seen, other))
-        return set()
-
-    values = []
-    for node in code:
-        match node:
-            case ast.Assign(targets, value) if re.search(rf"\b{name}(,|\)|$)", ast.unparse(targets[0])):
-                values.append(value)
-            case ast.Call(ast.Attribute(ast.Name(owner), "append"), [value]) if owner == name:
-                values.append(value)
-            case ast.FunctionDef() if node.name == name:
-                values += [inner.value for inner in ast.walk(node) if isinstance(inner, ast.Return)]
-    return set().union(*map(texts, values))
-
-
-def test_every_reason_that_discovery_can_give_has_its_words():
-    """If this fails, add the new reason to lrsplice/discover/explain/reasons.py."""
-    code = nodes("discover/*.py") + nodes("discover/junctions/*.py")
-    ends = [node.args[-1] for node in code if isinstance(node, ast.Call) and ast.unparse(node.func) == "End"]
-    artefacts = texts_given_to("artefact", code) | {end.value for end in ends if isinstance(end, ast.Constant)}
-    reasons = {text.format(artefact) for text in texts_given_to("rejection", code) for artefact in artefacts}
-    assert {"end_priming", "splicing_noise", "never_spanned", "unusual_motif"} <= reasons  # the search still works
-    assert not reasons - {"start_priming", *REASONS["candidate"], *REASONS["intron"]}  # only 3' ends are primed
-
-    statuses = {*discovery_tables.READ_STATUSES, *texts_given_to("excluded", nodes("longreads/alignments.py"))}
-    assert statuses - {"assigned"} <= set(REASONS["read"])
-    flags = [
-        key.value
-        for node in nodes("discover/output/*.py")
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "flags" and isinstance(node.value, ast.Dict)
-        for key in node.value.keys
-    ]
-    assert flags and set(flags) <= set(REASONS["flag"])
+def test_every_verdict_has_its_words():
+    """If this fails, add the new one to lrsplice/discover/explain/reasons.py."""
+    assert set(Rejection) == set(REASONS["candidate"]) and set(Flag) <= set(REASONS["flag"])
+    assert set(discovery_tables.READ_STATUSES) - {"assigned"} <= set(REASONS["read"])
 
 
 def placed(points, strand="+", name="t"):

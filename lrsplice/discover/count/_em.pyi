@@ -1,19 +1,20 @@
 import numpy as np
 
-from lrsplice.discover.locus import Ends
+from lrsplice.discover.locus import ReadEnds
+from lrsplice.discover.profile import Profile
 
 def likelihoods(
-    ends: Ends,
-    pattern: np.ndarray,
+    ends: ReadEnds,
+    kind: np.ndarray,
+    option_bounds: np.ndarray,
     options: np.ndarray,
-    isoforms: np.ndarray,
-    spliced: np.ndarray,
-    exon_offsets: np.ndarray,
-    exons: np.ndarray,
-    start_hazard: np.ndarray,
-    end_hazard: np.ndarray,
-    overhang: int,
+    spans: np.ndarray,
+    peaks: np.ndarray,
+    peak_bounds: np.ndarray,
+    profile: Profile,
+    ragged: float,
+    ragged_share: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
 def estimate(
     offsets: np.ndarray, which: np.ndarray, value: np.ndarray, sample: np.ndarray, n_samples: int, n_isoforms: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,72 +1,82 @@
-"""Read likelihoods under truncation, and the EM that turns them into counts."""
+"""Read likelihoods under the model of read ends, and the EM that turns them into counts."""
 
 import numpy as np
 
 from libc.math cimport exp, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-cdef double SHARP = 5, RAGGED = 40, RAGGED_SHARE = 0.25  # how ends scatter around their peak, in nt
-cdef double STRAY = 1e-6  # density of ends that no model explains
-cdef double FALSE_TAIL = 0.05
+cdef double STRAY = 1e-6  # per nt: the density of ends that no model explains
 cdef double TOLERANCE = 1e-3  # reads
 cdef int MAX_ROUNDS = 500
 
-
-cdef inline double peak(double offset) noexcept:
-    offset = fabs(offset)
-    if offset > 400:
-        return STRAY
-    return ((1 - RAGGED_SHARE) * exp(-offset / SHARP) / SHARP + RAGGED_SHARE * exp(-offset / RAGGED) / RAGGED) / 2 + STRAY
+cdef enum:  # the columns of `options`
+    ISOFORM, LOWEST, HIGHEST, START_PEAKS, END_PEAKS
 
 
-cdef inline int along(const int32_t[:, ::1] exons, int64_t first, int64_t stop, int position) noexcept:
-    """The position's offset from the isoform's start; its terminal exons go on for ever."""
-    cdef int offset = 0
-    cdef int64_t k = first
-    while k < stop - 1 and position > (<int64_t>exons[k, 1] + exons[k + 1, 0]) // 2:
-        offset += exons[k, 1] - exons[k, 0]
-        k += 1
-    return offset + position - exons[k, 0]
+cdef inline double density(const double[:, ::1] peaks, const int64_t[::1] bounds, int which, int position,
+                           double ragged, double ragged_share) noexcept:
+    """Of an intact read's end. Each peak (position, spread, share) is a narrow and a wide Laplace distribution."""
+    cdef double total = STRAY, offset, narrow, wide
+    cdef int64_t k
+    for k in range(bounds[which], bounds[which + 1]):
+        offset, narrow = fabs(position - peaks[k, 0]), peaks[k, 1]
+        wide = max(ragged, narrow)
+        if offset < 10 * wide:
+            total += peaks[k, 2] / 2 * (
+                (1 - ragged_share) * exp(-offset / narrow) / narrow + ragged_share * exp(-offset / wide) / wide
+            )
+    return total
 
 
-def likelihoods(ends, const int64_t[::1] pattern, const int64_t[::1] options, const int32_t[::1] isoforms,
-                const uint8_t[::1] spliced, const int64_t[::1] exon_offsets, const int32_t[:, ::1] exons,
-                const double[::1] start_hazard, const double[::1] end_hazard, int overhang):
-    """Each read's likelihood under each isoform that its pattern admits, as (offsets, isoform, likelihood).
+def likelihoods(ends, const int64_t[::1] kind, const int64_t[::1] option_bounds, const int32_t[:, ::1] options,
+                const int32_t[:, ::1] spans, const double[:, ::1] peaks, const int64_t[::1] peak_bounds, profile,
+                double ragged, double ragged_share):
+    """Each read's likelihood under each isoform that it fits, as (offsets, isoform, likelihood).
 
-    Pattern p admits isoforms[options[p]:options[p + 1]]. An unspliced read may stick out by `overhang` at most.
+    A read of kind k has the options from option_bounds[k] to option_bounds[k + 1]. It fits one if it lies between its
+    two limits. The option also says whether the read begins in the isoform's first exon, and ends in its last.
+    Isoform t lies at spans[t]. Its start has the list of peaks number 2t, and its end number 2t + 1.
     """
     cdef const int32_t[::1] five = ends.five, three = ends.three, sample = ends.sample
+    cdef const int32_t[:, :] core = ends.core
     cdef const uint8_t[::1] tail = ends.tail.view(np.uint8)
-    cdef Py_ssize_t r, n = len(pattern), total = 0
-    cdef int64_t k, first, stop
-    cdef int t, length, missing5, missing3
+    cdef const double[::1] start_hazard = profile.start_hazard, end_hazard = profile.end_hazard
+    cdef const double[::1] tail_rate = profile.tail_rate, false_tail_rate = profile.false_tail_rate
+    cdef Py_ssize_t r, n = len(kind), total = 0
+    cdef int64_t k
+    cdef int t, s
+    cdef double start, end, broken_end
     for r in range(n):
-        total += options[pattern[r] + 1] - options[pattern[r]]
+        for k in range(option_bounds[kind[r]], option_bounds[kind[r] + 1]):
+            total += options[k, <int>LOWEST] <= core[r, 0] and core[r, 1] <= options[k, <int>HIGHEST]
     arrays = np.zeros(n + 1, np.int64), np.empty(total, np.int32), np.empty(total, np.float32)
     cdef int64_t[::1] offsets = arrays[0]
     cdef int32_t[::1] which = arrays[1]
     cdef float[::1] value = arrays[2]
     total = 0
     for r in range(n):
-        for k in range(options[pattern[r]], options[pattern[r] + 1]):
-            t = isoforms[k]
-            first, stop = exon_offsets[t], exon_offsets[t + 1]
-            length = along(exons, first, stop, exons[stop - 1, 1])
-            missing5, missing3 = along(exons, first, stop, five[r]), length - along(exons, first, stop, three[r])
-            if not spliced[pattern[r]] and (min(missing5, missing3) < -overhang or max(missing5, missing3) >= length):
+        s = sample[r]
+        broken_end = end_hazard[s] * min(false_tail_rate[s] / tail_rate[s], 1.0) if tail[r] else end_hazard[s]
+        for k in range(option_bounds[kind[r]], option_bounds[kind[r] + 1]):
+            if core[r, 0] < options[k, <int>LOWEST] or core[r, 1] > options[k, <int>HIGHEST]:
                 continue
-            which[total] = t
-            value[total] = (peak(missing5) + (missing5 > 0) * start_hazard[sample[r]]) * (
-                peak(missing3) + (missing3 > 0) * end_hazard[sample[r]] * (FALSE_TAIL if tail[r] else 1))
+            t = options[k, <int>ISOFORM]
+            start, end = (five[r] > spans[t, 0]) * start_hazard[s], (three[r] < spans[t, 1]) * broken_end
+            if option_bounds[kind[r] + 1] - option_bounds[kind[r]] > 1:
+                if options[k, <int>START_PEAKS]:
+                    start += density(peaks, peak_bounds, 2 * t, five[r], ragged, ragged_share)
+                if options[k, <int>END_PEAKS]:
+                    end += density(peaks, peak_bounds, 2 * t + 1, three[r], ragged, ragged_share)
+            which[total], value[total] = t, max(start, STRAY) * max(end, STRAY)
             total += 1
         offsets[r + 1] = total
-    return arrays[0], arrays[1][:total], arrays[2][:total]
+    return arrays
 
 
 def estimate(const int64_t[::1] offsets, const int32_t[::1] which, const float[::1] value,
              const int32_t[::1] sample, int n_samples, int n_isoforms):
-    """Counts (samples by isoforms), then each read's likeliest isoform (-1 if none) and its probability."""
+    """Counts (samples by isoforms), each read's likeliest isoform (-1 if none) and its probability, and the
+    posterior probability of each entry of `which`."""
     cdef Py_ssize_t r, s, t, i, n = len(sample), n_shared = 0
     cdef int64_t k
     cdef double total, change, weight
@@ -98,9 +108,9 @@ def estimate(const int64_t[::1] offsets, const int32_t[::1] which, const float[:
         if change < TOLERANCE:
             break
 
-    per_read = np.full(n, -1, np.int32), np.zeros(n, np.float32)
+    per_read = np.full(n, -1, np.int32), np.zeros(n, np.float32), np.zeros(len(which), np.float32)
     cdef int32_t[::1] best = per_read[0]
-    cdef float[::1] chance = per_read[1]
+    cdef float[::1] chance = per_read[1], posterior = per_read[2]
     for r in range(n):
         total = change = 0
         for k in range(offsets[r], offsets[r + 1]):
@@ -110,4 +120,6 @@ def estimate(const int64_t[::1] offsets, const int32_t[::1] which, const float[:
                 change, best[r] = weight, which[k]
         if total > 0:
             chance[r] = change / total
+            for k in range(offsets[r], offsets[r + 1]):
+                posterior[k] = counts[sample[r], which[k]] * value[k] / total
     return tables[0], *per_read

@@ -2,38 +2,33 @@
 
 import numpy as np
 
-from lrsplice.discover.bundle import STRANDS, Discovery, Isoform
-from lrsplice.discover.candidates import END_TOLERANCE, Candidate
-from lrsplice.discover.ends import End
-from lrsplice.discover.locus import Locus, oriented
-from lrsplice.discover.monoexon import piles
+from lrsplice.discover import parameters
+from lrsplice.discover.bundle import Discovery
+from lrsplice.discover.candidates import Candidate
+from lrsplice.discover.count.assign import assign
+from lrsplice.discover.ends import End, Peak
+from lrsplice.discover.isoform import Isoform
+from lrsplice.discover.locus import Group, Locus, oriented
+from lrsplice.discover.partition import piles
 
 
 class CatalogCount(Discovery):
     """A transcript whose reads lie in several loci or bundles is in `kept` once for each."""
 
-    def _spliced(self, members: np.ndarray, strand: int) -> None:
-        span = self.splicing.span[members]
-        low, high = span[:, 0].min(), span[:, 1].max()
-        known = [t for t in self.guide.known if t.strand == STRANDS[strand] and t.start < high and low < t.end]
-        if not known:
-            return
-        locus = Locus(self.reads, self.splicing, members, strand, known)
+    def _locus(self, members: np.ndarray, strand: int) -> None:
         isoforms = []
-        for transcript in known:
-            chain = oriented(transcript.introns, strand)
+        for transcript in self._known_among(members, strand):
             ((start, end),) = oriented(((transcript.start, transcript.end),), strand)
-            candidate = Candidate(chain, End.given(start), End.given(end), locus.chain_reads.get(chain, 0))
-            candidate.patterns = locus.compatible(start - END_TOLERANCE, chain, end + END_TOLERANCE)
-            if candidate.patterns:
-                isoforms.append(Isoform(candidate, strand, transcript.exons, transcript.id, transcript.gene_id))
-        spliced = [bool(pattern.chain) for pattern in locus.patterns]
-        self._count(isoforms, members, locus.ends, locus.pattern, spliced)
+            candidate = Candidate(Group(oriented(transcript.introns, strand), 0), End.given(start), End.given(end), 0)
+            candidate.start_peaks, candidate.end_peaks = ([Peak(at, parameters.SHARP / 2, 1.0)] for at in (start, end))
+            isoforms.append(Isoform(candidate, strand, transcript.exons, transcript.id, transcript.gene_id))
+        if isoforms:
+            locus = Locus(self.reads, self.splicing, members, strand)
+            self._keep(isoforms, members, assign([isoform.candidate for isoform in isoforms], locus, self.profile, {}))
 
-    def _unspliced(self, spare: np.ndarray, strands: np.ndarray) -> None:
-        for pile in piles(self.splicing.span, spare, 1):
-            for strand, members in self._by_strand(pile, strands):
-                self._spliced(members, strand)
+    def _unspliced(self, spare: np.ndarray) -> None:
+        for strand, members in self._by_strand(piles(self.splicing.span, spare, 1)):
+            self._locus(members, strand)
 
     def _name_genes(self) -> None:
         """The catalog has named them."""

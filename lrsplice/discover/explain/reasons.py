@@ -1,4 +1,4 @@
-"""Every reason that discovery gives, in plain words. A test holds this table against discovery's code."""
+"""Every reason that discovery gives, in plain words. A test holds this table against discovery's verdicts."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ REASONS = {
         "splicing_noise": Reason("variants", "a stronger isoform's splicing and alignment errors could explain it"),
         "recombination": Reason("variants", "a switch between two stronger isoforms, as in PCR, could explain it"),
         "no_end_peaks": Reason("single exons", "its reads share their ends too little to rule out pre-mRNA or DNA"),
-        "too_few_reads": Reason("single exons", "too few reads lie within it"),
+        "too_few_reads": Reason("support", "too few reads count for it"),
     },
     "intron": {
         "alignment_error": Reason("splice sites", "its reads could be misaligned reads of another splicing"),
@@ -60,6 +60,7 @@ REASONS = {
     "flag": {
         "read_through": Reason("", "it links two genes, and may be read-through"),
         "inferred": Reason("", "no read shows all of its introns"),
+        "alternative_start": Reason("", "it is a further start of a reported chain"),
         "alternative_end": Reason("", "it is a further end of a reported chain"),
         "a_rich_end": Reason("", "genomic A follows its 3' end, which may come from internal priming"),
         "multimapped": Reason("", "most of its reads align equally well elsewhere"),

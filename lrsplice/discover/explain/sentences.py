@@ -24,8 +24,9 @@ def candidate_evidence(row: Row, spliced: bool) -> Iterator[str]:
             f"The least certain intron has confidence {row.junction_confidence:.2f}."
         )
     five, three = (row.start, row.end) if row.strand == "+" else (row.end, row.start)
-    yield _end(f"5' end at {five}", row.start_reads, row.start_passing, row.start_expected, row.start_confidence)
-    yield _end(f"3' end at {three}", row.end_reads, row.end_passing, row.end_expected, row.end_confidence)
+    if pd.notna(row.start_confidence):  # the ends of a hopeless candidate are not tested
+        yield _end(f"5' end at {five}", row.start_reads, row.start_passing, row.start_expected, row.start_confidence)
+        yield _end(f"3' end at {three}", row.end_reads, row.end_passing, row.end_expected, row.end_confidence)
     if row.difference == "recombination":
         yield (
             f"As a switch between stronger isoforms: {counted(row.own_reads, 'read')}, where switching would give "

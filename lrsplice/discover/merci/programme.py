@@ -1,125 +1,99 @@
-"""One MErCI round as a reduced integer programme, and the two general solvers that take it."""
+"""MErCI (Minimum Error Clustering into Isoforms) as one integer programme, and its reduction.
 
-import warnings
-from collections.abc import Collection, Iterator, Sequence
+    x[c]     candidate c is an isoform           costs `costs[c]`
+    y[g, c]  read group g comes from c           costs the errors that this implies, as a log-likelihood
+    z[g]     g is recycled, as MErCI calls it    costs what it takes to explain g as noise
+
+    minimise the total cost, with  sum over c of y[g, c] + z[g] = 1  and  y[g, c] <= x[c]
+
+Only the difference between a group's costs matters, so each y carries the *saving* over recycling the group.
+Costs are whole numbers, which all solvers handle exactly.
+"""
+
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
 
-from lrsplice.discover.merci.problem import RECYCLING_COST, Choice, Row
-
-Terms = dict[int, int]  # coefficients by variable
+Savings = dict[int, int]  # of one read group, by candidate; all are positive
 
 
-@dataclass(slots=True)
+@dataclass
 class Programme:
-    """Maximise `savings` over binary variables, with each constraint's terms at most its limit.
+    costs: dict[int, int] = field(default_factory=dict)  # by candidate
+    groups: list[Savings] = field(default_factory=list)
+    requires: dict[int, int] = field(
+        default_factory=dict
+    )  # a candidate that can be chosen only with another, which needs none
 
-    The first variables say which of `members` are chosen.
+    def value(self, chosen: Collection[int]) -> int:
+        """What a choice saves in all. The best choice saves most."""
+        saved = sum([max([group.get(c, 0) for c in chosen], default=0) for group in self.groups])
+        return saved - sum([self.costs[c] for c in chosen])
+
+    def allows(self, chosen: Collection[int]) -> bool:
+        return all(needed in chosen for c, needed in self.requires.items() if c in chosen)
+
+    def given(self, chosen: set[int], dropped: set[int]) -> "Programme":
+        """The programme that is left once these candidates are decided. Groups that have become alike are merged."""
+        costs = {c: cost for c, cost in self.costs.items() if c not in chosen and c not in dropped}
+        requires = {c: needed for c, needed in self.requires.items() if c in costs and needed in costs}
+        groups = []
+        for group in self.groups:
+            secured = max([saving for c, saving in group.items() if c in chosen], default=0)
+            rest = {c: saving - secured for c, saving in group.items() if saving > secured and c in costs}
+            if len(rest) > 1:
+                groups.append(rest)
+            else:  # with one candidate, the saving is simply taken off its cost
+                for c, saving in rest.items():
+                    costs[c] -= saving
+        return Programme(costs, groups, requires)
+
+
+def presolve(programme: Programme) -> tuple[set[int], Programme]:
+    """The candidates that every best choice has, and the programme of those that are still open.
+
+    One is chosen if it pays even beside all the others, and dropped if it does not pay even without them.
     """
-
-    members: list[int]
-    savings: list[int]
-    constraints: list[tuple[Terms, int]] = field(default_factory=list)
-
-    def add_variable(self, saving: int) -> int:
-        self.savings.append(saving)
-        return len(self.savings) - 1
-
-
-def segments_of(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+    most = {c: -cost for c, cost in programme.costs.items()}
+    least = dict(most)
+    for group in programme.groups:
+        best, first, second = top_two(group.items())
+        least[best] += first - second
+        for c, saving in group.items():
+            most[c] += saving
+    for c, needed in programme.requires.items():
+        most[needed] += max(most[c], 0)
+    dropped = {c for c, gain in most.items() if gain <= 0 or most[programme.requires.get(c, c)] <= 0}
+    certain = {c for c, gain in least.items() if gain > 0 and least[programme.requires.get(c, c)] > 0}
+    return certain, programme.given(certain, dropped)
 
 
-def build_programme(rows: Sequence[Row], lengths: Sequence[int], members: list[int]) -> Programme:
-    """Only contested segments get a variable, and those that the same rows hold share one."""
-    programme = Programme(members, [RECYCLING_COST * rows[member].weight for member in members])
-    possible = reduce(or_, (rows[member].present for member in members), 0)
-    holders: dict[int, list[int]] = {}
-    for chosen, member in enumerate(members):
-        for segment in segments_of(rows[member].present):
-            holders.setdefault(segment, []).append(chosen)
-    by_holders: dict[tuple[int, ...], int] = {}
-    by_segment: dict[int, int] = {}
-
-    def variable_of(segment: int) -> int:
-        if segment not in by_segment:
-            key = tuple(holders[segment])
-            if key not in by_holders:
-                used = by_holders[key] = programme.add_variable(0)
-                programme.constraints += [({holder: 1, used: -1}, 0) for holder in key]
-                programme.constraints.append(({used: 1} | dict.fromkeys(key, -1), 0))
-            by_segment[segment] = by_holders[key]
-        return by_segment[segment]
-
-    def total_by_variable(mask: int, values: Sequence[int]) -> Terms:
-        terms: Terms = {}
-        for segment in segments_of(mask):
-            used = variable_of(segment)
-            terms[used] = terms.get(used, 0) + int(values[segment])
-        return terms
-
-    ones = [1] * len(lengths)
-    for chosen, member in enumerate(members):
-        row = rows[member]
-        forbidden = row.forbidden & possible
-        for gap in row.gaps:
-            forbidden |= sum(1 << j for j in segments_of(gap.segments & possible) if lengths[j] > gap.longest)
-        programme.constraints += [({chosen: 1, used: 1}, 1) for used in total_by_variable(forbidden, ones)]
-        correctable = reduce(or_, (gap.segments for gap in row.gaps), 0) & possible & ~forbidden
-        for used, corrections in total_by_variable(correctable, ones).items():
-            corrected = programme.add_variable(-row.weight * corrections)
-            programme.constraints.append(({chosen: 1, used: 1, corrected: -1}, 1))
-        for gap in row.gaps:
-            filling = total_by_variable(gap.segments & correctable, lengths)
-            most = sum(filling.values())
-            if most > gap.longest:
-                programme.constraints.append((filling | {chosen: most - gap.longest}, most))
-            if gap.shortest > 0:
-                programme.constraints.append(({used: -n for used, n in filling.items()} | {chosen: gap.shortest}, 0))
-    return programme
+def top_two(savings: Iterable[tuple[int, int]]) -> tuple[int, int, int]:
+    """The candidate that saves most, its saving, and the next best saving. Recycling (-1) saves nothing."""
+    best, first, second = -1, 0, 0
+    for c, saving in savings:
+        if saving > first:
+            best, first, second = c, saving, first
+        elif saving > second:
+            second = saving
+    return best, first, second
 
 
-def solve_with_cpsat(programme: Programme, hint: Collection[int], effort: float) -> Choice:
-    """Solve within `effort` units of CP-SAT's deterministic time, starting from the rows in `hint`."""
-    from ortools.sat.python import cp_model
+def margins(programme: Programme, chosen: set[int]) -> dict[int, int]:
+    """Per candidate, how much more is saved with it than without it, all else staying as chosen.
 
-    model = cp_model.CpModel()
-    variables = [model.new_bool_var("") for _ in programme.savings]
-    for terms, limit in programme.constraints:
-        model.add(cp_model.LinearExpr.weighted_sum([variables[v] for v in terms], list(terms.values())) <= limit)
-    model.maximize(cp_model.LinearExpr.weighted_sum(variables, programme.savings))
-    choices = list(zip(programme.members, variables, strict=False))
-    if hint:
-        for member, variable in choices:
-            model.add_hint(variable, member in hint)
-    solver = cp_model.CpSolver()
-    solver.parameters.num_workers = 1
-    solver.parameters.max_deterministic_time = effort
-    solver.parameters.catch_sigint_signal = False  # Ctrl-C must stop the run, not just cut this round short
-    status = solver.solve(model)
-    found = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-    chosen = [member for member, variable in choices if found and solver.value(variable)]
-    return Choice(chosen, status == cp_model.OPTIMAL, solver.response_proto.deterministic_time)
-
-
-def solve_with_cbc(programme: Programme, nodes: int) -> Choice:
-    """Solve within `nodes` nodes of CBC's search."""
-    import pulp
-
-    problem = pulp.LpProblem("merci", pulp.LpMinimize)
-    with warnings.catch_warnings():
-        # PuLP 3 announces version 4, which has no CBC of its own and which we therefore exclude.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        variables = [pulp.LpVariable(f"v{v:07}", cat=pulp.LpBinary) for v in range(len(programme.savings))]
-        problem += pulp.LpAffineExpression(zip(variables, [-saving for saving in programme.savings], strict=True))
-        for terms, limit in programme.constraints:
-            problem += pulp.LpAffineExpression((variables[v], factor) for v, factor in terms.items()) <= limit
-        problem.solve(pulp.PULP_CBC_CMD(msg=False, maxNodes=nodes))
-    found = problem.sol_status in (pulp.LpSolutionOptimal, pulp.LpSolutionIntegerFeasible)
-    choices = zip(programme.members, variables, strict=False)
-    chosen = [member for member, variable in choices if found and variable.value() > 0.5]
-    return Choice(chosen, problem.sol_status == pulp.LpSolutionOptimal, nodes)
+    A chosen one may also be exchanged for one that was not, so that close rivals lower each other's margins.
+    """
+    margin = {c: -cost for c, cost in programme.costs.items()}
+    relief: dict[int, dict[int, int]] = {c: {} for c in chosen}  # what others would make up for its loss
+    for group in programme.groups:
+        best, first, second = top_two([pair for pair in group.items() if pair[0] in chosen])
+        if first:
+            margin[best] += first - second
+        for c, saving in group.items():
+            if saving > second and c not in chosen:
+                margin[c] += max(saving - first, 0)
+                if first:
+                    relief[best][c] = relief[best].get(c, 0) + min(saving, first) - second
+    for c, others in relief.items():
+        margin[c] -= max([0, *[margin[other] + made_up for other, made_up in others.items()]])
+    return margin

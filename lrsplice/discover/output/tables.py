@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from lrsplice.discover.bundle import Discovery, Isoform
+from lrsplice.discover.bundle import Discovery
+from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.count.known import CatalogCount
 from lrsplice.discover.fusions.collect import BatchJoins
 from lrsplice.discover.molecules.summary import LabelTally
@@ -27,7 +28,6 @@ READ_STATUSES = "assigned", "unspliced", "unresolved_junction", "no_isoform"
 ASSIGNED, UNSPLICED, UNRESOLVED, NO_ISOFORM = range(len(READ_STATUSES))
 # Looked up by percent, since formatting each read's number is slow. The last is for reads without an isoform.
 _PROBABILITIES = [*(format(percent / 100, ASSIGNMENTS.columns["probability"]) for percent in range(101)), MISSING]
-FLAGGED_SHARE = 0.5
 SURE_READ = 0.8  # the probability from which a read's poly(A) tail counts for its isoform
 
 
@@ -74,8 +74,7 @@ class TableWriter:
         self._decisions(discovery)
         self.totals.found.update(
             chimeric_reads=int(np.count_nonzero(discovery.reads.chimeric)),
-            rounds=discovery.rounds,
-            optimal_rounds=discovery.optimal_rounds,
+            **discovery.programmes,
         )
 
     def add_uncounted(self, reads: Iterable[tuple[str, int, str]]) -> None:
@@ -98,7 +97,7 @@ class TableWriter:
         for isoform in sorted(discovery.kept, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript = isoform.transcript(discovery.reads.contig)
             match = classifier.classify(transcript) if self.classify else Classification("")
-            cells = {"flags": _flags(isoform), **_evidence(isoform, names)}
+            cells = {"flags": ",".join(isoform.flags), **isoform.evidence(names)}
             self._add_entry(
                 transcript, self._sequence(discovery, transcript), match, genes.get(match.gene_id, []), cells
             )
@@ -165,9 +164,9 @@ class TableWriter:
     def _decisions(self, discovery: Discovery) -> None:
         contig, names = discovery.reads.contig, _names(discovery)
         for isoform in sorted(discovery.rejected, key=lambda isoform: (isoform.exons, isoform.id)):
-            transcript, reason = isoform.transcript(contig), isoform.candidate.rejection
+            transcript, reason = isoform.transcript(contig), str(isoform.candidate.rejection)
             introns = ",".join([span_text(*intron) for intron in transcript.introns])
-            row = {**place(transcript), "introns": introns, "reason": reason, **_evidence(isoform, names)}
+            row = {**place(transcript), "introns": introns, "reason": reason, **isoform.evidence(names)}
             self.streams[REJECTED.file].write(REJECTED.line(row))
             self.totals.rejected[reason] += 1
         for (start, end), site in sorted(discovery.sites.items()):
@@ -179,31 +178,5 @@ class TableWriter:
                 self.streams[INTRONS.file].write(INTRONS.line(row))
 
 
-def _names(discovery: Discovery) -> dict[object, str]:
+def _names(discovery: Discovery) -> dict[Candidate, str]:
     return {isoform.candidate: isoform.id for isoform in discovery.kept}
-
-
-def _flags(isoform: Isoform) -> str:
-    candidate = isoform.candidate
-    flags = {
-        "read_through": isoform.read_through,
-        "inferred": not candidate.full_reads,
-        "alternative_end": candidate.alternative_end,
-        "a_rich_end": candidate.end.artefact == "priming",
-        "multimapped": isoform.multimapped_reads > FLAGGED_SHARE * isoform.counts.sum(),
-        "split_reads": isoform.split_reads > FLAGGED_SHARE * isoform.counts.sum(),
-    }
-    return ",".join([flag for flag, raised in flags.items() if raised])
-
-
-def _evidence(isoform: Isoform, names: dict[object, str]) -> dict[str, Any]:
-    candidate = isoform.candidate
-    cells: dict[str, Any] = {"confidence": candidate.confidence, "full_chain_reads": candidate.full_reads}
-    cells["junction_confidence"] = candidate.junction_confidence
-    for side, end in (("start", candidate.start), ("end", candidate.end)):
-        cells |= {f"{side}_{name}": getattr(end, name) for name in ("reads", "passing", "expected", "confidence")}
-    if found := candidate.contrast:
-        cells |= {"compared_with": names[candidate.parent], "difference": ",".join(found.kinds)}
-        cells |= {"own_reads": found.reads, "parent_reads": found.parent_reads}
-        cells |= {"expected_reads": found.expected, "variant_confidence": found.confidence}
-    return cells
