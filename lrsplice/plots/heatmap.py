@@ -117,6 +117,8 @@ def _labels(events: pd.DataFrame, alternatives: Sequence[str]) -> list[str]:
     for gene, row, alternative in zip(gene_labels(events), events.itertuples(), alternatives, strict=True):
         if alternative.startswith(("J:", "IR:")):
             alternative = f"{'retained ' * alternative.startswith('IR')}{row.contig}:{alternative.partition(':')[2]}"
+        elif alternative.startswith(("TSS:", "PAS:")):
+            alternative = alternative.replace(":", f" {row.contig}:")
         elif alternative != row.event_id and not alternative.startswith(f"{row.contig}:"):
             alternative = f"{row.event_type} {row.start}-{row.end} {alternative}".replace("_", " ")
         labels.append(alternative if gene == f"{row.contig}:{row.start}" else f"{gene} {alternative}")
