@@ -1,6 +1,6 @@
 """How often `validate` catches moved junctions and condemns true ones, and what it says of real annotations.
 
-python scripts/benchmark_validation.py COHORT... [--data ../shared/data]
+python scripts/benchmark_validation.py COHORT... [--genome FASTA] [--data ../shared/data]
 
 Each COHORT is a folder that ../shared/bench/simulate_cohort.py wrote. In each gene one end of one junction is moved
 by 4 or 40 nt, in every isoform that holds it or in just one. The junction is drawn at random, however rare. A gene is
@@ -56,18 +56,20 @@ def _moved(transcript: Transcript, old: Junction, new: Junction) -> Transcript:
     return replace(transcript, exons=exons_of(transcript.start, chain, transcript.end), cds=None)
 
 
-def judged(catalog: list[Transcript], short: list[Path], folder: Path) -> dict[Junction, tuple[str, int]]:
+def judged(
+    catalog: list[Transcript], short: list[Path], folder: Path, genome: Path | None
+) -> dict[Junction, tuple[str, int]]:
     with open(folder / "catalog.gtf", "w") as stream:
         write_gtf(stream, catalog)
-    table = validate(folder / "catalog.gtf", short, folder / "out").junctions
+    table = validate(folder / "catalog.gtf", short, folder / "out", genome=genome).junctions
     return {Junction(r.contig, r.start - 1, r.end, r.strand): (r.verdict, r.reads) for r in table.itertuples()}
 
 
-def score(cohort: Path, folder: Path) -> list[tuple[str, str, int, int]]:
+def score(cohort: Path, folder: Path, genome: Path | None) -> list[tuple[str, str, int, int]]:
     truth, rows = read_transcripts(cohort / "truth.gtf"), []
     for name, pattern in INPUTS.items():
         short = sorted(cohort.glob(pattern))
-        true = judged(truth, short, folder)
+        true = judged(truth, short, folder, genome)
         condemned = sum(verdict in RIGHT.values() for verdict, _ in true.values())
         rows.append((name, "true, condemned", condemned, len(true)))
         covered = {
@@ -78,7 +80,7 @@ def score(cohort: Path, folder: Path) -> list[tuple[str, str, int, int]]:
         for distance, right in RIGHT.items():
             for everywhere in True, False:
                 catalog, moved = with_moves(truth, distance, everywhere, random.Random(distance))
-                found = judged(catalog, short, folder)
+                found = judged(catalog, short, folder, genome)
                 hits = [found[junction][0] == right for junction, gene in moved.items() if gene in covered]
                 label = f"{distance} nt in {'all isoforms' if everywhere else 'one isoform'}, right"
                 rows.append((name, label, sum(hits), len(hits)))
@@ -89,10 +91,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", type=Path, nargs="+")
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
+    parser.add_argument("--genome", type=Path, help="the cohorts' genome, to judge junctions by their sequence")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
-        rows = [row for cohort in args.cohorts for row in score(cohort, Path(folder))]
+        rows = [row for cohort in args.cohorts for row in score(cohort, Path(folder), args.genome)]
         table = pd.DataFrame(rows, columns=["reads", "junctions", "count", "of"])
         table = table.groupby(["reads", "junctions"], sort=False).sum()
         print(table.assign(percent=(100 * table["count"] / table["of"]).round(1)).to_string())

@@ -119,3 +119,25 @@ def test_an_exon_that_no_read_of_a_sample_spans_is_unknown_there(tmp_path, stran
     psi = pd.read_table(study.path / "psi.tsv")
     assert psi["intact"].notna().all() and psi["degraded"].isna().all()
     assert study.libraries()["full_length_share"]["degraded"] < 0.2
+
+
+def test_isoforms_that_use_each_others_polya_sites_keep_their_shares_when_degraded(tmp_path):
+    first, cassette, middle = (500, 700), (1000, 1100), (1500, 2000)
+    bodies = {"included": [first, cassette, middle], "skipped": [first, middle], "stub": [(1700, 2000)]}
+    models = {
+        (name, end): transcript([*exons, (3000, end)], "+", f"{name}{end}", "G")
+        for name, exons in bodies.items()
+        for end in (3300, 3600)
+    }
+    intact = {"included3600": 160, "included3300": 160, "skipped3300": 80}
+    degraded = {name: n // 10 for name, n in intact.items()} | {"stub3600": 144, "stub3300": 216}
+    reference, protocol = build_reference(list(models.values())), replace(HIFI, truncated=0)
+    bams = [
+        write_long_bam(tmp_path / f"{i}.bam", reference, long_reads(reference, counts, protocol))
+        for i, counts in enumerate([intact, degraded])
+    ]
+    sheet = write_sheet(tmp_path / "s.tsv", sample=["intact", "degraded"], long_reads=bams)
+    catalog = write_catalog(tmp_path / "c.gtf", [models["included", 3600], models["skipped", 3300]])
+    genome = reference.write_genome(tmp_path / "g.fa").path
+    study = api.quantify(sheet, tmp_path / "study", isoforms=catalog, genome=genome)
+    assert frame(study.whole(), "isoform_share").loc["skipped3300"].tolist() == pytest.approx([0.2, 0.2], abs=0.04)

@@ -20,6 +20,7 @@ from lrsplice.store.study import runs
 READ = np.dtype([("sample", "i4"), ("isoform", "i4"), ("start", "u4"), ("end", "u4")])
 TRIM = 15  # nt at each end of a read that say nothing of its structure: aligners seldom splice so short a piece
 OVERSHOOT = 200  # nt by which a read may pass the TSS or poly(A) site of an isoform that it fits
+ZONE, ZONE_EDGES = 200, (-80, -25, -8, 8, 25, 80)  # zones of 3' ends are this wide, and cut around each poly(A) site
 AT_ONCE = 2_000_000  # reads, or pairs of a read and an isoform
 
 
@@ -27,6 +28,7 @@ class Fits(NamedTuple):
     """Read r fits the isoforms offsets[r]:offsets[r + 1], which may be none."""
 
     sample: np.ndarray
+    zone: np.ndarray  # a number that reads share if their 3' ends lie together
     length: np.ndarray
     offsets: np.ndarray
     isoform: np.ndarray
@@ -52,6 +54,7 @@ class LongReads:
     minus: np.ndarray
     exon_offsets: np.ndarray
     exons: np.ndarray
+    zone_edges: np.ndarray  # sorted, each as locus << 32 | position
 
     @classmethod
     def store(cls, folder: DiscoveryFolder, samples: Sequence[str], catalog: Catalog, scratch: Path) -> "LongReads":
@@ -69,6 +72,8 @@ class LongReads:
                 reads = every[(sample >= 0) & (isoform >= 0)]
                 sizes += np.bincount(locus[reads["isoform"]], minlength=len(sizes))
                 reads.tofile(file)
+        sites = np.array([t.start if t.strand == "-" else t.end for t in isoforms[: len(rows)]])
+        edges = locus[: len(rows), None] << 32 | np.maximum(sites[:, None] + ZONE_EDGES, 0)
         stored = cls(
             path=scratch / "long.reads",
             bounds=np.append(0, sizes.cumsum()),
@@ -78,6 +83,7 @@ class LongReads:
             minus=np.array([t.strand == "-" for t in isoforms]),
             exon_offsets=np.cumsum([0, *(len(t.exons) for t in isoforms)]),
             exons=np.array([exon for t in isoforms for exon in t.exons], np.int64),
+            zone_edges=np.unique(edges),
         )
         stored._sort(unsorted)
         unsorted.unlink()
@@ -96,7 +102,14 @@ class LongReads:
                 *spans, self.exon_offsets, self.exons, first, stop, TRIM, OVERSHOOT
             )
             missing = np.where(self.minus[isoform], (right, left), (left, right))
-            yield Fits(np.array(piece["sample"]), length, offsets, isoform, *missing)
+            zone = self._zones(self.locus[spans[0]], np.where(self.minus[spans[0]], spans[1], spans[2]))
+            yield Fits(np.array(piece["sample"]), zone, length, offsets, isoform, *missing)
+
+    def _zones(self, locus: np.ndarray, position: np.ndarray) -> np.ndarray:
+        """Each is named by where it begins."""
+        places = locus << 32 | position
+        edge = np.append(0, self.zone_edges)[self.zone_edges.searchsorted(places, "right")]
+        return np.where(places - edge < ZONE, edge, locus << 32 | position // ZONE * ZONE)
 
     def _sort(self, unsorted: Path) -> None:
         """A counting sort, which holds only a piece of the reads in memory."""

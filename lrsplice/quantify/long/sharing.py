@@ -13,6 +13,8 @@ from lrsplice.quantify.long.truncation import Truncation
 
 # A sample is given this many further reads, in the study's proportions. They decide only what its own reads cannot.
 PRIOR_READS = 0.5
+ZONE_READS = 10  # the weight of the catalog's poly(A) sites in each zone, against the reads that end there
+ZONE_ROUNDS = 3
 MOST_ISOFORMS = 200  # of a locus, the commonest, whose covariances are computed
 VALUES_AT_ONCE = 2_000_000
 LIKELIHOOD_STEP = 0.1  # reads whose log likelihoods round alike to this are one class
@@ -24,20 +26,65 @@ class ReadClasses(NamedTuple):
     reads: np.ndarray
 
     @classmethod
-    def of(cls, pieces: Iterable[Fits], truncation: Truncation, isoforms: range) -> "ReadClasses":
-        likelihoods, sample, reads = zip(*(_classes(fits, truncation, isoforms) for fits in pieces), strict=True)
-        return cls(vstack(likelihoods, format="csr"), np.concatenate(sample), np.concatenate(reads))
+    def of(cls, pieces: Iterable[Fits], truncation: Truncation, bounds: np.ndarray) -> "ReadClasses":
+        """Locus i has the isoforms bounds[i]:bounds[i + 1]."""
+        isoforms = range(bounds[0], bounds[-1])
+        rest, ends, *others = zip(*(_classes(fits, truncation, isoforms) for fits in pieces), strict=True)
+        zone, sample, reads = map(np.concatenate, others)
+        order = zone.argsort(kind="stable")
+        rest, ends = (vstack(own, format="csr")[order] for own in (rest, ends))
+        return cls(
+            _with_observed_ends(rest, ends.data, zone[order], reads[order], bounds - bounds[0]),
+            sample[order],
+            reads[order],
+        )
 
 
-def _classes(fits: Fits, truncation: Truncation, isoforms: range) -> ReadClasses:
+def _classes(fits: Fits, truncation: Truncation, isoforms: range) -> tuple:
+    """The two factors of `Truncation.likelihoods` as classes by isoforms, and each class's zone, sample and reads."""
     fitting, sizes = np.flatnonzero(np.diff(fits.offsets)), np.diff(fits.offsets)
-    firsts, logs = fits.offsets[fitting], np.log(truncation.likelihoods(fits))
-    steps = np.rint((np.maximum.reduceat(logs, firsts).repeat(sizes[fitting]) - logs) / LIKELIHOOD_STEP)
+    (rest, ends), firsts = truncation.likelihoods(fits), fits.offsets[fitting]
+    steps = np.rint(np.log(np.maximum.reduceat(rest, firsts).repeat(sizes[fitting]) / rest) / LIKELIHOOD_STEP)
     keys = np.add.reduceat(_scrambled(fits.isoform.astype(np.uint64) << 16 | steps.astype(np.uint64)), firsts)
-    _, first, reads = np.unique(keys + fits.sample[fitting].astype(np.uint64), return_index=True, return_counts=True)
-    values = np.exp(-LIKELIHOOD_STEP * steps), fits.isoform - isoforms.start, fits.offsets
-    rows = fitting[first]
-    return ReadClasses(csr_array(values, shape=(len(sizes), len(isoforms)))[rows], fits.sample[rows], 1.0 * reads)
+    keys = _scrambled(keys + fits.zone[fitting].astype(np.uint64)) + fits.sample[fitting].astype(np.uint64)
+    _, first, reads = np.unique(keys, return_index=True, return_counts=True)
+    rows, places = fitting[first], (fits.isoform - isoforms.start, fits.offsets)
+    factors = (
+        csr_array((own, *places), (len(sizes), len(isoforms))) for own in (np.exp(-LIKELIHOOD_STEP * steps), ends)
+    )
+    return *(factor[rows] for factor in factors), fits.zone[rows], fits.sample[rows], 1.0 * reads
+
+
+def _with_observed_ends(
+    rest: csr_array, ends: np.ndarray, zone: np.ndarray, reads: np.ndarray, offsets: np.ndarray
+) -> csr_array:
+    """The likelihoods of classes in order of zone, with each isoform's 3' ends spread as the whole study shows.
+
+    Real isoforms also use each other's poly(A) sites. If the catalog's sites were taken at their word, a read would go
+    to one isoform by its introns where RNA is intact, and to another by its 3' end where it is degraded.
+    """
+    if not len(reads):
+        return rest
+    size, entries = rest.shape[1], rest.indptr.astype(np.int64)
+    row, number = np.arange(len(reads)).repeat(np.diff(entries)), np.unique(zone, return_inverse=True)[1]
+    pairs, pair = np.unique(number[row] * size + rest.indices, return_inverse=True)
+    pair_zone, isoform = np.divmod(pairs, size)
+    bounds = [own.searchsorted(np.arange(number[-1] + 2)) for own in (number, pair_zone)]
+    usual = np.bincount(pair, ends * reads[row]) / np.bincount(pair, reads[row])
+
+    zone_reads = np.bincount(number, reads)[pair_zone]
+    locus_rows = offsets.searchsorted(rest.indices[entries[:-1]], "right").searchsorted(
+        np.arange(len(offsets)), "right"
+    )
+    prior = 1 / np.diff(offsets).repeat(np.diff(offsets))
+    counts = share_reads(entries, rest.indices.astype(np.int32), rest.data * ends, reads, prior, locus_rows, offsets)
+    for _ in range(ZONE_ROUNDS):
+        prior = counts[isoform] * usual
+        prior *= ZONE_READS / np.bincount(pair_zone, prior)[pair_zone]
+        fitted = share_reads(entries, pair.astype(np.int32), rest.data, reads, prior, *bounds)
+        fitted *= zone_reads / (zone_reads + ZONE_READS)
+        counts = np.bincount(isoform, fitted, size)
+    return csr_array((rest.data * (fitted / counts[isoform])[pair], rest.indices, rest.indptr), rest.shape)
 
 
 def _scrambled(numbers: np.ndarray) -> np.ndarray:

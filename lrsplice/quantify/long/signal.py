@@ -66,7 +66,7 @@ class LongSignal:
         offsets, own = reads.isoform_bounds[first : stop + 1] - rivals.start, numbers - rivals.start
         even = np.ones((len(rivals), len(self.libraries)))
         favoured = even if self.curves is None else yields(self.curves, self.lengths[rivals])
-        classes = ReadClasses.of(reads.fits(reads.of_loci(first, stop)), self.truncation, rivals)
+        classes = ReadClasses.of(reads.fits(reads.of_loci(first, stop)), self.truncation, offsets + rivals.start)
         shared = SharedReads(classes, offsets, favoured)
         # Each locus keeps the molecules that were reckoned from discovery's counts, so that TPMs add up.
         scale = self.molecules.read(np.arange(first, stop)) + 1e-6
