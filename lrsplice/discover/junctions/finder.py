@@ -1,15 +1,16 @@
 """Decides which of the aligner's junctions are real, by realigning their reads to the alternatives."""
 
-from bisect import bisect_left, insort
 from collections import defaultdict
 from functools import cached_property
+from itertools import groupby
 from math import log
-from operator import eq
+from operator import eq, itemgetter
 
 import numpy as np
 
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.junctions import parameters as p
+from lrsplice.discover.junctions._paths import JunctionIndex
 from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.junctions.evidence import (
     AT_AC,
@@ -47,8 +48,7 @@ class JunctionFinder:
         for intron, odds in guide.intron_odds(self.junctions).items():
             self._junction(intron).outside_odds = odds
         self.accepted: dict[Interval, Junction] = {}
-        self._by_start: list[Interval] = []
-        self._by_end: list[Interval] = []  # as (end, start)
+        self._index = JunctionIndex()
         self.mismatched: dict[Interval, list[int]] = {}
         self._admit()
         self._reject_paralogues()
@@ -91,13 +91,12 @@ class JunctionFinder:
 
     def _accept(self, junction: Junction) -> None:
         if junction.intron not in self.accepted:
-            insort(self._by_start, junction.intron)
-            insort(self._by_end, junction.intron[::-1])
+            self._index.add(junction.intron)
         self.accepted[junction.intron], junction.rejection = junction, ""
 
     def _repair(self, junction: Junction, groups: list[JunctionGroup]) -> None:
         start, end = junction.intron
-        hosts = [i for i in _between(self._by_start, start - SHIFT, start + SHIFT) if abs(i[1] - end) <= SHIFT]
+        hosts = [i for i in self._index.within(0, start - SHIFT, start + SHIFT) if abs(i[1] - end) <= SHIFT]
         if repair := self._repairer.repair(junction, groups, hosts):
             for intron in repair.path:
                 found = self._junction(intron, junction.strand)
@@ -109,33 +108,29 @@ class JunctionFinder:
 
     def _reject_paralogues(self) -> None:
         """An aligner puts a few reads' exons on another copy of a gene, which looks like a junction to that copy."""
-        for side, ordered in enumerate((self._by_start, self._by_end)):
-            sharing = defaultdict(list)
-            for sites in ordered:
-                sharing[sites[0]].append(self.accepted[sites[::-1] if side else sites])
-            for junctions in [own for own in sharing.values() if len(own) > 1]:
-                main = max(junctions, key=_strength)
-                main_exon = self._far_exon(main, side)
-                for junction in junctions:
-                    if abs(junction.intron[1 - side] - main.intron[1 - side]) > 2 * COMPARED_BASES:
-                        same = sum(map(eq, main_exon, self._far_exon(junction, side)))
-                        if same >= p.PARALOGUE_IDENTITY * COMPARED_BASES and junction.outside_odds <= 1:
-                            self._judge_paralogue(junction, main)
-        if doomed := [intron for intron, junction in self.accepted.items() if junction.rejection]:
-            for intron in doomed:
-                del self.accepted[intron]
-                self._by_start.remove(intron)
-                self._by_end.remove(intron[::-1])
+        for side, ordered in enumerate(self._index.by_site):
+            for _, sharing in groupby(ordered, itemgetter(side)):
+                if len(introns := list(sharing)) > 1:
+                    main = max(map(self.accepted.__getitem__, introns), key=_strength)
+                    for intron in introns:
+                        if self._lead_to_like_exons(intron, main.intron, 1 - side):
+                            self._judge_paralogue(self.accepted[intron], main)
+        for intron in [intron for intron, junction in self.accepted.items() if junction.rejection]:
+            del self.accepted[intron]
+            self._index.remove(intron)
 
-    def _far_exon(self, junction: Junction, shared_side: int) -> bytes:
-        start, end = junction.intron
-        return self.reads.bases(*((start - COMPARED_BASES, start) if shared_side else (end, end + COMPARED_BASES)))
+    def _lead_to_like_exons(self, intron: Interval, other: Interval, side: int) -> bool:
+        if abs(intron[side] - other[side]) <= 2 * COMPARED_BASES:
+            return False
+        first, second = (own[side] - (0 if side else COMPARED_BASES) for own in (intron, other))
+        exons = self.reads.bases(first, first + COMPARED_BASES), self.reads.bases(second, second + COMPARED_BASES)
+        return sum(map(eq, *exons)) >= p.PARALOGUE_IDENTITY * COMPARED_BASES
 
     def _judge_paralogue(self, junction: Junction, main: Junction) -> None:
         groups = self._aligned_groups[junction.intron]
         _, lead, _, opposing_lead, _ = self.realigner.compare([(g, [g.introns], [(main.intron,)]) for g in groups])
-        if lead - opposing_lead >= 2 * junction.aligned:
-            return  # its reads have the bases by which its own exon differs
+        if junction.outside_odds > 1 or lead - opposing_lead >= 2 * junction.aligned:
+            return  # it is known, or its reads have the bases by which its own exon differs
         odds = log_ratio(junction.aligned, junction.aligned + main.aligned, p.PARALOGUE_RATE, p.MISREAD_HOTSPOT)
         junction.flag = "paralogous"
         if odds + log(p.MOTIF_ODDS[0]) < 0:
@@ -220,50 +215,21 @@ class JunctionFinder:
         return log_ratio(preferring, total, rate, p.MISREAD_HOTSPOT) - log(self._samples)
 
     def _annotate(self) -> None:
-        introns = sorted(self.accepted)
-        for number, intron in enumerate(introns):
-            junction = self.accepted[intron]
+        for intron, junction in self.accepted.items():
             if junction.motif_class > AT_AC and junction.outside_odds <= 1:
                 junction.flag = "unusual_motif"
-            for other in introns[max(0, number - 3) : number + 4]:
-                if 0 <= other[0] - intron[0] <= p.SLIP and other != intron and loses_tract(self.reads, intron, other):
+            for other in self._index.within(0, intron[0], intron[0] + p.SLIP):
+                if other != intron and other in self.accepted and loses_tract(self.reads, intron, other):
                     junction.slipped = min(p.SLIP_RATE * self.error, 0.5)
                     junction.misread = max(junction.misread, junction.slipped)
 
     def _paths(self, group: JunctionGroup) -> list[Chain]:
         """The ways to splice a group's reads with the junctions accepted so far."""
-        introns = group.introns
-        (start, first_end), (last_start, end) = introns[0], introns[-1]
-        openers = _between(self._by_start, start - SHIFT - p.MICRO_EXON[1], start + SHIFT)
-        if group.short_first:
-            ending_alike = _between(self._by_end, first_end - SHIFT, first_end + SHIFT)
-            openers = sorted({*openers, *(intron[::-1] for intron in ending_alike)})
-        paths: list[Chain] = []
-        growing: list[Chain] = [(opener,) for opener in openers]
-        for path in growing:
-            (first, far), near, exons = path[0], path[0][0], 0
-            for following in path[1:]:
-                exons += following[0] - far
-                near, far = following
-            # The aligner may have laid the internal exons' bases on either end of the gap, which shortens it.
-            opens = -SHIFT <= start - first <= SHIFT + exons or (
-                group.short_first and abs(path[0][1] - first_end) <= SHIFT
-            )
-            closes = -SHIFT <= far - end <= SHIFT + exons or (group.short_last and abs(near - last_start) <= SHIFT)
-            if opens and closes:
-                paths.append(path)
-            if far < end - SHIFT and len(path) < p.MOST_INTRONS:
-                growing += [(*path, intron) for intron in _between(self._by_start, far + 1, far + p.MISSABLE_EXON)]
-        if len(introns) > 1 and introns not in paths and all(intron in self.accepted for intron in introns):
-            paths.append(introns)
+        paths = self._index.paths(group)
         if len(paths) > p.MOST_PATHS:
-            paths.sort(key=lambda path: (path != introns, -min(self.junctions[i].aligned for i in path)))
+            paths.sort(key=lambda path: (path != group.introns, -min(self.junctions[i].aligned for i in path)))
             del paths[p.MOST_PATHS :]
         return paths
-
-
-def _between(ordered: list[Interval], low: int, high: int) -> list[Interval]:
-    return ordered[bisect_left(ordered, (low,)) : bisect_left(ordered, (high + 1,))]
 
 
 def _strength(junction: Junction) -> tuple[float, Interval]:
