@@ -29,12 +29,12 @@ class ReadClasses(NamedTuple):
     def of(cls, pieces: Iterable[Fits], truncation: Truncation, bounds: np.ndarray) -> "ReadClasses":
         """Locus i has the isoforms bounds[i]:bounds[i + 1]."""
         isoforms = range(bounds[0], bounds[-1])
-        rest, ends, *others = zip(*(_classes(fits, truncation, isoforms) for fits in pieces), strict=True)
+        starts, ends, *others = zip(*(_classes(fits, truncation, isoforms) for fits in pieces), strict=True)
         zone, sample, reads = map(np.concatenate, others)
         order = zone.argsort(kind="stable")
-        rest, ends = (vstack(own, format="csr")[order] for own in (rest, ends))
+        starts, ends = (vstack(own, format="csr")[order] for own in (starts, ends))
         return cls(
-            _with_observed_ends(rest, ends.data, zone[order], reads[order], bounds - bounds[0]),
+            _with_observed_ends(starts, ends.data, zone[order], reads[order], bounds - bounds[0]),
             sample[order],
             reads[order],
         )
@@ -43,8 +43,8 @@ class ReadClasses(NamedTuple):
 def _classes(fits: Fits, truncation: Truncation, isoforms: range) -> tuple:
     """The two factors of `Truncation.likelihoods` as classes by isoforms, and each class's zone, sample and reads."""
     fitting, sizes = np.flatnonzero(np.diff(fits.offsets)), np.diff(fits.offsets)
-    (rest, ends), firsts = truncation.likelihoods(fits), fits.offsets[fitting]
-    steps = np.rint(np.log(np.maximum.reduceat(rest, firsts).repeat(sizes[fitting]) / rest) / LIKELIHOOD_STEP)
+    (starts, ends), firsts = truncation.likelihoods(fits), fits.offsets[fitting]
+    steps = np.rint(np.log(np.maximum.reduceat(starts, firsts).repeat(sizes[fitting]) / starts) / LIKELIHOOD_STEP)
     keys = np.add.reduceat(_scrambled(fits.isoform.astype(np.uint64) << 16 | steps.astype(np.uint64)), firsts)
     keys = _scrambled(keys + fits.zone[fitting].astype(np.uint64)) + fits.sample[fitting].astype(np.uint64)
     _, first, reads = np.unique(keys, return_index=True, return_counts=True)
@@ -56,7 +56,7 @@ def _classes(fits: Fits, truncation: Truncation, isoforms: range) -> tuple:
 
 
 def _with_observed_ends(
-    rest: csr_array, ends: np.ndarray, zone: np.ndarray, reads: np.ndarray, offsets: np.ndarray
+    starts: csr_array, ends: np.ndarray, zone: np.ndarray, reads: np.ndarray, offsets: np.ndarray
 ) -> csr_array:
     """The likelihoods of classes in order of zone, with each isoform's 3' ends spread as the whole study shows.
 
@@ -64,27 +64,29 @@ def _with_observed_ends(
     to one isoform by its introns where RNA is intact, and to another by its 3' end where it is degraded.
     """
     if not len(reads):
-        return rest
-    size, entries = rest.shape[1], rest.indptr.astype(np.int64)
+        return starts
+    size, entries = starts.shape[1], starts.indptr.astype(np.int64)
     row, number = np.arange(len(reads)).repeat(np.diff(entries)), np.unique(zone, return_inverse=True)[1]
-    pairs, pair = np.unique(number[row] * size + rest.indices, return_inverse=True)
+    pairs, pair = np.unique(number[row] * size + starts.indices, return_inverse=True)
     pair_zone, isoform = np.divmod(pairs, size)
     bounds = [own.searchsorted(np.arange(number[-1] + 2)) for own in (number, pair_zone)]
     usual = np.bincount(pair, ends * reads[row]) / np.bincount(pair, reads[row])
 
     zone_reads = np.bincount(number, reads)[pair_zone]
-    locus_rows = offsets.searchsorted(rest.indices[entries[:-1]], "right").searchsorted(
+    locus_rows = offsets.searchsorted(starts.indices[entries[:-1]], "right").searchsorted(
         np.arange(len(offsets)), "right"
     )
     prior = 1 / np.diff(offsets).repeat(np.diff(offsets))
-    counts = share_reads(entries, rest.indices.astype(np.int32), rest.data * ends, reads, prior, locus_rows, offsets)
+    counts = share_reads(
+        entries, starts.indices.astype(np.int32), starts.data * ends, reads, prior, locus_rows, offsets
+    )
     for _ in range(ZONE_ROUNDS):
         prior = counts[isoform] * usual
         prior *= ZONE_READS / np.bincount(pair_zone, prior)[pair_zone]
-        fitted = share_reads(entries, pair.astype(np.int32), rest.data, reads, prior, *bounds)
+        fitted = share_reads(entries, pair.astype(np.int32), starts.data, reads, prior, *bounds)
         fitted *= zone_reads / (zone_reads + ZONE_READS)
         counts = np.bincount(isoform, fitted, size)
-    return csr_array((rest.data * (fitted / counts[isoform])[pair], rest.indices, rest.indptr), rest.shape)
+    return csr_array((starts.data * (fitted / counts[isoform])[pair], starts.indices, starts.indptr), starts.shape)
 
 
 def _scrambled(numbers: np.ndarray) -> np.ndarray:

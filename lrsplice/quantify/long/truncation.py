@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.quantify.long.reads import OVERSHOOT, ZONE_EDGES, Fits, LongReads
+from lrsplice.quantify.long.reads import OVERSHOOT, Fits, LongReads
 
 _STEPS = np.array([3, 6, 12, 25, 50, 100, OVERSHOOT])
 OFFSETS = np.concatenate([-_STEPS[::-1], [0], _STEPS])  # the steps of a scatter; one more stands for all beyond
@@ -37,12 +37,11 @@ class Truncation(NamedTuple):
         )
 
     def likelihoods(self, fits: Fits) -> tuple[np.ndarray, np.ndarray]:
-        """Two factors of each read's likelihood under each isoform that it fits: all that is particular to its sample,
-        and the density of its 3' end in the average library."""
+        """Under each isoform that a read fits, the density of its 5' end in its sample, and of its 3' end in the
+        average library. Factors that the isoforms share are left out."""
         steps = _Steps.of(fits)
         average = Truncation(*(np.broadcast_to(field.mean(axis=0), field.shape) for field in self))
-        inside = np.where(fits.missing_3 > ZONE_EDGES[-1], (self.rate_3 / average.rate_3)[steps.sample, 0], 1)
-        return np.add(*self.causes(steps)[0]) * inside, np.add(*average.causes(steps)[1])
+        return np.add(*self.causes(steps)[0]), np.add(*average.causes(steps)[1])
 
     def causes(self, steps: "_Steps") -> list[tuple[np.ndarray, np.ndarray]]:
         """For the 5' and the 3' end, its density as the isoform's own end and as a break."""
