@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     help="Known transcripts. They guide discovery, or without long reads are the catalog.",
 )
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Use this catalog, and discover none.")
+@click.option("--previous", type=options.PATH, metavar="DIR", help="An earlier run, whose identifiers are kept.")
 @options.probes
 @click.option(
     "--guide/--no-guide",

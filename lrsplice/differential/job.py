@@ -32,6 +32,7 @@ class Method:
     long_read_kind: str | None = None  # the default where whole isoforms are counted, if it is another
     matrix: str = "counts"  # what it reads of a study of reads
     needs_catalog: bool = False
+    long_reads_only: bool = False
     options: tuple[str, ...] = ("fdr", "min_delta")  # those that it heeds, of the options that not all methods do
     adjusts: bool = True  # for covariates
     switches: bool = True  # whether it gives a switch table
@@ -43,6 +44,8 @@ class Method:
 
     def reads(self, platform: str, catalog: bool) -> bool:
         """Whether it can test this platform, with or without a catalog of isoforms."""
+        if self.long_reads_only and platform != "long":
+            return False
         return bool(self.array_kinds) if platform == "array" else catalog or not self.needs_catalog
 
     def calls(

@@ -28,6 +28,7 @@ from lrsplice.runtime.output import described, scratch_folder
 from lrsplice.runtime.output_lock import OutputLock
 from lrsplice.runtime.record import place
 from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
+from lrsplice.store.catalog import catalog_file
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.results import Result, read_result
 
@@ -60,6 +61,7 @@ def run(
     genome: File | None = None,
     annotation: File | None = None,
     isoforms: File | None = None,
+    previous: File | None = None,
     probes: Sequence[File] = (),
     guide: bool | None = None,
     min_confidence: float = MIN_CONFIDENCE.default,
@@ -95,7 +97,8 @@ def run(
     """Take every step that the sheet allows, in the folder `out`. Steps that are up to date there are reused.
 
     The catalog is `isoforms`, else what the long reads show, else `annotation`. The short reads of half the samples
-    guide discovery and the others validate it; `guide` makes that all or none.
+    guide discovery and the others validate it; `guide` makes that all or none. `previous` is an earlier run or
+    discovery, whose genes and isoforms keep their identifiers.
     `compare` is the column to test, by default the obvious one. The keywords from `method` to
     `domains` are those of `test`, but `method` may list several. `dry_run` checks and plans, and writes nothing.
     """
@@ -106,6 +109,7 @@ def run(
         raise InputError("--no-test leaves nothing to compare. Leave out either it or the options of the comparison.")
     out, source = Path(out), sheet if isinstance(sheet, pd.DataFrame) else Path(sheet)
     files = {"genome": genome, "annotation": annotation, "isoforms": isoforms, "domains": domains}
+    files["previous"] = previous and catalog_file(previous)
     given = {name: _path(file) for name, file in files.items()}
     options = dict(compare=compare, test=test, guide=guide, junction_format=junction_format, **discovery, **design)
     options["correct_bias"] = correct_bias

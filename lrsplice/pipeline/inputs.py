@@ -34,6 +34,7 @@ class RunInputs:
     domains: Path | None
     index: Path | None
     junction_format: str | None
+    previous: Path | None = None
 
     @property
     def discovers(self) -> bool:
@@ -51,7 +52,7 @@ class RunInputs:
     @property
     def everything(self) -> list[Path]:
         sheet = self.source if isinstance(self.source, Path) else None
-        given = sheet, self.genome, self.annotation, self.isoforms, *self.probes, self.domains
+        given = sheet, self.genome, self.annotation, self.isoforms, self.previous, *self.probes, self.domains
         return [*filter(None, given), *self.files(*self.sheet.files)]
 
 
@@ -59,6 +60,10 @@ def check_needs(inputs: RunInputs) -> None:
     files, sheet = inputs.sheet.files, inputs.sheet.path
     for path in filter(None, (inputs.genome, inputs.annotation, inputs.isoforms, *inputs.probes, inputs.domains)):
         require_file(path)
+    if inputs.previous:
+        if not inputs.discovers:
+            raise InputError("--previous names what is discovered, and this run discovers nothing. Leave it out.")
+        require_file(inputs.previous)
     if files["long_reads"] and not inputs.genome:
         raise InputError(f"The long reads of {sheet} need --genome.")
     if files["array"] and not inputs.probes:

@@ -94,6 +94,7 @@ class Planner:
             f"Find isoforms in the long reads of {counted(len(reads), 'sample')}{guides and ', guided by ' + guides}.",
             reads=reads,
             annotation=inputs.annotation,
+            previous=inputs.previous,
             short=short,
             index=inputs.index,
             report=False,

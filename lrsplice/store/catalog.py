@@ -14,10 +14,10 @@ GUIDED = "short_read_guided"
 
 
 def catalog_file(given: PathLike[str] | str) -> Path:
-    """The GTF of a discovery folder, a validation or a study, opened or as a path. Anything else is itself."""
+    """The GTF of a discovery folder, a validation, a study or a run. Anything else is itself."""
     path = Path(given)
     if path.is_dir():
-        for name in ("isoforms.gtf", "validated.gtf"):
+        for name in ("isoforms.gtf", "validated.gtf", "discovery/isoforms.gtf"):
             if (file := current_path(path, name)).is_file():
                 return file
     return path

@@ -30,6 +30,8 @@ class Comparison:
 
 def open_comparisons(study: Study, results: Results) -> list[Comparison]:
     named = open_results(results, study)
+    if tails := [result for result in named.values() if result.kind == "tail"]:
+        raise InputError(f"{tails[0]} tests tail lengths, not splicing. Give a result of another method.")
     return [Comparison(name, result, result.design, result.info["platform"]) for name, result in named.items()]
 
 

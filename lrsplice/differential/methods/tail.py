@@ -29,6 +29,7 @@ TAIL = Method(
     kinds=("tail",),
     matrix="isoform_counts",
     needs_catalog=True,
+    long_reads_only=True,
     options=("fdr",),
     switches=False,
     effect="log2_fold_change",

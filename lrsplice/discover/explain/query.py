@@ -69,7 +69,9 @@ def _expected(folder: DiscoveryFolder, path: Path) -> list[Finding]:
 def _named(folder: DiscoveryFolder, query: str) -> list[Finding]:
     explainer = Explainer(folder)
     for table, at in ((folder.isoforms, explainer.kept_at), (folder.rejected, explainer.rejected_at)):
-        if rows := list(_having(table, query, "transcript_id", "reference_transcript").itertuples()):
+        if rows := list(
+            _having(table, query, "transcript_id", "name", "chain_id", "reference_transcript").itertuples()
+        ):
             places = {(row.contig, zero_based(row.start), row.end, row.transcript_id) for row in rows}
             return [
                 explainer.candidate(t, row) for *place, name in sorted(places) for t, row in at(*place) if t.id == name
@@ -92,7 +94,7 @@ def _named(folder: DiscoveryFolder, query: str) -> list[Finding]:
 
 def _having(table: pd.DataFrame, name: str, *columns: str) -> pd.DataFrame:
     """The rows that have this name, in any of its spellings, in the first of the columns that has it at all."""
-    for column in table.columns.intersection(columns):
+    for column in (column for column in columns if column in table):
         if len(rows := table[table[column].map(name_key, na_action="ignore") == name_key(name)]):
             return rows
     return table[:0]

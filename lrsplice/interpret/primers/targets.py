@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lrsplice.graph.exons import NEAR, containing, without
 from lrsplice.model.graph import Event, SpliceGraph
 from lrsplice.model.transcript import Interval, Junction, Transcript, merge_intervals
+from lrsplice.runtime.errors import InputError
 
 ASSUMED_EXON = 60  # bases beside a splice site that lies far from any exon; nine in ten exons are longer
 MODEL = "model:"
@@ -25,6 +26,10 @@ class Target:
 
 
 def event_target(graph: SpliceGraph, event: Event) -> Target:
+    if event.kind == "end":
+        raise InputError(
+            f"{event.id} is a choice of TSS or poly(A) site, which no junction shows. Choose a splicing event."
+        )
     edges = [graph.edges[i] for path in event.alternatives for i in path.edges]
     start, end = min(edge.start for edge in edges), max(edge.end for edge in edges)
     ranked, paths = _typical_first(graph.isoforms, start, end), {}
