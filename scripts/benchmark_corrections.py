@@ -99,7 +99,9 @@ def coverage(result: api.Result, truth: pd.DataFrame) -> tuple[float, float]:
 
 def score(result: api.Result, truth: pd.DataFrame) -> dict[str, float]:
     table, change = result.table.set_index("event_id"), truth["after"] - truth["before"]
-    moved, called = change.abs().groupby(truth["gene"]).max(), table["gene_id"][table["changing"]].unique()
+    rows = result.alternatives[result.alternatives["gene_id"].isin(table["gene_id"][table["changing"]])]
+    called = truth["gene"][rows["isoforms"].dropna().str.split(",").str[0]].unique()
+    moved = change.abs().groupby(truth["gene"]).max()
     scores = {"false": (moved[called] == 0).sum(), "found": moved.index[moved >= 0.2].isin(called).mean()}
     if result.info["kind"] == "isoform":
         rising = table.loc[change.index[change >= 0.2]].query("mean_reads >= 20")
