@@ -10,6 +10,7 @@ bias, and counts the false genes and the share found of the clear switches. Coho
 import argparse
 import json
 import logging
+import re
 import sys
 import zlib
 from dataclasses import replace
@@ -69,6 +70,17 @@ def degraded(library, t, genome):
 OWN_SCENARIOS = {change.__name__: change for change in (five_prime, by_length, gc_rich, total_rna, degraded)}
 
 
+def with_bases(record: str, genome: dict[str, str]) -> str:
+    """A SAM record with its sequence filled in."""
+    fields, bases = record.split("\t"), ""
+    position = int(fields[3]) - 1
+    for length, operation in re.findall(r"(\d+)([MN])", fields[5]):
+        if operation == "M":
+            bases += genome[fields[2]][position : position + int(length)]
+        position += int(length)
+    return "\t".join([*fields[:9], bases, *fields[10:]])
+
+
 def cohort(work: Path, scenario: str, seed: int) -> Path:
     folder = work / f"{scenario}.{seed}"
     if not (folder / "shift.json").exists():
@@ -87,7 +99,10 @@ def cohort(work: Path, scenario: str, seed: int) -> Path:
                     unspliced = replace(t, id=f"{t.id}.pre", exons=((t.exons[0][0], t.exons[-1][1]),))
                     yield from library_bias.pairs(unspliced, level * scale * own.pre_mrna, own, rng)
 
-        library_bias.sample = changed if scenario in OWN_SCENARIOS else plain
+        def sequenced(levels, library, genome, rng):
+            return (with_bases(record, genome) for record in changed(levels, library, genome, rng))
+
+        library_bias.sample = sequenced if scenario == "gc_rich" else changed if scenario in OWN_SCENARIOS else plain
         libraries = library_bias.SCENARIOS.get(scenario, (usual, library_bias.Library()))
         shifts = library_bias.simulate(GENOME, ANNOTATION, libraries, seed, folder)
         library_bias.sample = plain
@@ -111,8 +126,7 @@ def libraries(work: Path, scenarios: list[str], seeds: list[int], correct: bool)
         for seed in seeds:
             folder, steady = cohort(work, scenario, seed), expressed_alike(work, seed)
             shifts = json.loads((folder / "shift.json").read_text())
-            genome = GENOME if scenario == "gc_rich" else None
-            options = {"isoforms": folder / "truth.gtf", "genome": genome, "correct_bias": correct}
+            options = {"isoforms": folder / "truth.gtf", "correct_bias": correct}
             study = api.quantify(folder / "samples.tsv", folder / "study", **options)
             required = {gene for gene, shift in shifts.items() if shift >= 0.2}
             for method in METHODS:
@@ -132,9 +146,8 @@ def relative_differences(study: api.Study) -> pd.Series:
 
 
 def sirv(work: Path) -> None:
-    for genome in None, SIRV / "genome.fa":
-        study = api.quantify(MIXES, work / "sirv", isoforms=SIRV / "truth.gtf", genome=genome)
-        print("With the genome:" if genome else "Without the genome:", relative_differences(study).to_dict())
+    study = api.quantify(MIXES, work / "sirv", isoforms=SIRV / "truth.gtf")
+    print("Mean relative difference on the true isoforms:", relative_differences(study).to_dict())
 
 
 if __name__ == "__main__":

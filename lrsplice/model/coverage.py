@@ -56,6 +56,8 @@ class Track:
     gap_lengths: np.ndarray
     pairs: Marks  # where a sample of the pairs without introns begin; scans of version 1 have none
     pair_lengths: np.ndarray
+    bases: Marks  # the bases of a sample of the reads, likewise
+    gc_bases: Marks
 
     def blocks(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         begun = self.starts.before(end) + self.short_starts.before(end)
@@ -115,6 +117,12 @@ class Coverage:
             at = position[rows]
             total[rows] += track.starts.before(at - OVERHANG + 1) - track.ends.before(at + OVERHANG)
         return total
+
+    def base_composition(self, starts: ArrayLike, ends: ArrayLike) -> np.ndarray:
+        """Two rows: the G and C bases of the reads that were sampled in each stretch, and all their bases."""
+        start, end = _positions(starts), _positions(ends)
+        counts = [[marks.before(end) - marks.before(start) for marks in (t.gc_bases, t.bases)] for t in self.tracks]
+        return np.sum(counts, axis=0)
 
     def _serving(self, strand: str | np.ndarray, size: int) -> Iterator[tuple[Track, np.ndarray]]:
         codes = np.broadcast_to(STRAND_CODE[strand] if isinstance(strand, str) else strand, size)

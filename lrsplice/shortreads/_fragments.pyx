@@ -19,6 +19,10 @@ cdef enum:
     GAPS = 4
     PAIRS = 5
     PAIR_SAMPLING = 5  # one unspliced pair in five is kept, which is plenty for the fragment lengths
+    BASES = 6
+    BASE_SAMPLING = 16  # reads that start at every 16th position tell the GC content, in pieces of:
+    PIECE = 50
+    LONGEST_SAMPLED = 500
 
 cdef int longest_gap = LONGEST_GAP, overhang = OVERHANG
 
@@ -156,6 +160,8 @@ cdef class FragmentReader:
             return self.skip(flaw, 1)
         read.reverse = (flag & 0x10 != 0) != (flag & 0x81 == 0x81)
         read.multi = self.multimapped(record)
+        if start % BASE_SAMPLING == 0 and not read.multi and read.aligned <= LONGEST_SAMPLED:
+            self.mark_bases(&read, record.query_alignment_sequence)
         read.tag = 0
         if read.blocks > 1 and record.has_tag(b"XS"):
             tag = record.get_tag(b"XS")  # a score, for some aligners
@@ -179,6 +185,22 @@ cdef class FragmentReader:
         if read.mate_start < start:
             return self.count(&read, NULL)
         self.waiting[name] = pack(&read)
+
+    cdef mark_bases(self, Read *read, str sequence):
+        """Each piece is marked at its middle, with its length << 8 | its G and C bases."""
+        cdef int k, i, start, end, strong, passed = 0
+        cdef Py_UCS4 base
+        if sequence is None or len(sequence) != read.aligned:  # no sequence, or an indel
+            return
+        for k in range(read.blocks):
+            start = read.edge[2 * k]
+            while start < read.edge[2 * k + 1]:
+                end, strong = min(start + PIECE, read.edge[2 * k + 1]), 0
+                for i in range(passed, passed + end - start):
+                    base = sequence[i]
+                    strong += base == "G" or base == "C"
+                self.mark(BASES, 0, start + (end - start) // 2, (end - start) << 8 | strong)
+                passed, start = passed + end - start, end
 
     cdef bint multimapped(self, record) except -1:
         # A file usually has the tag on all its records or on none, and asking first costs as much as reading it.

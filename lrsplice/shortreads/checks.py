@@ -236,6 +236,6 @@ def _report(fits: Sequence[_Fit]) -> None:
     if levels and levels[-1][0] > max(RETENTION_RATIO * levels[0][0], NOTABLE_RETENTION):
         log.warning(
             "Introns are %.1f%% unspliced in %s but %.1f%% in %s, as when total RNA is mixed with poly(A) selection. "
-            "Intron retention is not comparable between them.",
+            "Even with the correction of library bias, be wary of differences in intron retention between them.",
             *(100 * levels[-1][0], levels[-1][1], 100 * levels[0][0], levels[0][1]),
         )

@@ -4,7 +4,7 @@ A row's `track` is 2 * kind + (1 if read 1 is reversed) for coverage, the kinds 
 For a junction it is JUNCTIONS + 6 * (strand + 1) + 2 * (tagged strand + 1) + multimapped.
 
 The footer lists each contig's row groups. Small contigs share one, and are listed as [group, first row, end row].
-Version 1 had no shared groups, and no marks of pairs.
+Version 1 had no shared groups, and no marks of pairs or of bases.
 """
 
 import json
@@ -29,7 +29,7 @@ from lrsplice.runtime.errors import InputError
 VERSION = 2
 MAGIC = b"PAR1"
 JUNCTIONS = 16
-MARK_KINDS, PAIRS = 6, 5
+MARK_KINDS, PAIRS = 7, 5
 SHARED_ROWS = 8192  # of a row group that small contigs share
 SCHEMA = pa.schema(
     [pa.field(name, pa.int32(), nullable=False) for name in ("track", "start", "length", "offset", "anchor", "count")]
@@ -80,7 +80,7 @@ class ScanWriter:
 
     def add_marks(self, contig: str, marks: np.ndarray, count: np.ndarray) -> None:
         self._write("coverage", contig, marks >> 48, marks >> 16 & 0xFFFFFFFF, marks & 0xFFFF, 0, 0, count)
-        self._whole_sum += _checksum(marks, count * (marks >> 49 != PAIRS))  # the same in all versions
+        self._whole_sum += _checksum(marks, count * (marks >> 49 < PAIRS))  # the same in all versions
 
     def finish(self, stamp: str, **facts: Any) -> None:
         """`stamp` identifies the state of the input; `facts` are the fields of ScanInfo that counts do not tell."""
@@ -160,10 +160,11 @@ class StoredScan:
                 rows = rows[start[rows].argsort(kind="stable")]
                 marks.append(Marks(start[rows], count[rows]))
                 lengths.append(length[rows])
-            starts, ends, short_starts, short_ends, gaps, pairs = marks
-            tracks.append(
-                Track(1 - 2 * reverse, starts, ends, short_starts, short_ends, gaps, lengths[-2], pairs, lengths[-1])
-            )
+            starts, ends, short_starts, short_ends, gaps, pairs, pieces = marks
+            gap_lengths, pair_lengths, packed = lengths[-3:]
+            bases, gc_bases = (Marks(pieces.position, pieces.count * own) for own in (packed >> 8, packed & 0xFF))
+            blocks = starts, ends, short_starts, short_ends
+            tracks.append(Track(1 - 2 * reverse, *blocks, gaps, gap_lengths, pairs, pair_lengths, bases, gc_bases))
         return Coverage(tuple(tracks))
 
     def _read(self, part: str, contig: str, columns: list[str]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Paired-end short reads, written as their true alignments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
 
@@ -27,10 +27,12 @@ def write_short_bam(
     fragment_length: int = 220,
     error: float = 0.002,
     xs_tag: bool = True,
+    capture: Callable[[int], float] | None = None,
 ) -> Path:
     """Write a sorted, indexed BAM of `pairs` fragments.
 
     `abundances` are relative numbers of molecules, by transcript or its id, so a longer one yields more fragments.
+    `capture` gives the chance that a fragment is kept, by its distance from the 3' end.
     """
     random, header, records = np.random.RandomState(seed), header_of(reference), []
     sources = [reference[key] if isinstance(key, str) else key for key in abundances]
@@ -39,6 +41,8 @@ def write_short_bam(
         source, name = sources[index], f"p{len(records) // 2}"
         size = min(source.length, max(read_length, round(random.normal(fragment_length, fragment_length / 7))))
         start, span = random.randint(source.length - size + 1), min(read_length, size)
+        if capture and random.rand() > capture(start if source.strand == "-" else source.length - size - start):
+            continue
         left, right = (
             _mate(reference, header, source, name, offset, span, error, random)
             for offset in (start, start + size - span)

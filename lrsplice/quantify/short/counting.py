@@ -109,6 +109,14 @@ class Library:
         fragments = measured_fragments(lengths, pairs, exons.table[:, 1] - exons.table[:, 0])
         return replace(shape, fragments=fragments or shape.fragments)
 
+    def base_composition(self, tiles: Stretches) -> np.ndarray:
+        """As that of Coverage. It is 0 where the scan has no bases."""
+        counts = np.zeros((2, len(tiles.table)), np.float32)
+        for contig, rows in tiles.rows.items():
+            if coverage := self.scan.coverage(contig):
+                counts[:, rows] = coverage.base_composition(tiles.table[rows, 0], tiles.table[rows, 1])
+        return counts
+
     def _junctions(self, contig: str, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found, junction, by_position = self.junctions(contig)
         reads = variance = found.unique.astype(float)

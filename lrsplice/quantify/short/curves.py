@@ -16,9 +16,11 @@ from scipy.sparse.linalg import splu
 
 SIZES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0, 8.0)  # that a curve's prior may have: the SD of its whole rise, in logs
 SMOOTHNESS = 6.0  # knots over which a curve's slope stays alike
+STRAIGHTNESS = 0.8  # at 1 the prior expects straight lines, at 0 equal rises from knot to knot
 ROUNDS = 6
 OUTLIER = 2.0  # standard errors, beyond which a row counts ever less
 LEAST_DISPERSION = 0.02**2
+TRACE = 1e-6  # reads, which keep the level of a source without any finite
 FEWEST_GENES = 30  # for their totals to say anything
 
 
@@ -49,7 +51,7 @@ class Basis:
         """The Cholesky factor of the columns' prior covariance, where every curve has the size 1."""
         roots = []
         for curve in self.curves:
-            rise, place = np.sqrt(np.diff(curve.knots)), np.arange(len(curve.knots) - 1)
+            rise, place = np.diff(curve.knots) ** STRAIGHTNESS, np.arange(len(curve.knots) - 1)
             covariance = np.outer(rise, rise) * np.exp(-abs(place[:, None] - place) / SMOOTHNESS)
             roots.append(np.linalg.cholesky(covariance / covariance.sum()))
         return block_diag(*roots)
@@ -116,7 +118,8 @@ def _normal_equations(
     # The part of each row's residual that the fitted levels leave.
     spare = 1 - sources**2 @ (1 / (sums @ np.ones(len(reads))))
     for _ in range(3):
-        levels *= (sums @ (trust * reads / (sources @ levels)) + 1e-9) / (sums @ (trust * fitted) + 1e-300)
+        drawn = levels * (sums @ (trust * reads / (sources @ levels)))
+        levels[:] = (drawn + TRACE) / (sums @ (trust * fitted) + TRACE)
         mean = fitted * (sources @ levels) + 1e-12
         squares = np.log((reads + 0.5) / (mean + 0.5)) ** 2 / np.maximum(spare, 0.1)
         deep = (spare > 0) & (mean >= np.quantile(mean[spare > 0], 0.75))
@@ -125,7 +128,7 @@ def _normal_equations(
         trust = weight * np.minimum(1, OUTLIER**2 / (misfit + 1e-12)) / (1 + dispersion * mean)
     precision = trust * mean
     normal = sums * precision @ sources
-    normal += diags_array(1e-6 * normal.diagonal() + 1e-100)  # sources may be indistinguishable
+    normal += diags_array(1e-6 * normal.diagonal() + 1e-12)  # sources may be indistinguishable
     centred = columns - sources @ splu(normal.tocsc()).solve(sums * precision @ columns)
     return centred.T * precision @ centred, centred.T @ (trust * (reads - mean))
 

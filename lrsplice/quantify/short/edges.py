@@ -27,7 +27,7 @@ def edge_corrections(fit: LocusFit, edges: np.ndarray) -> EdgeCorrections:
     holds = np.where((kind == SEGMENT)[:, None], high > low, whole)
     abundance = fit.molecules.sum(axis=1) + 1e-12
     # An edge that no isoform holds is judged as a junction at its place in the main isoform there.
-    novel = ~holds.any(axis=1)
+    novel = holds.sum(axis=1) == 0
     spans = (low > 0) & (high < locus.lengths)
     holds[novel, ((spans[novel] + 1e-6) * abundance).argmax(axis=1)] = True
     edge, isoform = np.nonzero(holds)

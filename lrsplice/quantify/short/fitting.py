@@ -15,6 +15,7 @@ from lrsplice.quantify.isoform_signal import Abundances
 from lrsplice.quantify.short.catalog import Batch, Layout
 from lrsplice.quantify.short.counting import JUNCTION, SEGMENT, Library, Stretches
 from lrsplice.quantify.short.edges import edge_corrections
+from lrsplice.quantify.short.gc_content import with_gc_content
 from lrsplice.quantify.short.isoforms import Estimate, LocusFit
 from lrsplice.quantify.short.loci import IsoformGroup
 from lrsplice.quantify.short.profiles import Profiles
@@ -66,14 +67,14 @@ def fit_catalog(
 ) -> Fitted:
     samples, long_reads = len(libraries), np.zeros(len(layout.listed))
     long_reads[layout.listed] = evidence.long_reads
+    if correct:
+        layout.loci = with_gc_content(layout.loci, libraries, genome, executor)
     pilot = _pilot(layout, evidence.depth, long_reads)
     stretches = Stretches.of((locus.contig, locus.stretches) for locus in layout.loci)
     exons = Stretches.of((own.locus.contig, _long_exons(own.locus)) for own in pilot)
     reads = DiskMatrix.create(scratch / "features", len(stretches.table), samples)
     counting = executor.map(partial(_count, stretches, exons, reads), enumerate(libraries))
-    if genome and not {locus.contig for locus in layout.loci} <= genome.lengths.keys():
-        genome = None  # it names its contigs otherwise
-    profiles = Profiles.unbiased(tuple(track(counting, "Counting for isoforms", samples)), genome)
+    profiles = Profiles.unbiased(tuple(track(counting, "Counting for isoforms", samples)))
     profiles, spread = estimate_profiles(pilot, profiles, reads, correct, scratch, executor)
 
     batches, correct = layout.batches(samples), correct and profiles.differ

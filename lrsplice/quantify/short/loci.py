@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from lrsplice.io.genome import Genome
 from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
 from lrsplice.quantify.short.counting import JUNCTION, SEGMENT
@@ -23,6 +22,7 @@ SHORTEST_BIN = 20  # a shorter one says no more than the junctions beside it, or
 LONGEST_BIN = 400  # a longer one is cut into equal parts, which show the bias along it
 INTRON_MARGIN, SHORTEST_INTRON, INTRON_REACH = 10, 60, 1000  # unspliced RNA is counted this far into an intron
 FLANK_GAP = 200  # and likewise beside a locus, but for this much, into which its ends may reach
+TILE = 100  # bases, at most, over which GC content is taken
 LARGEST_LOCUS = 1000  # isoforms; the genes of a larger one are fitted one by one
 AT_JUNCTION, INNER_BIN, OUTER_BIN = range(3)
 
@@ -52,11 +52,22 @@ class IsoformGroup:
     parts: np.ndarray  # per feature, into how many its bin was cut
     introns: np.ndarray  # rows like those of `features`: stretches that are in no exon of the catalog
     flanks: np.ndarray  # two such stretches, on either side of the locus; none if a neighbour leaves no room
+    gc: np.ndarray | None = None  # the GC content of each of `tiles`, if it is known
 
     @property
     def stretches(self) -> np.ndarray:
         """All that is counted."""
         return np.concatenate([self.features, self.introns, self.flanks])
+
+    @property
+    def tiles(self) -> np.ndarray:
+        """Rows like those of `features`, which cover every exonic base once."""
+        rows = []
+        for start, end in merge_intervals(zip(*self.exons[1:].tolist(), strict=True)):
+            parts = 1 + (end - start - 1) // TILE
+            cuts = (start + (end - start) * i // parts for i in range(parts + 1))
+            rows += [(*tile, 0, SEGMENT) for tile in pairwise(cuts)]
+        return np.array(rows, np.int64)
 
     @property
     def first_entries(self) -> np.ndarray:
@@ -96,11 +107,11 @@ class IsoformGroup:
         covered = np.maximum(np.minimum(end, right) - np.maximum(start, left), 0) / (end - start)
         distance = np.where(self.minus, (start + end) / 2 - left, right - (start + end) / 2)
         mean = (covered * distance) @ abundance / (covered @ abundance + 1e-300)
-        return covered * (table[:, 3:] != JUNCTION), mean
+        return covered * (table[:, 3:] != JUNCTION), np.maximum(mean, 0)
 
-    def gc_content(self, genome: Genome, isoform: np.ndarray, offset: np.ndarray, length: np.ndarray) -> np.ndarray:
-        running, start = _running_gc(self, genome), (self.lengths.cumsum() - self.lengths)[isoform] + offset
-        return (running[(start + length).astype(int)] - running[start.astype(int)]) / length
+    def gc_content(self, isoform: np.ndarray, offset: np.ndarray, length: np.ndarray) -> np.ndarray:
+        start = (self.lengths.cumsum() - self.lengths)[isoform] + offset
+        return (np.interp(start + length, *_running_gc(self)) - np.interp(start, *_running_gc(self))) / length
 
     @property
     def holds(self) -> np.ndarray:
@@ -140,12 +151,16 @@ class IsoformGroup:
 
 
 @lru_cache(maxsize=1)
-def _running_gc(locus: IsoformGroup, genome: Genome) -> np.ndarray:
-    """The G and C bases before each position of the isoforms, laid end to end."""
-    exons = list(zip(*locus.exons[1:].tolist(), strict=True))
-    bases = {exon: genome.fetch(locus.contig, *exon) for exon in set(exons)}
-    letters = np.frombuffer(b"N" + b"".join(bases[exon] for exon in exons), np.uint8)
-    return ((letters == ord("G")) | (letters == ord("C"))).cumsum(dtype=np.int32)
+def _running_gc(locus: IsoformGroup) -> tuple[np.ndarray, np.ndarray]:
+    """Positions along the isoforms, laid end to end, and the G and C bases that come before each."""
+    assert locus.gc is not None
+    (tile_start, tile_end), (_, start, end) = locus.tiles.T[:2], locus.exons
+    first = tile_end.searchsorted(start, "right")
+    sizes = tile_start.searchsorted(end) - first
+    exon = np.arange(len(sizes)).repeat(sizes)
+    tile = np.arange(len(exon)) + (first + sizes - sizes.cumsum())[exon]
+    bases = np.minimum(end[exon], tile_end[tile]) - np.maximum(start[exon], tile_start[tile])
+    return np.append(0, bases.cumsum()), np.append(0, (bases * locus.gc[tile]).cumsum())
 
 
 def row_classes(matrix: np.ndarray) -> np.ndarray:
@@ -230,7 +245,8 @@ def _locus(
     isoforms: list[Transcript], rows: np.ndarray, gene: np.ndarray, introns: np.ndarray, flanks: np.ndarray
 ) -> IsoformGroup:
     exons = {exon for t in isoforms for exon in t.exons}
-    sites, parts = sorted({site for exon in exons for site in exon}), {}
+    sites = sorted({site for exon in exons for site in exon})
+    parts: dict[tuple[int, int, int], int] = {}
     for start, end in merge_intervals(exons):
         parts |= _bins(sites[bisect_left(sites, start) : bisect_left(sites, end + 1)])
     bins = list(parts)

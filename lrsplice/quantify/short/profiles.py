@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from lrsplice.io.genome import Genome
 from lrsplice.quantify.short.curves import Basis, Curve
 from lrsplice.quantify.short.loci import IsoformGroup, Places
 from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape, Shapes
@@ -18,7 +17,7 @@ BIAS = Basis(
         Curve(_DISTANCES),  # to the 5' end
         Curve(_FRACTIONS),  # the fragment's place along the molecule
         Curve((200, *_DISTANCES[3:]), cost=5.0),  # the molecule's length
-        Curve((0.25, 0.35, 0.42, 0.5, 0.58, 0.65, 0.75)),  # the fragment's GC content
+        Curve((0.25, 0.35, 0.42, 0.5, 0.58, 0.65, 0.72, 0.85)),  # the fragment's GC content
         Curve((0, 1)),  # whether it must be aligned across a junction
         Curve((0, 5), cost=1.0),  # how many of a place's fragments would begin at the very 5' end
         Curve((0, 5), cost=1.0),  # or end at the very 3' end
@@ -27,9 +26,9 @@ BIAS = Basis(
 LENGTH_CURVE, GC_CURVE, JUNCTION_CURVE, END_CURVES = 3, 4, 5, slice(-2, None)
 # A molecule's end needs no break, so it starts as many fragments as this many places within. The fit scales that.
 END_STARTS = 100
-# Unspliced RNA, by the distance to the 3' end along the genome.
-UNSPLICED = Basis((Curve((0, 1000, 2000, 4000, 8000, 16_000, 40_000, 100_000, 300_000)),))
-STEP = 400  # bases between the places at which a stretch's bias is evaluated
+# Unspliced RNA, by the distance to the 3' end along the genome. The first piece is a constant: it keeps the mean at 1.
+UNSPLICED = Basis((Curve((-1, 0, 1000, 2000, 4000, 8000, 16_000, 40_000, 100_000, 300_000)),))
+STEP = 400  # bases between the places at which the bias of a stretch is evaluated
 ALIKE = 0.03  # libraries whose lengths agree this well need no correction for them
 
 
@@ -58,12 +57,11 @@ class Profiles:
     level: np.ndarray  # added to the log bias, so that it is 0 on average
     unspliced: np.ndarray  # such molecules per mature one, in the usual gene
     unspliced_bias: np.ndarray  # coefficients of UNSPLICED
-    genome: Genome | None = None  # without it, GC content is unknown
 
     @classmethod
-    def unbiased(cls, geometry: tuple[FragmentShape, ...], genome: Genome | None = None) -> "Profiles":
+    def unbiased(cls, geometry: tuple[FragmentShape, ...]) -> "Profiles":
         bias, unspliced_bias = (np.zeros((len(basis.owner), len(geometry))) for basis in (BIAS, UNSPLICED))
-        return cls(geometry, bias, np.zeros(len(geometry)), np.zeros(len(geometry)), unspliced_bias, genome)
+        return cls(geometry, bias, np.zeros(len(geometry)), np.zeros(len(geometry)), unspliced_bias)
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -85,7 +83,7 @@ class Profiles:
     def with_average(self) -> "Profiles":
         """With one more library at the end: the average one, to which events are corrected."""
         bias, level = np.c_[self.bias, self.bias.mean(axis=1)], np.append(self.level, self.level.mean())
-        return replace(Profiles.unbiased((*self.geometry, self.usual_shape), self.genome), bias=bias, level=level)
+        return replace(Profiles.unbiased((*self.geometry, self.usual_shape)), bias=bias, level=level)
 
     @cached_property
     def differ_in_bias(self) -> bool:
@@ -114,7 +112,7 @@ class Profiles:
 
     def mean_columns(self, locus: IsoformGroup, places: Places) -> np.ndarray:
         """For each place, the mean of BIAS over the fragments that count for it."""
-        columns, firsts, sizes = self._columns(locus, places, self.genome is not None)
+        columns, firsts, sizes = self._columns(locus, places, locus.gc is not None)
         return np.add.reduceat(columns, firsts) / sizes[:, None]
 
     def unspliced_fragments(self, locus: IsoformGroup, table: np.ndarray, molecules: np.ndarray) -> np.ndarray:
@@ -161,8 +159,8 @@ class Profiles:
         properties[:, 1] = last - properties[:, 0]
         properties[:, 2] = (properties[:, 1] + size / 2) / length
         properties[:, LENGTH_CURVE] = length
-        if gc and self.genome:
-            properties[:, GC_CURVE] = locus.gc_content(self.genome, isoform, left, size)
+        if gc and locus.gc is not None:
+            properties[:, GC_CURVE] = locus.gc_content(isoform, left, size)
         properties[:, JUNCTION_CURVE] = places.length[own] == AT_A_JUNCTION
         properties[:, END_CURVES] = self._end_excess(locus, places)[own]
         return BIAS(properties), firsts, sizes

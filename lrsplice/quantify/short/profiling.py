@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array
 
 from lrsplice.quantify.disk import DiskMatrix
-from lrsplice.quantify.short.curves import Rows, fit_curves, one_source
+from lrsplice.quantify.short.curves import FEWEST_GENES, Rows, fit_curves, one_source
 from lrsplice.quantify.short.isoforms import USUAL_SPREAD, LocusFit, fitted_spread
 from lrsplice.quantify.short.loci import IsoformGroup, row_classes
 from lrsplice.quantify.short.profiles import BIAS, UNSPLICED, Profiles, anchored
@@ -82,6 +82,8 @@ def estimate_profiles(
         shared = fit_curves(BIAS, rows, described.pooled, described.pooled_expected / np.exp(rows.columns @ shared))
         shared = anchored(shared)
         bias = shared[:, None] + departure
+        if len(pilot) < FEWEST_GENES:  # otherwise the genes' totals have shown what length does
+            bias = np.array([anchored(own) for own in bias.T]).T
         counted = described.weight / max(described.weight.sum(), 1e-9)
         level = -np.log([counted @ np.exp(rows.columns @ own) or 1 for own in bias.T])
         profiles = replace(profiles, bias=bias, level=level, unspliced=unspliced, unspliced_bias=unspliced_bias)
@@ -165,6 +167,8 @@ def _fit_library(
         # Genes differ in their unspliced RNA, so only the stretches of one gene are compared.
         rows = Rows(columns[introns], one_source(pilot.locus[introns]), np.ones(len(introns)))
         unspliced_bias = fit_curves(UNSPLICED, rows, reads[introns], unspliced[introns])
+        shaped = unspliced[introns] @ np.exp(columns[introns] @ unspliced_bias)
+        unspliced_bias[0] -= np.log((shaped + 1e-9) / (unspliced[introns].sum() + 1e-9))
         unspliced *= np.exp(columns @ unspliced_bias)
         rate = usual_rate(reads[introns], unspliced[introns])
         rates = gene_rates(reads[introns], unspliced[introns], pilot.locus[introns], np.full(pilot.locus[-1] + 1, rate))
