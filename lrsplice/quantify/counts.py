@@ -21,7 +21,7 @@ from lrsplice.quantify.abundance import (
     result_file,
 )
 from lrsplice.quantify.isoform_signal import Abundances, ProjectedSignal
-from lrsplice.quantify.long.signal import LongSignal
+from lrsplice.quantify.long.signal import CountedSignal, LongSignal
 from lrsplice.quantify.short.catalog import Batch, Catalog, Layout
 from lrsplice.quantify.short.isoforms import Estimate, gene_sums, merging, sampling_errors
 from lrsplice.quantify.short.windows import FragmentShape
@@ -89,8 +89,8 @@ def long_signal(
 
 
 def abundance_signal(
-    files: Files, covariates: pd.DataFrame, layout: Layout, scratch: Path, executor: Executor
-) -> ProjectedSignal:
+    files: Files, covariates: pd.DataFrame, layout: Layout, correct_bias: bool, scratch: Path, executor: Executor
+) -> Signal:
     """Files of short reads do not say how long these were, so their errors are those of a usual library."""
     catalog, shape, samples = layout.catalog, FragmentShape(), list(files)
     users: dict[Path, list[str]] = defaultdict(list)
@@ -115,20 +115,20 @@ def abundance_signal(
         effective = usual if found.lengths is None else np.maximum(found.lengths.to_numpy()[rows], 1)
         for sample, column in reads.items():
             counts = np.where(rows >= 0, column.to_numpy()[rows], 0)
-            sums[sample] = sums.get(sample, 0) + np.array([counts, counts if "long" in kinds else counts / effective])
+            sums[sample] = sums.get(sample, 0) + np.array([counts, counts / effective])
             waiting[sample] -= 1
             if not waiting[sample]:
                 sizes[sample], _ = sums[sample].sum(axis=1).round()
                 for matrix, values in zip(abundances.stored, sums.pop(sample), strict=False):
                     matrix.write_sample(samples.index(sample), values[order])
+    if "long" in kinds:
+        table = pd.DataFrame(abundances.stored[0].read(layout.place), columns=samples)
+        return CountedSignal.measure(table, catalog, correct_bias, scratch)
     batches = layout.batches(len(samples))
-    errors = _with_counting_errors if "long" in kinds else _with_errors
-    for batch, estimate in zip(batches, executor.map(partial(errors, abundances), batches), strict=True):
+    for batch, estimate in zip(batches, executor.map(partial(_with_errors, abundances), batches), strict=True):
         abundances.write_rows(int(batch.isoforms[0]), estimate)
     libraries = pd.DataFrame({"library_size": [int(sizes[sample]) for sample in samples]}, index=samples)
-    return ProjectedSignal(
-        libraries, abundances, 1.0 if "long" in kinds else float(shape.window(shape.junction_length))
-    )
+    return ProjectedSignal(libraries, abundances, float(shape.window(shape.junction_length)))
 
 
 def _read(task: tuple[Path, list[str]]) -> AbundanceFile:
@@ -139,12 +139,6 @@ def _batch_genes(batch: Batch) -> np.ndarray:
     """A number for the gene of each of the batch's isoforms."""
     firsts = np.cumsum([0, *(len(locus.gene) for locus in batch.loci)])
     return np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
-
-
-def _with_counting_errors(abundances: Abundances, batch: Batch) -> Estimate:
-    """The tables do not say which long reads were ambiguous."""
-    counts = abundances.stored[0].read(batch.isoforms)
-    return long_estimate(counts, _batch_genes(batch), np.ones(len(counts)))
 
 
 def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:

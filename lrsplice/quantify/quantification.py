@@ -122,7 +122,7 @@ def quantify(
             layout = Layout(catalog, stranded)
             if files["abundance"]:
                 signals["abundance"] = abundance_signal(
-                    _in_order(samples, "abundance"), samples.covariates, layout, scratch, executor
+                    _in_order(samples, "abundance"), samples.covariates, layout, correct_bias, scratch, executor
                 )
             if (
                 genome

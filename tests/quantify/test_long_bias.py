@@ -1,5 +1,6 @@
 """Long reads under truncation and length preference."""
 
+import gzip
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,11 @@ import pandas as pd
 import pytest
 from scipy import optimize
 from scipy.sparse import csr_array, eye_array
-from simulator import HIFI, build_reference, long_reads, transcript, write_long_bam
+from simulator import HIFI, build_reference, long_reads, random_reference, transcript, write_long_bam
 from study_checks import frame, write_catalog, write_sheet
 
 from lrsplice import api
+from lrsplice.quantify import quantification
 from lrsplice.quantify.long._reads import fit_reads
 from lrsplice.quantify.long.preference import fit_preference, yields
 from lrsplice.quantify.long.sharing import PRIOR_READS, ReadClasses, SharedReads
@@ -141,3 +143,45 @@ def test_isoforms_that_use_each_others_polya_sites_keep_their_shares_when_degrad
     genome = reference.write_genome(tmp_path / "g.fa").path
     study = api.quantify(sheet, tmp_path / "study", isoforms=catalog, genome=genome)
     assert frame(study.whole(), "isoform_share").loc["skipped3300"].tolist() == pytest.approx([0.2, 0.2], abs=0.04)
+
+
+def test_other_tools_counts_are_corrected_and_the_calls_that_depend_on_it_are_marked(tmp_path):
+    random, models, rows = np.random.default_rng(0), [], []
+    for gene in range(150):
+        size, level, at = int(random.integers(300, 3000)), random.lognormal(6, 0.5), gene * 10_000 + 100
+        for name, length in ("a", size), ("b", size + 1500):
+            models.append(transcript([(at, at + 100), (at + 500, at + 400 + length)], "+", f"{name}{gene}", f"G{gene}"))
+            rows.append(random.poisson(level * np.repeat([1, 2 * np.exp(-length / 2000)], 3)))
+    names = [f"s{i}" for i in range(6)]
+    pd.DataFrame(rows, [t.id for t in models], names).to_csv(tmp_path / "n.tsv", sep="\t", index_label="transcript_id")
+    sheet = pd.DataFrame({"sample": names, "group": list("AAABBB"), "abundance": str(tmp_path / "n.tsv")})
+    sheet, catalog = sheet.assign(abundance_reads="long"), write_catalog(tmp_path / "c.gtf", models)
+    plain = api.quantify(sheet, tmp_path / "plain", isoforms=catalog, correct_bias=False)
+    study = api.quantify(sheet, tmp_path / "study", isoforms=catalog)
+    fooled, result = api.test(plain, "group").table, api.test(study, "group")
+    table = result.table.set_index("event_id")
+    assert fooled["changing"].sum() > 250 and table["changing"].sum() <= 2
+    assert set(table.index[table["changing"] ^ table["depends_on_correction"]]) == set(fooled.event_id[fooled.changing])
+    page = api.write_report(tmp_path / "r.html", study=study, results={"usage": result}).read_text()
+    assert "differ in length preference" in page and "found a problem" not in page
+
+
+def test_silent_genes_a_part_of_the_catalog_and_a_folder_without_read_ends(tmp_path, monkeypatch, caplog):
+    reference = random_reference(genes=3, seed=3)
+    models, genome = reference.transcripts, reference.write_genome(tmp_path / "g.fa").path
+    counts = {t.id: 30 for t in models if t.gene_id != models[-1].gene_id}
+    bams = [write_long_bam(tmp_path / f"{i}.bam", reference, long_reads(reference, counts, HIFI, i)) for i in (1, 2)]
+    sheet, catalog = write_sheet(tmp_path / "s.tsv", sample=["a", "b"], long_reads=bams), tmp_path / "c.gtf"
+    monkeypatch.setattr(quantification, "BLOCK_EDGES", 1)
+    whole = api.quantify(sheet, tmp_path / "whole", isoforms=write_catalog(catalog, models), genome=genome)
+    tpm, folder = frame(whole.whole(), "isoform_tpm"), whole.path / "long_reads"
+    assert tpm.sum().tolist() == pytest.approx([1e6, 1e6]) and not tpm.loc[models[-1].id].any()
+    part = write_catalog(tmp_path / "part.gtf", models[1:])
+    reads = frame(api.quantify(sheet, tmp_path / "part", isoforms=part, long_counts=folder).whole(), "isoform_counts")
+    assert reads["a"][list(counts)[1:]].between(22, 42).all()
+
+    rows = pd.read_table(folder / "assignments.tsv.gz").drop(columns=["start", "end"])
+    (folder / "assignments.tsv.gz").write_bytes(gzip.compress(rows.to_csv(sep="\t", index=False).encode()))
+    assert not api.quantify(sheet, tmp_path / "old", isoforms=catalog, long_counts=folder).is_corrected()
+    assert "not corrected" in caplog.text
+    assert api.quantify(sheet, tmp_path / "again", isoforms=catalog, long_counts=folder, genome=genome).is_corrected()

@@ -97,6 +97,16 @@ def _scrambled(numbers: np.ndarray) -> np.ndarray:
     return numbers ^ numbers >> 31
 
 
+class GivenReads:
+    """In the place of `SharedReads`, counts by isoform and sample that are taken as certain."""
+
+    def __init__(self, counts: np.ndarray) -> None:
+        self.counts, self.pooled = counts, counts.sum(axis=1) + PRIOR_READS
+
+    def informative(self, parts: csr_array, offsets: np.ndarray, wholes: csr_array) -> np.ndarray:
+        return np.ones((len(offsets) - 1, self.counts.shape[1]))
+
+
 class SharedReads:
     """The EM's result for consecutive loci, of which locus i has the isoforms offsets[i]:offsets[i + 1].
 

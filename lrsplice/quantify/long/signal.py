@@ -11,7 +11,7 @@ from lrsplice.quantify.disk import DiskMatrix
 from lrsplice.quantify.isoform_signal import projected_matrices
 from lrsplice.quantify.long.preference import fit_preference, yields
 from lrsplice.quantify.long.reads import LongReads
-from lrsplice.quantify.long.sharing import ReadClasses, SharedReads
+from lrsplice.quantify.long.sharing import GivenReads, ReadClasses, SharedReads
 from lrsplice.quantify.long.truncation import Truncation, fit_truncation
 from lrsplice.quantify.psi import event_psi
 from lrsplice.quantify.short.catalog import Catalog
@@ -44,17 +44,8 @@ class LongSignal:
         reads = LongReads.store(folder, list(counts), catalog, scratch)
         rows, firsts = reads.rows, reads.isoform_bounds[:-1]
         truncation = fit_truncation(reads, given.sum(axis=1)[rows] + 0.5, np.add.reduceat(given[rows], firsts))
-        libraries = pd.DataFrame({"library_size": counts.sum().round().astype(int)})
-        libraries["full_length_share"] = truncation.reaching(2000).round(3)
-        curves, molecules = None, given
-        if len(libraries) > 1:
-            preference = fit_preference(given, lengths, catalog.gene)
-            short, long = yields(preference, np.array([1000, 4000]))
-            libraries["length_preference"] = np.log2(long / short).round(2) + 0
-            if correct_bias:
-                curves, molecules = preference, given / yields(preference, lengths)
-                molecules *= given.sum(axis=0) / molecules.sum(axis=0)
-                libraries["correction"] = _mean_change(given, molecules, catalog.gene).round(4)
+        libraries, curves, molecules = _length_preference(counts, lengths, catalog.gene, correct_bias)
+        libraries.insert(1, "full_length_share", truncation.reaching(2000).round(3))
         stored = DiskMatrix.create(scratch / "long.molecules", len(firsts), len(libraries))
         stored.write_rows(0, np.add.reduceat(molecules[rows], firsts))
         return cls(libraries, reads, truncation, curves, lengths[rows], stored, 1e6 / given.sum(axis=0))
@@ -78,6 +69,54 @@ class LongSignal:
         return corrected | {UNCORRECTED + name: plain[name] for name in TESTED}
 
 
+@dataclass(frozen=True)
+class CountedSignal:
+    """Another tool's counts of long reads. They show a preference for lengths, but not which reads were ambiguous."""
+
+    libraries: pd.DataFrame
+    counts: DiskMatrix
+    curves: np.ndarray | None
+    totals: np.ndarray  # each sample's reads
+    scale: np.ndarray  # brings each sample's molecules to that number
+
+    @classmethod
+    def measure(cls, counts: pd.DataFrame, catalog: Catalog, correct_bias: bool, scratch: Path) -> "CountedSignal":
+        given, lengths = counts.to_numpy(), np.array([t.length for t in catalog.isoforms])
+        libraries, curves, _ = _length_preference(counts, lengths, catalog.gene, correct_bias)
+        stored, totals = DiskMatrix.create(scratch / "counted", *given.shape), given.sum(axis=0) + 1e-9
+        stored.write_rows(0, given)
+        molecules = totals if curves is None else (given / yields(curves, lengths)).sum(axis=0) + 1e-9
+        return cls(libraries, stored, curves, totals, totals / molecules)
+
+    def matrices(self, genes: Genes) -> Matrices:
+        counts = self.counts.read(genes.isoform_rows)
+        block = _Block(genes, GivenReads(counts), np.arange(len(counts)), np.eye(len(self.totals)), 1e6 / self.totals)
+        plain = block.matrices(np.ones(counts.shape))
+        if self.curves is None:
+            return plain
+        lengths = np.array([isoform.length for graph in genes.graphs for isoform in graph.isoforms])
+        corrected = block.matrices(self.scale / yields(self.curves, lengths))
+        return corrected | {UNCORRECTED + name: plain[name] for name in TESTED}
+
+
+def _length_preference(
+    counts: pd.DataFrame, lengths: np.ndarray, gene: np.ndarray, correct_bias: bool
+) -> tuple[pd.DataFrame, np.ndarray | None, np.ndarray]:
+    """The libraries' description, the curves that are to be corrected, and the molecules, which sum to the reads."""
+    given, libraries = counts.to_numpy(), pd.DataFrame({"library_size": counts.sum().round().astype(int)})
+    if len(libraries) < 2 or not given.any(axis=0).all():
+        return libraries, None, given
+    curves = fit_preference(given, lengths, gene)
+    short, long = yields(curves, np.array([1000, 4000]))
+    libraries["length_preference"] = np.log2(long / short).round(2) + 0
+    if not correct_bias:
+        return libraries, None, given
+    molecules = given / yields(curves, lengths)
+    molecules *= given.sum(axis=0) / molecules.sum(axis=0)
+    libraries["correction"] = _mean_change(given, molecules, gene).round(4)
+    return libraries, curves, molecules
+
+
 class _Ratios:
     """Divisions of sets of isoforms into parts, and what one read is worth to each in each sample.
 
@@ -86,7 +125,12 @@ class _Ratios:
     """
 
     def __init__(
-        self, parts: csr_array, offsets: np.ndarray, wholes: csr_array, shared: SharedReads, likeness: np.ndarray
+        self,
+        parts: csr_array,
+        offsets: np.ndarray,
+        wholes: csr_array,
+        shared: SharedReads | GivenReads,
+        likeness: np.ndarray,
     ) -> None:
         self.parts, self.offsets, self.wholes, self.pooled = parts, offsets, wholes, shared.pooled[:, None]
         self.informative, reads = shared.informative(parts, offsets, wholes), wholes @ shared.counts + 1e-9
@@ -112,7 +156,12 @@ class _Block:
     """The matrices of consecutive genes, with or without the correction."""
 
     def __init__(
-        self, genes: Genes, shared: SharedReads, own: np.ndarray, likeness: np.ndarray, per_million: np.ndarray
+        self,
+        genes: Genes,
+        shared: SharedReads | GivenReads,
+        own: np.ndarray,
+        likeness: np.ndarray,
+        per_million: np.ndarray,
     ) -> None:
         """`own` says where the genes' isoforms are among those that shared the reads."""
         self.genes, self.own, self.counts, self.per_million = genes, own, shared.counts[own], per_million
