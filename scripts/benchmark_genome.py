@@ -1,0 +1,81 @@
+"""Time and peak memory of `run` from FASTQ on a genome of human size, with an annotation of GENCODE's size.
+
+python scripts/benchmark_genome.py GENOME ANNOTATION READS COHORT WORK
+
+GENOME is the plain chr20 and ANNOTATION its gzipped GTF. They are set among contigs of random bases, which carry copies
+of the annotation. READS are simulated on chr20 by bench/simulate_long.py, and six short-read samples are taken from the
+sheet in COHORT. Random contigs give seeds as many chance hits as a real genome does, but hold no repeats or paralogues.
+"""
+
+import argparse
+import gzip
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pysam
+from benchmark_run import measure
+
+from lrsplice.io.annotation import read_transcripts
+
+TRANSCRIPTS = 250_000
+SHIFT = 7001  # between two copies of the annotation on one contig
+
+
+def write_reference(genome: Path, annotation: Path, size: float, work: Path) -> None:
+    transcripts, rng = read_transcripts(annotation), np.random.default_rng(1)
+    length = pysam.FastaFile(str(genome)).lengths[0]
+    contigs = round(size / length) - 1
+    copies = round(TRANSCRIPTS * size / 3e9 / len(transcripts)) - 1
+    with gzip.open(annotation, "rt") as file:
+        rows = [line.split("\t") for line in file]
+    with (work / "annotation.gtf").open("w") as gtf:
+        gtf.writelines(map("\t".join, rows))
+        for copy in range(copies):
+            contig, shift = f"random{copy % contigs}", SHIFT * (copy // contigs)
+            for _, source, kind, start, end, *middle, attributes in rows:
+                attributes = re.sub(r'((?:_id|_name) "[^"]+)', rf"\1_{copy}", attributes)
+                gtf.write(
+                    "\t".join(
+                        [contig, source, kind, str(int(start) + shift), str(int(end) + shift), *middle, attributes]
+                    )
+                )
+    shutil.copy(genome, work / "genome.fa")
+    with (work / "genome.fa").open("ab") as fasta:
+        for number in range(contigs):
+            bases = np.frombuffer(bytearray(rng.bytes(length + 2 * SHIFT).translate(b"ACGT" * 64)), np.uint8)
+            for strand, motif in ("+", b"GTAG"), ("-", b"CTAC"):
+                introns = np.array([intron for own in transcripts if own.strand == strand for intron in own.introns])
+                for shift in range(0, SHIFT * len(range(number, copies, contigs)), SHIFT):
+                    bases[introns[:, [0, 0, 1, 1]] + [0, 1, -2, -1] + shift] = list(motif)
+            fasta.writelines([b">random%d\n" % number, bases.tobytes(), b"\n"])
+    pysam.faidx(str(work / "genome.fa"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in "genome", "annotation", "reads", "cohort", "work":
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--size", type=float, default=3e9, help="of the genome")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--prepare-only", action="store_true")
+    arguments = parser.parse_args()
+    work = arguments.work
+    work.mkdir(parents=True, exist_ok=True)
+    if not (work / "genome.fa.fai").exists():
+        write_reference(arguments.genome, arguments.annotation, arguments.size, work)
+    sheet = pd.read_table(arguments.cohort / "samples.tsv").groupby("condition").head(3)
+    sheet = sheet[["sample", "short_reads", "condition"]]
+    sheet["short_reads"] = [(arguments.cohort / name).resolve() for name in sheet["short_reads"]]
+    sheet["long_reads"] = [arguments.reads.resolve()] + [None] * (len(sheet) - 1)
+    sheet.to_csv(work / "samples.tsv", sep="\t", index=False)
+    if not arguments.prepare_only:
+        shutil.rmtree(work / "out", ignore_errors=True)
+        reference = ["--genome", work / "genome.fa", "--annotation", work / "annotation.gtf"]
+        measure("run", ["run", work / "samples.tsv", *reference, "-o", work / "out"], arguments.threads)
+
+
+if __name__ == "__main__":
+    main()
