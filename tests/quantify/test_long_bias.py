@@ -14,8 +14,9 @@ from study_checks import frame, write_catalog, write_sheet
 from lrsplice import api
 from lrsplice.quantify import quantification
 from lrsplice.quantify.long._reads import fit_reads
+from lrsplice.quantify.long.classes import ReadClasses
 from lrsplice.quantify.long.preference import fit_preference, yields
-from lrsplice.quantify.long.sharing import PRIOR_READS, ReadClasses, SharedReads
+from lrsplice.quantify.long.sharing import PRIOR_READS, SharedReads
 
 
 def test_reads_fit_the_isoforms_that_hold_their_bases_in_a_row():

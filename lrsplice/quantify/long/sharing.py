@@ -1,100 +1,17 @@
 """Each sample's reads per isoform, and how much of their information is lost because reads fit several isoforms."""
 
-from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from lrsplice.quantify.long._reads import add_information, share_reads
-from lrsplice.quantify.long.reads import Fits
-from lrsplice.quantify.long.truncation import Truncation
+from lrsplice.quantify.long.classes import ReadClasses
 
 # A sample is given this many further reads, in the study's proportions. They decide only what its own reads cannot.
 PRIOR_READS = 0.5
-ZONE_READS = 10  # the weight of the catalog's poly(A) sites in each zone, against the reads that end there
-ZONE_ROUNDS = 3
 MOST_ISOFORMS = 200  # of a locus, the commonest, whose covariances are computed
 VALUES_AT_ONCE = 2_000_000
-LIKELIHOOD_STEP = 0.1  # reads whose log likelihoods round alike to this are one class
-
-
-class ReadClasses(NamedTuple):
-    likelihoods: csr_array  # classes by isoforms
-    sample: np.ndarray
-    reads: np.ndarray
-
-    @classmethod
-    def of(cls, pieces: Iterable[Fits], truncation: Truncation, bounds: np.ndarray) -> "ReadClasses":
-        """Locus i has the isoforms bounds[i]:bounds[i + 1]."""
-        isoforms = range(bounds[0], bounds[-1])
-        starts, ends, *others = zip(*(_classes(fits, truncation, isoforms) for fits in pieces), strict=True)
-        zone, sample, reads = map(np.concatenate, others)
-        order = zone.argsort(kind="stable")
-        starts, ends = (vstack(own, format="csr")[order] for own in (starts, ends))
-        return cls(
-            _with_observed_ends(starts, ends.data, zone[order], reads[order], bounds - bounds[0]),
-            sample[order],
-            reads[order],
-        )
-
-
-def _classes(fits: Fits, truncation: Truncation, isoforms: range) -> tuple:
-    """The two factors of `Truncation.likelihoods` as classes by isoforms, and each class's zone, sample and reads."""
-    fitting, sizes = np.flatnonzero(np.diff(fits.offsets)), np.diff(fits.offsets)
-    (starts, ends), firsts = truncation.likelihoods(fits), fits.offsets[fitting]
-    steps = np.rint(np.log(np.maximum.reduceat(starts, firsts).repeat(sizes[fitting]) / starts) / LIKELIHOOD_STEP)
-    keys = np.add.reduceat(_scrambled(fits.isoform.astype(np.uint64) << 16 | steps.astype(np.uint64)), firsts)
-    keys = _scrambled(keys + fits.zone[fitting].astype(np.uint64)) + fits.sample[fitting].astype(np.uint64)
-    _, first, reads = np.unique(keys, return_index=True, return_counts=True)
-    rows, places = fitting[first], (fits.isoform - isoforms.start, fits.offsets)
-    factors = (
-        csr_array((own, *places), (len(sizes), len(isoforms))) for own in (np.exp(-LIKELIHOOD_STEP * steps), ends)
-    )
-    return *(factor[rows] for factor in factors), fits.zone[rows], fits.sample[rows], 1.0 * reads
-
-
-def _with_observed_ends(
-    starts: csr_array, ends: np.ndarray, zone: np.ndarray, reads: np.ndarray, offsets: np.ndarray
-) -> csr_array:
-    """The likelihoods of classes in order of zone, with each isoform's 3' ends spread as the whole study shows.
-
-    Real isoforms also use each other's poly(A) sites. If the catalog's sites were taken at their word, a read would go
-    to one isoform by its introns where RNA is intact, and to another by its 3' end where it is degraded.
-    """
-    if not len(reads):
-        return starts
-    size, entries = starts.shape[1], starts.indptr.astype(np.int64)
-    row, number = np.arange(len(reads)).repeat(np.diff(entries)), np.unique(zone, return_inverse=True)[1]
-    pairs, pair = np.unique(number[row] * size + starts.indices, return_inverse=True)
-    pair_zone, isoform = np.divmod(pairs, size)
-    bounds = [own.searchsorted(np.arange(number[-1] + 2)) for own in (number, pair_zone)]
-    usual = np.bincount(pair, ends * reads[row]) / np.bincount(pair, reads[row])
-
-    zone_reads = np.bincount(number, reads)[pair_zone]
-    locus_rows = offsets.searchsorted(starts.indices[entries[:-1]], "right").searchsorted(
-        np.arange(len(offsets)), "right"
-    )
-    prior = 1 / np.diff(offsets).repeat(np.diff(offsets))
-    counts = share_reads(
-        entries, starts.indices.astype(np.int32), starts.data * ends, reads, prior, locus_rows, offsets
-    )
-    for _ in range(ZONE_ROUNDS):
-        prior = counts[isoform] * usual
-        prior *= ZONE_READS / np.bincount(pair_zone, prior)[pair_zone]
-        fitted = share_reads(entries, pair.astype(np.int32), starts.data, reads, prior, *bounds)
-        fitted *= zone_reads / (zone_reads + ZONE_READS)
-        counts = np.bincount(isoform, fitted, size)
-    return csr_array((starts.data * (fitted / counts[isoform])[pair], starts.indices, starts.indptr), starts.shape)
-
-
-def _scrambled(numbers: np.ndarray) -> np.ndarray:
-    """SplitMix64's hash, under which two sets of numbers have the same sum only by a chance near 2^-64."""
-    numbers = numbers + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        numbers = (numbers ^ numbers >> shift) * np.uint64(factor)
-    return numbers ^ numbers >> 31
 
 
 class GivenReads:

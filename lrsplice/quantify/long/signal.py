@@ -9,9 +9,10 @@ from scipy.sparse import csr_array, eye_array
 
 from lrsplice.quantify.disk import DiskMatrix
 from lrsplice.quantify.isoform_signal import projected_matrices
+from lrsplice.quantify.long.classes import ReadClasses
 from lrsplice.quantify.long.preference import fit_preference, yields
 from lrsplice.quantify.long.reads import LongReads
-from lrsplice.quantify.long.sharing import GivenReads, ReadClasses, SharedReads
+from lrsplice.quantify.long.sharing import GivenReads, SharedReads
 from lrsplice.quantify.long.truncation import Truncation, fit_truncation
 from lrsplice.quantify.psi import event_psi
 from lrsplice.quantify.short.catalog import Catalog
