@@ -40,6 +40,7 @@ from lrsplice.model.long_reads import Alignment, LongSample, Region
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.messages import examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
@@ -252,6 +253,12 @@ def _write_outputs(
     parts = [*parts, writer.totals]
     for part in parts:
         totals.update(part)
+    if job.known_only and (ambiguous := totals.flag_multimapped()):
+        log.warning(
+            "The reads of %s align equally well elsewhere, and those placed on a copy that the annotation lacks are "
+            "not counted. Mask such copies in the genome, such as the pseudoautosomal regions of chrY.",
+            examples(ambiguous),
+        )
     catalog = NamedCatalog.of(totals.entries, totals.isoform_reads, len(samples), earlier, job.known_only)
     final = {name: transcript.id for name, transcript in catalog.final.items()}
     join_parts(job.parts, [list(part.entries) for part in parts], final, folder, executor)

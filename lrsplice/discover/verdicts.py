@@ -22,8 +22,17 @@ class Rejection(StrEnum):
     NO_END_PEAKS = "no_end_peaks"
 
 
+class JunctionRejection(StrEnum):
+    """Why a junction was not trusted."""
+
+    ALIGNMENT_ERROR = "alignment_error"
+    SHORT_ANCHOR = "short_anchor"
+    UNUSUAL_MOTIF = "unusual_motif"
+    TEMPLATE_SWITCHING = "template_switching"
+
+
 class Flag(StrEnum):
-    """What users should know of a reported isoform. Its junctions may add flags of their own."""
+    """What users should know of a reported isoform."""
 
     READ_THROUGH = "read_through"
     INFERRED = "inferred"
@@ -32,3 +41,5 @@ class Flag(StrEnum):
     A_RICH_END = "a_rich_end"
     MULTIMAPPED = "multimapped"
     SPLIT_READS = "split_reads"
+    UNUSUAL_MOTIF = "unusual_motif"
+    PARALOGOUS = "paralogous"

@@ -12,7 +12,7 @@ from lrsplice.discover.explain.query import explain
 from lrsplice.discover.explain.reasons import REASONS
 from lrsplice.discover.explain.sentences import differences
 from lrsplice.discover.output import tables as discovery_tables
-from lrsplice.discover.verdicts import Flag, Rejection
+from lrsplice.discover.verdicts import Flag, JunctionRejection, Rejection
 from lrsplice.io.annotation import write_gtf
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.store.discovery import DiscoveryFolder
@@ -23,6 +23,7 @@ SIZE = 100_000
 def test_every_verdict_has_its_words():
     """If this fails, add the new one to lrsplice/discover/explain/reasons.py."""
     assert set(Rejection) == set(REASONS["candidate"]) and set(Flag) <= set(REASONS["flag"])
+    assert set(JunctionRejection) == set(REASONS["intron"])
     assert set(discovery_tables.READ_STATUSES) - {"assigned"} <= set(REASONS["read"])
 
 

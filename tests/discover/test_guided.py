@@ -9,10 +9,12 @@ from simulator import (
     draw_reads,
     random_reference,
     transcript,
+    write_fastq,
     write_long_bam,
     write_short_bam,
 )
 
+from lrsplice.discover.discovery import discover
 from lrsplice.store.discovery import DiscoveryFolder
 
 EXONS = [(1000, 1250), (1800, 1950), (2500, 2640), (3200, 3380), (4000, 4600)]
@@ -77,6 +79,16 @@ def test_known_only_counts_the_catalog_with_its_zeros(cli, gene, tmp_path):
     assert folder.counts["long"].to_dict() == pytest.approx({"main": 300, "shifted": 80, "weak": 2, "silent": 0}, abs=8)
     assert folder.counts["long"]["silent"] < 0.1
     assert {(t.id, t.exons) for t in folder.transcripts} == {(t.id, t.exons) for t in reference.transcripts}
+
+
+def test_known_only_flags_a_gene_that_has_an_unannotated_copy(tmp_path, caplog):
+    reference = build_reference([rna := transcript([(1000, 1200), (1500, 1700), (2000, 2300)], name="t")])
+    reference.contigs["chrY"] = reference.contigs["chr1"]
+    reads, annotation = write_fastq(tmp_path / "r.fastq", draw_reads(reference, rna, 20)), tmp_path / "a.gtf"
+    genome = reference.write_genome(tmp_path / "g.fa").path
+    options = {"annotation": reference.write_gtf(annotation), "known_only": True, "report": False}
+    assert discover([reads], genome, tmp_path / "out", **options).isoforms["flags"].tolist() == ["multimapped"]
+    assert "The reads of t align equally well elsewhere" in caplog.text
 
 
 def test_short_reads_rescue_a_weak_isoform_and_leave_their_mark(cli, gene, tmp_path):

@@ -28,7 +28,7 @@ REASONS = {
     "intron": {
         "alignment_error": Reason("splice sites", "its reads could be misaligned reads of another splicing"),
         "short_anchor": Reason("splice sites", "its reads match too few bases on one side to place it"),
-        "unusual_motif": Reason("splice sites", "it has an unusual motif and too few clean reads to vouch for that"),
+        "unusual_motif": Reason("splice sites", "it has no splice motif, and is too rare or too short to be an intron"),
         "template_switching": Reason("splice sites", "its ends share a repeat that reverse transcriptase can jump"),
     },
     # Why an expected isoform never became a candidate.
@@ -64,6 +64,8 @@ REASONS = {
         "alternative_end": Reason("", "it is a further end of a reported chain"),
         "a_rich_end": Reason("", "genomic A follows its 3' end, which may come from internal priming"),
         "multimapped": Reason("", "most of its reads align equally well elsewhere"),
+        "unusual_motif": Reason("", "one of its introns has no splice motif, and may be a deletion in the genome"),
+        "paralogous": Reason("", "one of its junctions leads to a copy of another exon, and may be misaligned"),
         "split_reads": Reason("", "most of its reads continue elsewhere, as over a very long intron or in a fusion"),
     },
 }

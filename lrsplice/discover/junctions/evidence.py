@@ -12,6 +12,7 @@ import numpy as np
 from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.reads import Reads
+from lrsplice.discover.verdicts import JunctionRejection
 from lrsplice.model.transcript import Interval
 
 GT_AG, GC_AG, AT_AC, NEAR_GT_AG, OTHER_MOTIF = range(5)  # classes of motif, as _motifs.pxd numbers them
@@ -58,14 +59,14 @@ class GapTest:
         """Why a junction without a canonical motif, or a tiny one, is no intron; empty if it may be one."""
         start, end = junction.intron
         if junction.motif_class == OTHER_MOTIF and end - start < p.LONGEST_DELETION:
-            return "unusual_motif"
+            return JunctionRejection.UNUSUAL_MOTIF
         inward = min(LONGEST_REPEAT, (end - start) // 2)
         share = showing / (showing + min(self._coverage(start + inward), self._coverage(end - inward)))
         if junction.motif_class == GT_AG:
-            return "alignment_error" if showing < 2 or share < p.UNUSUAL_SHARE else ""
+            return JunctionRejection.ALIGNMENT_ERROR if showing < 2 or share < p.UNUSUAL_SHARE else ""
         if share < p.SWITCH_SHARE and self._repeat_length(junction.intron) >= p.SWITCH_REPEAT:
-            return "template_switching"
-        return "unusual_motif" if share < p.UNUSUAL_SHARE else ""
+            return JunctionRejection.TEMPLATE_SWITCHING
+        return JunctionRejection.UNUSUAL_MOTIF if share < p.UNUSUAL_SHARE else ""
 
     def _coverage(self, position: int) -> int:
         """The reads whose exons hold this base."""
@@ -98,9 +99,9 @@ def tally_junctions(
             intron, reads.motif(intron), kind, aligned, clean, shifted, fit, error, strand
         )
         if anchor < (p.ANCHOR if aligned > 1 else p.LONE_ANCHOR):
-            junction.rejection = "short_anchor"
+            junction.rejection = JunctionRejection.SHORT_ANCHOR
         elif kind > AT_AC and clean < p.UNUSUAL_READS and (fit <= 0 or aligned < p.UNUSUAL_NOISY_READS):
-            junction.rejection = "unusual_motif"
+            junction.rejection = JunctionRejection.UNUSUAL_MOTIF
         elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
             junction.rejection = gaps.flaw(junction, aligned)
     for side in (0, 1):

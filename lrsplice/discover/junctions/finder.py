@@ -24,6 +24,7 @@ from lrsplice.discover.junctions.parameters import SHIFT
 from lrsplice.discover.junctions.repair import Repairer, fits_its_reads, independent_reads
 from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.reads import Reads
+from lrsplice.discover.verdicts import Flag, JunctionRejection
 from lrsplice.model.transcript import Chain, Interval
 
 TIE_PRIOR = 20  # reads without a tie that are added, so that a few ties make no large share
@@ -82,7 +83,7 @@ class JunctionFinder:
                 comparisons = [(group, [group.introns], self._paths(group)) for group in groups]
                 rivals = [self.junctions[i].aligned for _, _, paths in comparisons for path in paths for i in path]
                 if rivals and self._judge(junction, comparisons, max(rivals)) < p.MIN_CONFIDENCE:
-                    junction.rejection = "alignment_error"
+                    junction.rejection = JunctionRejection.ALIGNMENT_ERROR
                     continue
                 if not junction.rejection:
                     self._accept(junction)
@@ -132,9 +133,9 @@ class JunctionFinder:
         if junction.outside_odds > 1 or lead - opposing_lead >= 2 * junction.aligned:
             return  # it is known, or its reads have the bases by which its own exon differs
         odds = log_ratio(junction.aligned, junction.aligned + main.aligned, p.PARALOGUE_RATE, p.MISREAD_HOTSPOT)
-        junction.flag = "paralogous"
+        junction.flag = Flag.PARALOGOUS
         if odds + log(p.MOTIF_ODDS[0]) < 0:
-            junction.rejection = "alignment_error"
+            junction.rejection = JunctionRejection.ALIGNMENT_ERROR
 
     def _reconsider(self) -> None:
         """Weakest first, a junction stays if enough prefer it among all the reads that could use it."""
@@ -154,7 +155,7 @@ class JunctionFinder:
                     comparisons.append((group, own, others))
             junction.confidence = self._judge(junction, comparisons, 0) * self._placed(junction)
             if junction.confidence < p.MIN_CONFIDENCE:
-                junction.rejection = "alignment_error"
+                junction.rejection = JunctionRejection.ALIGNMENT_ERROR
                 del self.accepted[intron]
                 for group, _, others in comparisons:
                     group.paths = others
@@ -217,10 +218,12 @@ class JunctionFinder:
     def _annotate(self) -> None:
         for intron, junction in self.accepted.items():
             if junction.motif_class > AT_AC and junction.outside_odds <= 1:
-                junction.flag = "unusual_motif"
+                junction.flag = Flag.UNUSUAL_MOTIF
             for other in self._index.within(0, intron[0], intron[0] + p.SLIP):
-                if other != intron and other in self.accepted and loses_tract(self.reads, intron, other):
-                    junction.slipped = min(p.SLIP_RATE * self.error, 0.5)
+                lost = other[0] - intron[0] + intron[1] - other[1]
+                if 0 < lost <= p.SLIP and other[1] <= intron[1] and other in self.accepted:
+                    rate = p.TRACT_SLIP_RATE if loses_tract(self.reads, intron, other) else p.SLIP_RATE * (lost <= 3)
+                    junction.slipped = max(junction.slipped, min(rate * self.error, 0.5))
                     junction.misread = max(junction.misread, junction.slipped)
 
     def _paths(self, group: JunctionGroup) -> list[Chain]:

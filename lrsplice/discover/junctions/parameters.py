@@ -43,7 +43,8 @@ MISFIT_FACTOR, MISFIT_EDITS = (
     3,
 )  # a true junction's window has at most this times the usual edits, plus this; fitted
 SLIP, TRACT_SHARE = 6, 0.75  # nt that reads lose from a tract, and the share of one base that makes a tract; fitted
-SLIP_RATE = 5.0  # times the error rate, the share of reads that lose them; fitted
+TRACT_SLIP_RATE = 5.0  # times the error rate, the share of reads that lose them; fitted
+SLIP_RATE = 0.75  # the same for up to three bases elsewhere; fitted
 
 # Junctions that need more than a good alignment
 ANCHOR, LONE_ANCHOR = 10, 18  # matching nt on the shorter side, for the best of several reads or a lone one; fitted

@@ -31,6 +31,7 @@ class IsoformReads:
     unique: int
     gene_only: np.ndarray  # per sample: reads that fit no isoform, and overlap this one most
     tails: list[np.ndarray] = field(default_factory=list)  # rows of sample and poly(A) tail length
+    multimapped: int = 0  # reads that align equally well elsewhere
 
     @classmethod
     def none(cls, samples: int) -> "IsoformReads":
@@ -38,7 +39,8 @@ class IsoformReads:
 
     def __add__(self, other: "IsoformReads") -> "IsoformReads":
         counts, gene_only = self.counts + other.counts, self.gene_only + other.gene_only
-        return IsoformReads(counts, self.unique + other.unique, gene_only, self.tails + other.tails)
+        multimapped = self.multimapped + other.multimapped
+        return IsoformReads(counts, self.unique + other.unique, gene_only, self.tails + other.tails, multimapped)
 
 
 def describe(

@@ -11,10 +11,12 @@ from lrsplice.discover.bundle import Discovery
 from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.count.known import CatalogCount
 from lrsplice.discover.fusions.collect import BatchJoins
+from lrsplice.discover.isoform import FLAGGED_SHARE
 from lrsplice.discover.molecules.summary import LabelTally
 from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
 from lrsplice.discover.output.gene_reads import gene_of_reads
 from lrsplice.discover.output.parts import SEQUENCES
+from lrsplice.discover.verdicts import Flag
 from lrsplice.graph.classify import FULL, Classification, Classifier
 from lrsplice.graph.orf import start_codon
 from lrsplice.io.annotation import write_fasta
@@ -55,6 +57,13 @@ class Totals:
 
     def add_reads(self, name: str, reads: IsoformReads) -> None:
         self.isoform_reads[name] = self.isoform_reads[name] + reads if name in self.isoform_reads else reads
+
+    def flag_multimapped(self) -> list[str]:
+        """Flags the transcripts of a given catalog whose reads mostly align equally well elsewhere, and names them."""
+        names = [name for name, own in self.isoform_reads.items() if own.multimapped > FLAGGED_SHARE * own.counts.sum()]
+        for name in names:
+            self.entries[name].cells["flags"] = Flag.MULTIMAPPED
+        return sorted(names)
 
 
 @dataclass
@@ -127,7 +136,8 @@ class TableWriter:
                 tails[index].append(own)
         for i, isoform in enumerate(kept):
             self.totals.add_reads(
-                isoform.id, IsoformReads(isoform.counts, isoform.unique_reads, gene_only[i], tails[i])
+                isoform.id,
+                IsoformReads(isoform.counts, isoform.unique_reads, gene_only[i], tails[i], isoform.multimapped_reads),
             )
 
     def _sequence(self, discovery: Discovery, transcript: Transcript) -> bytes:
