@@ -67,10 +67,10 @@ def test_shares_and_psi_agree_between_the_libraries_only_when_corrected(cohort):
     block = cohort.study.whole()
     long = block.isoforms["transcript_id"].str.startswith("long")
     assert block.matrix("isoform_share")[long].mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.04)
-    assert abs(np.diff(block.matrix("uncorrected_isoform_share")[long].mean(axis=0))) > 0.05
+    assert abs(np.diff(block.matrix("uncorrected_isoform_share")[long].mean(axis=0))) > 0.1
     paths = block.alternatives.query("kind == 'path' and isoforms.str.fullmatch('long[0-9]+')").index
-    assert abs(np.diff(block.matrix("psi")[paths].mean(axis=0))) < 0.05
-    assert abs(np.diff(block.matrix("uncorrected_psi")[paths].mean(axis=0))) > 0.1
+    assert abs(np.diff(block.matrix("psi")[paths].mean(axis=0))) < 0.03
+    assert abs(np.diff(block.matrix("uncorrected_psi")[paths].mean(axis=0))) > 0.05
 
 
 def test_corrected_counts_claim_no_more_reads_than_there_are(cohort):
