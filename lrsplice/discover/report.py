@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.discover.explain.reasons import reason
+from lrsplice.discover.fusions.report import add_fusions
 from lrsplice.draw.pca import FEWEST_SAMPLES, PCA_ROWS, pca_picture
 from lrsplice.draw.report import SHALLOW, Bars, Part, Report, Table, Text, shallow, shown
 from lrsplice.draw.words import spoken
@@ -50,6 +51,7 @@ def add_discovery(report: Report, folder: DiscoveryFolder) -> None:
     report.sections["Truncation and priming"] = _artefacts(folder, samples)
     if summary["isoforms"]:
         report.sections["Isoforms"] = _isoforms(folder)
+    add_fusions(report, folder)
     report.methods.append(_methods(summary))
     report.options["discover"] = summary["options"]
 

@@ -95,6 +95,10 @@ def test_fusions_come_with_partners_breakpoints_frame_and_reads(lab):
         assert found[5:-5] in whole and len(found) > len(whole) - 25
 
 
+def test_the_report_lists_them(lab):
+    assert "5 fusions; the commonest joins A to B" in (lab.found.path / "report.html").read_text()
+
+
 def test_chimeras_are_rejected_with_their_reasons(lab):
     rejected = pd.read_table(lab.found.path / "rejected_fusions.tsv")
     reasons = {"".join(sorted(row.gene_5p + row.gene_3p)): row.reason for row in rejected.itertuples()}
