@@ -17,6 +17,11 @@ cdef int SHORTEST_TAIL = parameters.SHORTEST_TAIL, TAIL_REACH = parameters.TAIL_
 cdef int LONGEST_FALSE_EXON = parameters.LONGEST_FALSE_EXON
 cdef uint64_t LOWEST_BITS = 0x0101010101010101  # of eight bases
 
+# By the letter of a CIGAR operation. Tables are quicker than comparisons, whose outcome is random in noisy reads.
+cdef uint8_t[256] KIND = list(bytes.maketrans(b"=XHP", b"MM\0\0"))
+cdef uint8_t[256] IN_READ = [letter in b"MIS" for letter in range(256)]
+cdef uint8_t[256] IN_GENOME = [letter in b"MDN" for letter in range(256)]
+
 cdef enum:
     HALF_WINDOW = 32
     LONGEST_SLIDE = 30
@@ -39,6 +44,13 @@ cdef struct Block:  # an exon as aligned
     int last_operation
 
 
+cdef struct Stretch:  # of genome, scoring two for each of a read's errors and minus one for each match
+    int score
+    int best
+    int start
+    int end  # where the score was best
+
+
 cdef inline uint64_t eight(const uint8_t* bases) noexcept:
     cdef uint64_t word
     memcpy(&word, bases, 8)
@@ -50,6 +62,28 @@ cdef inline int mismatches(const uint8_t* read, const uint8_t* genome, int size)
     for i in range(size):
         n += read[i] != genome[i]
     return n
+
+
+cdef inline int mismatches_in_word(const uint8_t* read, const uint8_t* genome, int size) noexcept:
+    """The same for one to eight bases, where eight can be read."""
+    cdef uint64_t differing = (eight(read) ^ eight(genome)) << (64 - 8 * size)
+    differing |= differing >> 4
+    differing |= differing >> 2
+    return ((differing | differing >> 1) & LOWEST_BITS) * LOWEST_BITS >> 56
+
+
+cdef inline int advance(Stretch* stretch, int gain, int position, int read, list mismatched) except -1:
+    """Extend the stretch to `position`. Once its score is used up, list it if it was bad enough, and start anew."""
+    stretch.score += gain
+    stretch.end = position if stretch.score > stretch.best else stretch.end
+    stretch.best = max(stretch.best, stretch.score)
+    if stretch.best >= MISMATCHED_SCORE and stretch.score <= 0:
+        mismatched.append((read, stretch.start, stretch.end))
+    cdef bint goes_on = stretch.score > 0
+    stretch.start = stretch.start if goes_on else position
+    stretch.score *= goes_on
+    stretch.best *= goes_on
+    return 0
 
 
 cdef inline int pack(const uint8_t* bases, int size, int at, uint64_t* window) noexcept:
@@ -149,17 +183,18 @@ cdef class _Read:
             if kind <= b"9":
                 length = length * 10 + kind - 48
                 continue
-            if kind == b"=" or kind == b"X":
-                kind = b"M"
-            elif kind == b"N" or kind == b"D":
-                kind = b"N" if length >= TINY_INTRON else b"D"
+            kind = KIND[kind]
+            if length >= TINY_INTRON and kind == b"D":
+                kind = b"N"
+            elif kind == b"N" and length < TINY_INTRON:
+                kind = b"D"
             if kind == b"M" and n and self.operation[n - 1].kind == b"M":
                 self.operation[n - 1].size += length
-            elif length and kind != b"H" and kind != b"P":
+            elif length and kind:
                 self.operation[n] = Operation(kind, length, read, genome, 0)
                 n += 1
-            read += length * (kind == b"M" or kind == b"I" or kind == b"S")
-            genome += length * (kind == b"M" or kind == b"D" or kind == b"N")
+            read += length * IN_READ[kind]
+            genome += length * IN_GENOME[kind]
             length = 0
         if read > size:
             raise ValueError(f"the CIGAR of read {name} is longer than its sequence")
@@ -187,7 +222,7 @@ cdef class _Read:
     cdef bint is_tiny_intron(self, int k) noexcept:
         """Whether a deletion between two matches is an intron that the aligner was not allowed to open."""
         cdef Operation* gap = &self.operation[k]
-        if gap.size < SHORTEST_INTRON or not k or self.operation[k - 1].kind != b"M" or gap[1].kind != b"M":
+        if not k or self.operation[k - 1].kind != b"M" or gap[1].kind != b"M":
             return False
         cdef int before = self.operation[k - 1].size
         cdef int shift = best_slide(self.genome, gap.genome, gap[1].genome, before - 1, gap[1].size - 1)
@@ -201,7 +236,7 @@ cdef class _Read:
         self.blocks = 0
         for k in range(self.operations):
             own = &self.operation[k]
-            if own.kind == b"D" and self.is_tiny_intron(k):
+            if own.size >= SHORTEST_INTRON and own.kind == b"D" and self.is_tiny_intron(k):
                 own.kind = b"N"
             if own.kind == b"M":
                 if not in_block:
@@ -219,38 +254,25 @@ cdef class _Read:
     cdef int count_errors(self, int number, list mismatched) except -1:
         """Give each operation the errors before it, and list the stretches of genome that the read fits badly."""
         cdef int k, i, step, wrong, errors = 0
-        cdef int score = 0, best = 0, start = 0, end = 0  # of the current stretch
-        cdef uint64_t differing
+        cdef Stretch stretch = Stretch(0, 0, self.operation[0].genome, 0)
         cdef Operation* own
         for k in range(self.operations + 1):
             own = &self.operation[k]
-            own.errors_before, i = errors, 0
-            while True:
-                if score <= 0 or own.kind == b"N" or own.kind == 0:
-                    if best >= MISMATCHED_SCORE:
-                        mismatched.append((number, start, end))
-                    score = best = 0
-                    start = own.genome + i
-                if own.kind == b"M":
+            own.errors_before = errors
+            if own.kind == b"M":
+                for i in range(0, own.size, 8):
                     step = min(8, own.size - i)
-                    if step == 8:
-                        differing = eight(self.bases + own.read + i) ^ eight(self.genome + own.genome + i)
-                        differing |= differing >> 4
-                        differing |= differing >> 2
-                        wrong = ((differing | differing >> 1) & LOWEST_BITS) * LOWEST_BITS >> 56
+                    if own.read + i + 8 <= self.size:
+                        wrong = mismatches_in_word(self.bases + own.read + i, self.genome + own.genome + i, step)
                     else:
                         wrong = mismatches(self.bases + own.read + i, self.genome + own.genome + i, step)
-                elif own.kind == b"I" or own.kind == b"D":
-                    step = wrong = own.size
-                else:
-                    break
-                i += step
-                errors += wrong
-                score += 3 * wrong - step
-                if score > best:
-                    best, end = score, own.genome + i * (own.kind != b"I")
-                if i == own.size:
-                    break
+                    errors += wrong
+                    advance(&stretch, 3 * wrong - step, own.genome + i + step, number, mismatched)
+            elif own.kind == b"N" or own.kind == b"S" or own.kind == 0:  # no stretch crosses these
+                advance(&stretch, -stretch.score, own.genome + own.size * IN_GENOME[own.kind], number, mismatched)
+            else:
+                errors += own.size
+                advance(&stretch, 2 * own.size, own[1].genome, number, mismatched)
         return 0
 
     cdef int flank_errors(self, int k, int step) noexcept:

@@ -114,7 +114,7 @@ def bundles(
     """
     builder, reach, cutter = None, -1, Cutter(region.start)
     for alignment in alignments:
-        start, end = alignment[:2]
+        start, end = alignment.start, alignment.end
         if is_gap := start >= reach:
             cutter.note_gap(start)
         if (end > cutter.watch_from and cutter.cuts_before(alignment)) or is_gap:

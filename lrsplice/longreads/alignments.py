@@ -19,6 +19,7 @@ UNMAPPED, REVERSE, FAILED, FURTHER_ALIGNMENT = 0x4, 0x10, 0x200, 0x900
 READS_PER_BATCH = 6000
 CRAM_BYTES_PER_READ = 500
 LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
+STRAND_TAGS = "ts", "XS", "TS"
 TAG_STRAND = {"+": 1, "-": -1}
 
 
@@ -87,12 +88,8 @@ def _primary(records: Iterator[pysam.AlignedSegment], sample: int, file: Aligned
             flag = record.flag
             if flag & FURTHER_ALIGNMENT:
                 continue
-            start, name, cigar, has = (
-                record.reference_start,
-                record.query_name or "",
-                record.cigarstring,
-                record.has_tag,
-            )
+            start, name, cigar = record.reference_start, record.query_name or "", record.cigarstring
+            has = record.has_tag
             if start != position:
                 position = start
                 names.clear()
@@ -134,8 +131,8 @@ def _tail_length(tag: object) -> int:
 
 def _tagged_strand(record: pysam.AlignedSegment, orientation: int) -> int:
     # Character ts is relative to the read, XS and TS to the genome. Integer tags of these names mean other things.
-    for tag, sign in (("ts", orientation), ("XS", 1), ("TS", 1)):
+    for tag in STRAND_TAGS:
         if record.has_tag(tag) and (strand := TAG_STRAND.get(str(record.get_tag(tag)))):
             # dorado, known by its qs, sets TS from the primers before it aligns.
-            return strand * (orientation if tag == "TS" and record.has_tag("qs") else sign)
+            return strand * orientation if tag == "ts" or (tag == "TS" and record.has_tag("qs")) else strand
     return 0
