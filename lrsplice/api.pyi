@@ -2,6 +2,8 @@
 from lrsplice.catalog.compare.comparison import Comparison as Comparison, compare as compare
 from lrsplice.catalog.project import Projection as Projection, project as project
 from lrsplice.catalog.validate.validation import validate as validate
+from lrsplice.cells.alleles import alleles as alleles
+from lrsplice.cells.pseudobulk import pseudobulk as pseudobulk
 from lrsplice.differential.reproducibility import reproducibility as reproducibility
 from lrsplice.differential.testing import test as test
 from lrsplice.discover.discovery import discover as discover
@@ -17,6 +19,7 @@ from lrsplice.pipeline.analysis import Analysis as Analysis, run as run
 from lrsplice.pipeline.example import demo as demo, example as example
 from lrsplice.plots.figures import (
     Plot as Plot,
+    plot_cells as plot_cells,
     plot_heatmap as plot_heatmap,
     plot_overlap as plot_overlap,
     plot_pca as plot_pca,

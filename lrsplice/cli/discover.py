@@ -44,6 +44,9 @@ from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
 @options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
+@click.option("--cell-tag", metavar="TAG", help="The tag of cell barcodes, or none.  [default: CB, XC or the name]")
+@click.option("--umi-tag", metavar="TAG", help="The tag of UMIs, or none.  [default: UB, XM, RX, UR or the name]")
+@click.option("--name-pattern", metavar="REGEX", help="Finds them in read names, as (?P<cell>...) and (?P<umi>...).")
 @click.option("--report/--no-report", default=True, help="Write report.html.")
 @options.junction_format
 @options.threads
@@ -71,6 +74,8 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
     say(f"Reads: {total:,}. Samples: {len(summary['samples'])}.")
     for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
         say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")
+    if cells := summary.get("cells"):
+        say(f"Cells: {sum(cells.values()):,}. Their matrices are in {out / 'cells'}.")
     say(f"Wrote {out / 'isoforms.gtf'}, with counts and evidence beside it.")
     if (out / "report.html").exists():
         say(f"Open {out / 'report.html'} for a summary, or browse the genes with: lrsplice view {out}")

@@ -31,12 +31,16 @@ SECTIONS = {
         "test": "Find splicing changes, and the isoforms that switch.",
         "reproducibility": "Check how well a comparison repeats within the study.",
     },
+    "Cells and alleles": {
+        "pseudobulk": "Sum single cells by donor and cell type, into a study.",
+        "alleles": "Count isoforms per haplotype, and test allele-specific usage.",
+    },
     "Interpretation": {
         "concord": "Show how far two platforms' results agree.",
         "primers": "Design RT-PCR primers for events and novel junctions.",
         "modules": "Group events into typed modules, and find coupled ones.",
         "motifs": "Find motifs around regulated exons, and draw RNA maps.",
-        "plot": "Draw heatmap, PCA, sashimi, switch, volcano and Venn plots.",
+        "plot": "Draw heatmap, PCA, sashimi, switch, volcano, Venn and cell plots.",
         "network": "Rank events and pathways by their closeness to a set of genes.",
     },
     "Other tools": {

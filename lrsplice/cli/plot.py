@@ -133,6 +133,21 @@ def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> Non
     _draw("overlap", options.named(results, names), **settings)
 
 
+@command.command(epilog=_example("cells usage.tsv umap.csv PTPRC -o ptprc.png"))
+@_source
+@click.argument("embedding", type=options.PATH)
+@click.argument("gene", required=False)
+@click.option("--pair", metavar="A,B", callback=options.listed, help="Draw these two isoforms instead.")
+@click.option("--axes", metavar="A,B", callback=options.listed, help="The coordinates.  [default: UMAP's or t-SNE's]")
+@_output
+def cells(source: Path, embedding: Path, gene: str | None, **settings: Any) -> None:
+    """Draw a switch on your own embedding of the cells.
+
+    SOURCE is a result on pseudobulk samples, or a discovery. EMBEDDING has each cell's barcode and coordinates.
+    """
+    _draw("cells", source, embedding, gene, **settings)
+
+
 def _draw(kind: str, *arguments: Any, out: Path, table: bool, **settings: Any) -> None:
     from lrsplice.plots import figures as run
 

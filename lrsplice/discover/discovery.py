@@ -18,6 +18,8 @@ from lrsplice.discover.fusions.step import find_fusions
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
 from lrsplice.discover.left_out import leave_out
+from lrsplice.discover.molecules.copies import collapse
+from lrsplice.discover.molecules.record import MoleculeRecord, write_record
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
 from lrsplice.discover.output.catalog import FILES, NamedCatalog, write_catalog, write_changes, write_extended
 from lrsplice.discover.output.earlier import EarlierCatalog
@@ -34,6 +36,7 @@ from lrsplice.longreads.align.aligner import AlignmentSettings
 from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
 from lrsplice.longreads.align.samples import withdraw_alignments
 from lrsplice.longreads.alignments import open_samples, plan_batches, unplaced_reads
+from lrsplice.longreads.label_schemes import checked_choices, with_label_schemes
 from lrsplice.longreads.run_folder import Inputs
 from lrsplice.longreads.samples import prepare_samples
 from lrsplice.model.long_reads import Alignment, LongSample, Region
@@ -98,6 +101,9 @@ def discover(
     index: Path | str | None = None,
     failed: bool = False,
     unclassified: bool = False,
+    cell_tag: str | None = None,
+    umi_tag: str | None = None,
+    name_pattern: str | None = None,
 ) -> DiscoveryFolder:
     """Find and count the isoforms in long reads, write them to the folder `out`, and return it, opened.
 
@@ -111,6 +117,9 @@ def discover(
     are kept in the folder `scans`, if one is given.
     An isoform needs `min_confidence`, and `min_reads` over all samples: by default 2, or 1 if it is annotated.
     `tag_reads` also writes each sample's alignments, tagged by isoform, and `report` writes report.html.
+    Reads with one UMI count as one molecule, and cell barcodes give the matrices in `out`/cells. Both are found in
+    the usual tags and read names; `cell_tag` and `umi_tag` name other tags, or are "none", and `name_pattern` is a
+    regular expression with the groups `cell` and `umi`.
     The folder has `summary`, and the DataFrames `isoforms`, `counts`, `fusions`, `rejected` and `introns`.
     """
     if known_only and not annotation:
@@ -118,6 +127,7 @@ def discover(
     if known_only and previous:
         raise InputError("--known-only keeps the annotation's identifiers. Leave out --previous.")
     executor, settings = Executor(threads), DiscoverySettings(solver, min_confidence, min_reads)
+    pattern = checked_choices(cell_tag, umi_tag, name_pattern)
     out, index = Path(out), Path(index) if index else None
     with staged_folder(out) as folder, scratch_folder() as scratch:
         opened = open_genome(Path(genome), scratch)
@@ -143,6 +153,7 @@ def discover(
             unclassified=unclassified,
             settings=aligning,
         )
+        samples = with_label_schemes(samples, cell_tag, umi_tag, pattern)
         job = _Job(
             samples,
             opened,
@@ -171,6 +182,7 @@ def discover(
 
             write_tagged_reads(samples, folder, scratch, executor)
         summary = _summary(job, profile, totals, catalog)
+        summary |= write_record(scratch, len(batches), catalog, list(summary["samples"]), folder)
         names = [sample.name for sample in samples]
         summary["fusions"] = write_fusions(fusions, catalog.transcripts, genes, opened, names, folder)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
@@ -205,6 +217,7 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
     with open_samples(job.samples) as source:
         for region in regions:
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
+                reads = collapse(reads).molecules
                 sampled = reads.thinned(depth) if len(reads) > depth else reads
                 Discovery(sampled, profile, DiscoverySettings(), Guide(), tally)
                 budget -= len(sampled)
@@ -215,25 +228,29 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
 
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Collection[tuple[int, str]]]) -> Totals:
     number, regions, fused = batch
+    molecules = MoleculeRecord()
     method = CatalogCount if job.known_only else Discovery
     with open_parts(job.parts, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
         writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
         for region in regions:
             excluded: list[Alignment] = []
             for bundle in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                reads, uncounted = leave_out(bundle, fused)
-                writer.add_uncounted(uncounted)
+                reads, duplicates = writer.totals.labels.molecules(bundle)
+                reads, uncounted = leave_out(reads, fused)
+                writer.add_uncounted([*duplicates, *uncounted])
                 if not len(reads):
                     continue
                 guide = guide_for(reads)
                 reads.reach(guide.introns, job.genome)
                 writer.add(discovery := method(reads, profile, job.settings, guide))
+                molecules.add(discovery)
                 writer.totals.joins.add(discovery, job.samples)
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
             for index, sample in enumerate(job.samples):
                 for file in sample.files:
                     writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
+    molecules.save(job.parts, number)
     return writer.totals
 
 
@@ -282,6 +299,7 @@ def _summary(job: _Job, profile: Profile, totals: Totals, catalog: NamedCatalog)
         }
         for i, sample in enumerate(job.samples)
     }
+    totals.labels.report(job.samples, samples)
     reads: Counter[str] = Counter()
     for (_, status), n in totals.reads.items():
         reads[status] += n

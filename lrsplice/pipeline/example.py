@@ -25,8 +25,12 @@ def example(out: Path | str) -> "pd.DataFrame":
     import pandas as pd
 
     with staged_folder(Path(out)) as folder:
-        for file in sorted(example_folder().iterdir()):  # an index after its genome, so that it is not the older
-            shutil.copyfile(file, folder / file.name)
+        for file in sorted(example_folder().rglob("*")):  # an index after its genome, so that it is not the older
+            copy = folder / file.relative_to(example_folder())
+            if file.is_dir():
+                copy.mkdir()
+            else:
+                shutil.copyfile(file, copy)
     return pd.read_table(Path(out) / "samples.tsv")
 
 

@@ -22,6 +22,7 @@ from lrsplice.io.genome import Genome
 from lrsplice.io.tables import write_table
 from lrsplice.model.coordinates import one_based
 from lrsplice.plots import options
+from lrsplice.plots.embedding import embedding_of, embedding_plot
 from lrsplice.plots.heatmap import cluster, heatmap_plot, heatmap_rows
 from lrsplice.plots.overview import changing_genes, sample_components, volcano_plot, volcano_points
 from lrsplice.plots.sashimi import sashimi_of
@@ -35,7 +36,9 @@ from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats.variables import find_name
 from lrsplice.store.comparisons import Results
+from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.opening import open_result
+from lrsplice.store.results import Result
 
 Place = Path | str | None
 MOST_RESULTS = 20
@@ -248,6 +251,32 @@ def plot_overlap(
         figure = upset_plot(sets, unit.capitalize(), title)
     drawn = pd.DataFrame({name: np.array([gene in own for gene in genes], bool) for name, own in sets.items()}, genes)
     return _done(figure, drawn.reset_index(names="gene", allow_duplicates=True), out, table)
+
+
+@writes("plot", "source embedding", single=True)
+def plot_cells(
+    source: Path | str | DiscoveryFolder | Result,
+    embedding: Path | str | pd.DataFrame,
+    gene: str | None = None,
+    out: Place = None,
+    *,
+    pair: Sequence[str] = (),
+    axes: Sequence[str] = (),
+    title: str | None = None,
+    table: bool = False,
+) -> Plot:
+    """Two isoforms on an embedding: a table with each cell's barcode and the two columns `axes`.
+
+    Of a result on pseudobulk samples, they are a gene's switch, by default the best. Of a discovery, they are the
+    gene's commonest. `pair` names two others.
+    """
+    if out:
+        figure_format(Path(out))
+    is_result = isinstance(source, Result) or not Path(source).is_dir()
+    opened = open_result(source) if is_result else DiscoveryFolder(source)  # type: ignore[arg-type]
+    found = embedding_of(opened, embedding, gene, pair, axes)
+    drawn = found.cells.rename(columns=dict(zip(("first", "second"), found.isoforms, strict=True)))
+    return _done(embedding_plot(found, found.gene if title is None else title), drawn, out, table)
 
 
 def _open(given: Given, out: Place, study: Place = None, platform: str | None = None) -> Source:

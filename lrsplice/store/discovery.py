@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FATES = {
+    "umi_duplicate": "further copies of a molecule, by their UMI",
     "assigned": "assigned to an isoform",
     "no_isoform": "spliced, but fit no reported isoform",
     "unresolved_junction": "have a junction that could not be placed",

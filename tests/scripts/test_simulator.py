@@ -95,6 +95,6 @@ def test_the_bundled_example_is_what_the_script_makes(tmp_path):
         return gzip.decompress(path.read_bytes()) if path.suffix in (".gz", ".bam") else path.read_bytes()
 
     make_example(tmp_path)
-    made = [path for path in tmp_path.iterdir() if path.suffix != ".bai"]
+    made = [path for path in tmp_path.rglob("*.*") if path.suffix != ".bai"]
     assert len(made) >= 9
-    assert [path.name for path in made if content(path) != content(example_folder() / path.name)] == []
+    assert [path.name for path in made if content(path) != content(example_folder() / path.relative_to(tmp_path))] == []
