@@ -5,18 +5,17 @@ posterior, of the p-values that it would have if its dispersion were known. For 
 p-value of the moderated t.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from scipy.interpolate import CubicSpline
 
 GRID = np.linspace(-9.5, 2.5, 11)  # natural logarithms of the dispersions at which models are fitted
 FINE = np.linspace(GRID[0], GRID[-1], 121)
 STRATUM_ROWS, MAX_STRATA = 400, 20
 KERNEL_WIDTH, EM_STEPS, PSEUDO_EVENTS = 0.5, 150, 1.0
 
-_TO_FINE = CubicSpline(GRID, np.eye(len(GRID)))(FINE).T
 _CENTRES = np.arange(GRID[0], GRID[-1] + 0.1, KERNEL_WIDTH)
 _KERNELS = special.softmax(-0.5 * ((FINE - _CENTRES[:, None]) / KERNEL_WIDTH) ** 2, axis=1)
 
@@ -50,10 +49,10 @@ def moderated_test(profile: Profile) -> Tested:
     rows = np.flatnonzero(profile.df > 0)
     rows = rows[np.argsort(profile.depth[rows], kind="stable")]
     for stratum in np.array_split(rows, np.clip(len(rows) // STRATUM_ROWS, 1, MAX_STRATA)):
-        likelihood = special.softmax(profile.evidence[stratum] @ _TO_FINE, axis=1)
+        likelihood = special.softmax(profile.evidence[stratum] @ _to_fine(), axis=1)
         posterior = likelihood * _fit_prior(likelihood)
         posterior /= posterior.sum(axis=1, keepdims=True)
-        statistic = np.maximum(np.expm1(np.log1p(profile.statistic[stratum]) @ _TO_FINE), 0)
+        statistic = np.maximum(np.expm1(np.log1p(profile.statistic[stratum]) @ _to_fine()), 0)
         result.p[stratum] = np.minimum((posterior * _chi_square_tail(profile.df[stratum], statistic)).sum(axis=1), 1)
         result.statistic[stratum] = (posterior * statistic).sum(axis=1)
         result.dispersion[stratum] = posterior @ np.exp(FINE)
@@ -78,3 +77,11 @@ def _chi_square_tail(df: np.ndarray, statistic: np.ndarray) -> np.ndarray:
     tail = special.erfc(np.sqrt(statistic / 2))  # one degree of freedom, ten times as fast as the general function
     tail[df > 1] = special.chdtrc(df[df > 1, None], statistic[df > 1])
     return tail
+
+
+@cache
+def _to_fine() -> np.ndarray:
+    """The matrix that interpolates values on GRID to FINE."""
+    from scipy.interpolate import CubicSpline  # slow to import
+
+    return CubicSpline(GRID, np.eye(len(GRID)))(FINE).T

@@ -20,7 +20,7 @@ from lrsplice.model.long_reads import Read
 BLOCK_BASES = 50_000_000  # held in memory and shuffled, because reads from a sorted BAM come gene by gene
 TASK_BASES = 300_000
 FEWEST_MISFIT_BASES = 100_000  # between two updates of the templates
-UPDATE_COST = 12  # saving this many indexed bases takes a tenth of the time that splice-aligning one read base does
+UPDATE_BASES = 1_200_000  # saving so many indexed bases takes a tenth of the time of splice-aligning those misfits
 
 FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | PartialFit | None]]]
 
@@ -52,7 +52,8 @@ class Rounds:
 
     def _round(self, waiting: list[Read], templates: Templates) -> Iterator[list[str]]:
         """Take reads from the end of `waiting`, as many as should give one update's worth of misfits."""
-        budget = max(FEWEST_MISFIT_BASES, templates.indexed_bases // UPDATE_COST)
+        # The first updates come sooner than their cost suggests, because they bring the adapters.
+        budget = FEWEST_MISFIT_BASES * max(1, min(3**self._updates, templates.indexed_bases // UPDATE_BASES))
         saved = self._saved if self._saved and self._misfit_bases < budget // 2 else self._update(templates)
         reads, misfits, partial = _take(waiting, self._round_bases), list[Read](), list[tuple[Read, PartialFit]]()
         tasks = list(batches(reads, TASK_BASES))

@@ -120,8 +120,8 @@ class Templates:
         new = new[np.isin(self._tiles[new], (Tile.UNSEEN, Tile.REPEAT))]
         self._tiles[new] = Tile.COPY
         self._tiles[tiles[~repeats]] = Tile.EXON
-        seeds = tile_seeds(self._finder.bases, new)
-        self._seeds = np.insert(self._seeds, np.searchsorted(self._seeds, seeds), seeds)
+        self._seeds = np.concatenate([self._seeds, tile_seeds(self._finder.bases, new)])
+        self._seeds.sort(kind="stable")  # which merges the two sorted runs
 
 
 def _tiles_of(intervals: np.ndarray) -> np.ndarray:
