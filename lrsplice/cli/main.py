@@ -1,6 +1,8 @@
 """The `lrsplice` command. Only the module of the chosen subcommand is imported."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import keyword
 import os
@@ -9,6 +11,7 @@ from typing import Any
 import click
 
 from lrsplice.runtime.errors import LrspliceError
+from lrsplice.runtime.memory import rare_collection
 from lrsplice.version import VERSION
 
 # Each command is the function `command` of the module in lrsplice.cli that has its name (a keyword adds "_").
@@ -97,4 +100,7 @@ def main(ctx: click.Context, debug: bool) -> None:
 
     # The library never uses BLAS's threads, and starting them would slow every command down.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries' objects for cycles, while they are imported and at exit, takes a fifth of a short run.
+    ctx.with_resource(rare_collection())
+    atexit.register(gc.freeze)
     ctx.with_resource(messages_and_progress())
