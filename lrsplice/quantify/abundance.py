@@ -118,14 +118,13 @@ def _untouched_result(path: Path) -> pd.DataFrame | None:
     from pyarrow import ArrowInvalid, csv
 
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(format.columns, "string"), include_columns=format.columns)
+    rows = csv.ParseOptions(delimiter="\t", invalid_row_handler=lambda row: "error" if row.text.strip() else "skip")
     try:
         with open_bytes(path) as file:
-            table = csv.read_csv(
-                file, csv.ReadOptions(use_threads=False), csv.ParseOptions(delimiter="\t"), as_text
-            ).to_pandas()
+            table = csv.read_csv(file, csv.ReadOptions(use_threads=False), rows, as_text).to_pandas()
     except ArrowInvalid as error:
         raise damaged(path, str(error)[:200]) from error
-    return table.set_axis(table.index + 2)
+    return table.set_axis(table.index + 2)[(table != "").any(axis=1).to_numpy()]
 
 
 def _isoquant_matrix(path: Path, table: pd.DataFrame) -> pd.DataFrame:

@@ -38,7 +38,9 @@ def test_edge_lists(file, text):
     assert read_interactions([file(text)], 700).to_numpy().tolist() == [["HBB", "HBA1"]]
 
 
-@pytest.mark.parametrize(("ending", "separator"), [("min700.txt.gz", " "), ("onlyAB.tsv.gz", "\t"), ("csv.gz", ",")])
+@pytest.mark.parametrize(
+    ("ending", "separator"), [("min700.txt.gz", " "), ("onlyAB.tsv.gz", "\t"), ("csv.gz", ","), ("csv", ";")]
+)
 def test_strings_filtered_downloads(file, ending, separator):
     links = file(LINKS.replace(" ", separator), f"9606.protein.physical.links.v12.0.{ending}")
     file(INFO, "9606.protein.info.v12.0.txt.gz")

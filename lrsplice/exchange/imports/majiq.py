@@ -28,7 +28,9 @@ Spans = tuple[list[Interval], Interval | None]  # an LSV's junctions, and its re
 
 def read(path: Path) -> ImportedResult:
     table = read_table(path, (*COLUMNS, *_OPTIONAL, *TESTS))
-    table = table.rename(columns={t: new for t in table for old, new in _OLD_TITLES.items() if re.fullmatch(old, t)})
+    table = table.rename(
+        columns={t: new for t in table for old, new in _OLD_TITLES.items() if re.fullmatch(old, t, re.I)}
+    )
     levels = record.level_columns(table, r"(.+?)(?:_mean_psi|_median_psi| E\(PSI\))")
     if len(levels) != 2:
         raise InputError(

@@ -26,17 +26,18 @@ PAIR_TITLES = (
 )
 _TITLES = [title for pair in PAIR_TITLES for title in pair]
 _LINKS = re.compile(rb"protein1([ ,\t])protein2\1.*combined_score\s+\d+\.")
+_PROTEIN = r"\d+\.[A-Za-z]\S*"  # STRING's: a taxon and an identifier
 _INFO = re.compile(rb"#?(string_protein_id|protein_external_id)([,\t])preferred_name")
 
 
 def read_interactions(paths: Sequence[Path], min_score: int) -> pd.DataFrame:
     """The pairs of all files, as the columns a and b. `min_score` is on STRING's scale, up to 1000."""
     infos = [path for path in paths if _INFO.match(first_bytes(path))]
-    parts = [
-        _string_links(path, infos, min_score) if _LINKS.match(first_bytes(path)) else _edge_list(path, min_score)
-        for path in paths
-        if path not in infos
-    ]
+    parts = []
+    for path in (path for path in paths if path not in infos):
+        pairs = _string_links(path, min_score) if _LINKS.match(first_bytes(path)) else _edge_list(path, min_score)
+        of_proteins = _LINKS.match(first_bytes(path)) or pairs["a"].str.fullmatch(_PROTEIN).all()
+        parts.append(_as_genes(pairs, path, infos) if of_proteins else pairs)
     if not parts:
         raise InputError(f"{paths[0]} only names STRING's proteins. Give its protein.links file too.")
     return pd.concat(parts, ignore_index=True).drop_duplicates()
@@ -69,7 +70,7 @@ def _edge_list(path: Path, min_score: int) -> pd.DataFrame:
     return pairs
 
 
-def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame:
+def _as_genes(proteins: pd.DataFrame, path: Path, infos: list[Path]) -> pd.DataFrame:
     # A filtered download has more after its version, as in 9606.protein.links.v12.0.min700.onlyAB.csv.gz.
     if not infos and (version := re.match(r"(\d+)\.protein\..*?(v\d+\.\d+)", path.name)):
         beside = sorted(path.parent.glob(f"{version[1]}.protein.info.{version[2]}.*"))
@@ -82,10 +83,17 @@ def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame
     names: dict[str, str] = {}
     for batch in (batch for info in infos for batch in _batches(info, {"f0": pa.string(), "f1": pa.string()})):
         names.update(zip(batch[0].to_pylist(), batch[1].to_pylist(), strict=True))
+    genes = proteins.apply(lambda column: column.map(names))
+    if len(unnamed := proteins.to_numpy()[genes.isna().to_numpy()]):
+        raise InputError(f"{infos[0]} lacks {unnamed[0]} of {path}. Download both for one species and version.")
+    return genes
+
+
+def _string_links(path: Path, min_score: int) -> pd.DataFrame:
     titles = first_bytes(path).replace(b",", b" ").split()
     score = f"f{titles.index(b'combined_score')}"
     kept, total, species = [], 0, set()
-    for batch in _batches(path, {"f0": pa.string(), "f1": pa.string(), score: pa.int32()}):
+    for batch in _batches(path, {"f0": pa.string(), "f1": pa.string(), score: pa.float64()}):
         species |= {batch[0][i].as_py().partition(".")[0] for i in (0, len(batch) - 1)}
         if len(species) > 1:
             raise InputError(f"{path} holds several species. Choose yours on STRING's download page first.")
@@ -94,11 +102,8 @@ def _string_links(path: Path, infos: list[Path], min_score: int) -> pd.DataFrame
     links = pa.Table.from_batches(kept).to_pandas()
     if links.empty:
         raise InputError(f"No link of {path} scores {min_score} or more. Lower --min-score.")
-    pairs = pd.DataFrame({"a": links["f0"].map(names), "b": links["f1"].map(names)})
-    if len(unnamed := pd.concat([links["f0"][pairs["a"].isna()], links["f1"][pairs["b"].isna()]])):
-        raise InputError(f"{infos[0]} lacks {unnamed.iloc[0]} of {path}. Download both for one species and version.")
-    log.info("%s: kept %s of %s links, which score at least %d.", path, f"{len(pairs):,}", f"{total:,}", min_score)
-    return pairs
+    log.info("%s: kept %s of %s links, which score at least %d.", path, f"{len(links):,}", f"{total:,}", min_score)
+    return links[["f0", "f1"]].set_axis(["a", "b"], axis=1)
 
 
 def _batches(path: Path, types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
