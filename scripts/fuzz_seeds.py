@@ -23,6 +23,7 @@ from lrsplice.interpret.network.interactions import read_interactions
 from lrsplice.io.annotation import read_transcripts, write_bed12, write_gtf
 from lrsplice.io.genome import open_genome
 from lrsplice.io.sheet import read_sheet
+from lrsplice.longreads.sample_labels import count_labels
 from lrsplice.longreads.unaligned import read_fastx
 from lrsplice.quantify.abundance import catalog_rows, read_abundances
 from lrsplice.quantify.arrays.cel import read_cel
@@ -144,7 +145,22 @@ def _sequences(folder: Path) -> list[Seed]:
     fasta = _table(folder / "genome.fa", ">chr1~first", "ACGTACGTAC", "GGGTTTAAAC", "AC", ">chr2", "TTGACCAGTA", "CCA")
     pysam.faidx(str(fasta))
     fastq = _table(folder / "reads.fq", "@a pt:i:30 pa:B:i,1,2", "ACGUAC", "+", "IIIIII", "@b", "GGTA", "+", "5555")
-    return [Seed(fasta, read), Seed(Path(f"{fasta}.fai"), read), *_seeds(lambda path: list(read_fastx(path)), fastq)]
+    rows = (
+        "@a runid=r barcode=barcode01",
+        "ACGT",
+        "+",
+        "IIII",
+        "@b RG:Z:r_m@v5_barcode02 al:Z:lung",
+        "GGTA",
+        "+",
+        "5555",
+    )
+    return [
+        Seed(fasta, read),
+        Seed(Path(f"{fasta}.fai"), read),
+        *_seeds(lambda path: list(read_fastx(path)), fastq),
+        *_seeds(lambda path: sorted(count_labels(path, True, None).items()), _table(folder / "mixed.fq", *rows)),
+    ]
 
 
 def _lists(folder: Path) -> list[Seed]:
