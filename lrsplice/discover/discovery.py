@@ -43,6 +43,7 @@ from lrsplice.model.long_reads import Alignment, LongSample, Region
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
@@ -226,6 +227,7 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
     return tally
 
 
+@rare_collection()
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Collection[tuple[int, str]]]) -> Totals:
     number, regions, fused = batch
     molecules = MoleculeRecord()

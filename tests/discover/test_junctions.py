@@ -230,3 +230,26 @@ def test_workers_agree_on_where_chained_reads_are_cut(tmp_path_factory, seed):
         whole = names(0, 40_000)
         assert whole == [own for start in range(0, 40_000, 10_000) for own in names(start, start + 10_000)]
     assert len(whole) > len(names(0, 40_000))
+
+
+@given(st.integers(0, 10**6))
+def test_any_alignments_give_ordered_chains_within_their_reads(tmp_path_factory, seed):
+    draw, gene = random.Random(seed), Gene("+", tmp_path_factory.mktemp("any"))
+    gene.genome(MAIN)
+    sites = sorted(draw.sample(range(1000, 1500), 12))
+    for site in sites:
+        gene.plant(site - 2, b"AGGT")
+    for _ in range(40):
+        edges = [
+            draw.randrange(940, 1000),
+            *sorted(draw.sample(sites, 2 * draw.randrange(4))),
+            draw.randrange(1500, 1560),
+        ]
+        exons = list(zip(edges[::2], edges[1::2], strict=True))
+        gene.sequence(gene.rna(exons), 1, error=0.05) if draw.random() < 0.3 else gene.aligned_as(exons, 2)
+    genome = gene.reference.write_genome(gene.folder / "genome.fa")
+    (reads,) = bundles(sorted(gene.alignments), Region("chr1", 0, LENGTH), genome, [])
+    splicing = polish(JunctionFinder(reads, Guide()))
+    for (start, end), index in zip(splicing.span.tolist(), splicing.chain_index, strict=True):
+        edges = [start, *(edge for intron in splicing.chains[index].introns for edge in intron), end]
+        assert all(left < right for left, right in pairwise(edges))

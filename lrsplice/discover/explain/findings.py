@@ -17,7 +17,7 @@ from lrsplice.discover.explain.sentences import (
     moved_sites,
     span,
 )
-from lrsplice.discover.junctions.finder import SHIFT
+from lrsplice.discover.junctions.parameters import SHIFT
 from lrsplice.model.coordinates import one_based, zero_based
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.long_reads import Region

@@ -113,6 +113,9 @@ cdef class Polisher:
                         best = k
                 fit, own = path_edits[best][i], <uint8_t>own_edits[i]
                 poor = fit > own + WORSE_FIT or (self.inserted[row] >= UNALIGNED_EXON and fit > own - END_LEAD)
+                if best != aligned:  # the path must leave the read its exons on both sides
+                    poor |= not first and left[best] <= self.exon_bound(row - 1, row, 0)
+                    poor |= not last and right[best] >= self.exon_bound(row + len(introns), row, 1)
                 if fit >= own and best != aligned:  # a terminal exon moves only if one place is clearly the best
                     for k in range(n):
                         if (first and left[k] != left[best]) or (last and right[k] != right[best]):
@@ -128,6 +131,13 @@ cdef class Polisher:
             elif not is_deletion:
                 # The read's spare bases are rounded to five, so that similar reads share a chain.
                 self.piece[row] = self.number((), ((start, end, max(0, self.inserted[row] + exons + 2) // 5 * 5),))
+
+    cdef inline int exon_bound(self, int neighbour, int row, int side) noexcept:
+        """Where the exon between a row and its neighbour on this side ends: at that intron, or at the read's end."""
+        cdef int r = self.owner[row]
+        if self.offsets[r] <= neighbour < self.offsets[r + 1]:
+            return self.intron[neighbour, 1 - side]
+        return self.aligned_span[r, side]
 
     cdef inline void move_end(self, int row, int side, int position) noexcept:
         self.span[self.owner[row], side] = self.core[self.owner[row], side] = position

@@ -20,13 +20,13 @@ from lrsplice.discover.junctions.evidence import (
     mismatched_reads,
     tally_junctions,
 )
-from lrsplice.discover.junctions.parameters import SHIFT
 from lrsplice.discover.junctions.repair import Repairer, fits_its_reads, independent_reads
 from lrsplice.discover.odds import confusion, log_ratio, probability
 from lrsplice.discover.reads import Reads
 from lrsplice.discover.verdicts import Flag, JunctionRejection
 from lrsplice.model.transcript import Chain, Interval
 
+SURE = 3.0  # log odds from which no further test is made
 TIE_PRIOR = 20  # reads without a tie that are added, so that a few ties make no large share
 COMPARED_BASES = 32  # of two exons that may be paralogues
 
@@ -97,15 +97,14 @@ class JunctionFinder:
 
     def _repair(self, junction: Junction, groups: list[JunctionGroup]) -> None:
         start, end = junction.intron
-        hosts = [i for i in self._index.within(0, start - SHIFT, start + SHIFT) if abs(i[1] - end) <= SHIFT]
+        hosts = [i for i in self._index.within(0, start - p.SHIFT, start + p.SHIFT) if abs(i[1] - end) <= p.SHIFT]
         if repair := self._repairer.repair(junction, groups, hosts):
             for intron in repair.path:
                 found = self._junction(intron, junction.strand)
-                if intron not in self.accepted and not (
-                    found.motif_class > AT_AC and self.gaps.flaw(found, repair.reads)
-                ):
-                    found.repaired, found.depth = True, junction.depth
-                    self._accept(found)
+                if intron in self.accepted or (found.motif_class > AT_AC and self.gaps.flaw(found, repair.reads)):
+                    continue
+                found.repaired, found.depth = True, junction.depth
+                self._accept(found)
 
     def _reject_paralogues(self) -> None:
         """An aligner puts a few reads' exons on another copy of a gene, which looks like a junction to that copy."""
@@ -148,7 +147,8 @@ class JunctionFinder:
         for junction in sorted(self.accepted.values(), key=lambda own: own.fit <= 0 and not own.repaired)[::-1]:
             intron, comparisons = junction.intron, []
             for group in users[intron]:
-                own, others = [], []
+                own: list[Chain] = []
+                others: list[Chain] = []
                 for path in group.paths:
                     (own if intron in path else others).append(path)
                 if own:
@@ -199,8 +199,10 @@ class JunctionFinder:
         if not rival_reads and opposing > junction.preferring:
             # The reads of two real junctions prefer each about equally, while misread ones only just cross over.
             ratio = max(-1.0, min(0.0, log(lead * opposing / opposing_lead)))
-            odds += (ratio + 0.3) / (0.1 + 0.4 / junction.preferring)
-        if prior + odds < 3 and preferring >= p.INDEL_READS and self._samples > 1 and not rival_reads:
+            odds += (ratio + 0.3) / (
+                0.1 + 0.4 / junction.preferring
+            )  # a normal log ratio; its variance falls with reads
+        if prior + odds < SURE and preferring >= p.INDEL_READS and self._samples > 1 and not rival_reads:
             odds = max(odds, self._in_one_sample(contested, lead))
         return probability(prior + odds)
 
@@ -216,6 +218,7 @@ class JunctionFinder:
         return log_ratio(preferring, total, rate, p.MISREAD_HOTSPOT) - log(self._samples)
 
     def _annotate(self) -> None:
+        """Flag unusual motifs, and tell selection how many of a close neighbour's reads pass for a junction's own."""
         for intron, junction in self.accepted.items():
             if junction.motif_class > AT_AC and junction.outside_odds <= 1:
                 junction.flag = Flag.UNUSUAL_MOTIF
@@ -236,5 +239,6 @@ class JunctionFinder:
 
 
 def _strength(junction: Junction) -> tuple[float, Interval]:
+    """The order in which junctions are admitted: by clean reads above all, then by motif and outside evidence."""
     support = junction.clean + 0.2 * junction.aligned + 0.1
     return support * p.MOTIF_ODDS[junction.motif_class] ** 0.15 * junction.outside_odds**0.3, junction.intron

@@ -42,15 +42,17 @@ class Repairer:
             return None
         witnesses, error_sum = self.search.witnesses(rows)
         (own,) = self.realigner.total_edits(witnesses, [(junction.intron,)], WINDOW * len(witnesses))
-        # The alternative must fit as well as these reads usually do, and no search leaves half their usual errors.
         usual = WINDOW * error_sum
         if share == 1:
             junction.misfit = max(0.0, (own - p.MISFIT_FACTOR * usual) / len(witnesses) - p.MISFIT_EDITS)
-        ceiling = min(own - max(3, 0.4 * len(witnesses)), 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
-        if ceiling < usual / 2:
+        # An alternative must gain something, and fit about as well as these reads usually do.
+        ceiling = own - max(p.LEAST_GAIN, p.LEAST_GAIN_PER_READ * len(witnesses))
+        ceiling = min(ceiling, 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
+        if ceiling < usual / 2:  # no splicing would halve their usual errors
             return None
 
-        priors = self._alternatives(junction, inserted, int(error_sum > 0.02 * len(witnesses)), hosts)
+        slack = int(error_sum > p.NOISY * len(witnesses))
+        priors = self._other_sites(junction, inserted, slack) | self._micro_exons(junction, inserted, slack, hosts)
         weight = independent_reads(len(rows))
         edit_cost = log(confusion(junction.error, 0) / confusion(junction.error, 1))
         own_odds = p.MOTIF_ODDS[junction.motif_class] / p.MOTIF_ODDS[0]
@@ -68,29 +70,30 @@ class Repairer:
                     best, best_score = Repair(path, len(rows)), score
         return best
 
-    def _alternatives(self, junction: Junction, inserted: int, slack: int, hosts: list[Interval]) -> dict[Chain, float]:
-        """Splicings that give the reads' RNA `inserted` more bases, within `slack`, with their prior odds."""
-        start, end = intron = junction.intron
+    def _other_sites(self, junction: Junction, inserted: int, slack: int) -> dict[Chain, float]:
+        """Nearby introns that give the reads' RNA `inserted` more bases, within `slack`, with their prior odds."""
         # A canonical junction is never given up for one that has no likeness to a splice motif.
         rarest = OTHER_MOTIF if junction.motif_class > AT_AC else NEAR_GT_AG
-        priors = {
-            path: p.MOTIF_ODDS[kind]
-            for path, kind in self.search.nearby_sites(intron, inserted, slack, junction.strand, rarest)
-            if kind <= AT_AC
-            or not (loses_tract(self.reads, path[0], intron) or loses_tract(self.reads, intron, path[0]))
-        }
-        wider = (
-            self.search.wider_introns(intron, junction.strand) if junction.misfit > 0 and junction.aligned > 1 else []
-        )
-        for host in dict.fromkeys([*hosts, intron, *wider]):
-            length = inserted + (host[1] - host[0]) - (end - start)
+        priors, own = {}, junction.intron
+        for path, kind in self.search.nearby_sites(own, inserted, slack, junction.strand, rarest):
+            if kind <= AT_AC or not (loses_tract(self.reads, path[0], own) or loses_tract(self.reads, own, path[0])):
+                priors[path] = p.MOTIF_ODDS[kind]
+        return priors
+
+    def _micro_exons(
+        self, junction: Junction, inserted: int, slack: int, trusted: list[Interval]
+    ) -> dict[Chain, float]:
+        """The same for pairs of introns around a micro-exon."""
+        hosts, priors = [*trusted, junction.intron], {}
+        if junction.misfit and junction.aligned > 1:
+            hosts += self.search.wider_introns(junction.intron, junction.strand)
+        for host in dict.fromkeys(hosts):
+            length = inserted + _length([host]) - _length([junction.intron])
             shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 2 * slack, p.MICRO_EXON[1])
-            paths = self.search.micro_exons(host, shortest, longest)
-            # The prior for one length is shared among the places where such an exon could lie.
-            odds = (
-                p.MICRO_EXON_ODDS * min(1, (longest - shortest + 1) / (len(paths) + 1)) * (1 if host in hosts else 0.3)
-            )
-            priors |= dict.fromkeys(paths, odds)
+            if paths := self.search.micro_exons(host, shortest, longest):
+                # The prior for one length is shared among the places where such an exon could lie.
+                odds = p.MICRO_EXON_ODDS * min(1, (longest - shortest + 1) / (len(paths) + 1))
+                priors |= dict.fromkeys(paths, odds if host in trusted else odds * p.NEW_HOST_ODDS)
         return priors
 
 
@@ -106,4 +109,4 @@ def _length(introns: Sequence[Interval]) -> int:
 def fits_its_reads(junction: Junction) -> bool:
     """Whether the errors near the junction are no more than its reads usually have."""
     expected_clean = junction.aligned * (1 - junction.error) ** (2 * p.FLANK)
-    return junction.fit > 0 and junction.clean + 1 >= 0.3 * expected_clean
+    return junction.fit > 0 and junction.clean + 1 >= p.SELDOM_CLEAN * expected_clean
