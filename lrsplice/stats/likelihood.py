@@ -55,7 +55,8 @@ def fit_on_grid(family: Family, counts: np.ndarray, design: Design, mean: np.nda
     for i, dispersion in enumerate(np.exp(GRID)):
         information = _information(design.matrix, family.precision(counts, predictors, dispersion))
         evidence[:, i] -= np.linalg.slogdet(information + PRIOR_PRECISION * np.eye(information.shape[1]))[1] / 2
-    best = (evidence + usual_log_prior(GRID)).argmax(axis=1)
+    # Without replicates nothing tells the dispersion, and a large one would pull rare shares far towards a half.
+    best = (evidence + usual_log_prior(GRID)).argmax(axis=1) * design.replicated
     return GridFit(evidence, statistic, fitted[best, np.arange(len(best))])
 
 
