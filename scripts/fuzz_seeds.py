@@ -11,6 +11,7 @@ import pysam
 from simulator import build_reference, transcript, write_short_bam
 from simulator.arrays import write_cel
 
+from lrsplice.cells.cell_table import read_cell_table
 from lrsplice.differential.consequences import read_domains
 from lrsplice.discover.peaks import read_end_peaks
 from lrsplice.exchange.exports.formats import write_gff3
@@ -163,6 +164,10 @@ def _sequences(folder: Path) -> list[Seed]:
     ]
 
 
+def _cells(path: Path) -> object:
+    return read_cell_table(path, pd.DataFrame({"sample": "s", "cell": ["ACGTACGTACGT", "TTGCATTGCAAC"]}), ["s"])
+
+
 def _lists(folder: Path) -> list[Seed]:
     domains = "chr1 1010 1550 Kinase 0 + 0 0 0 2 190,50 0,490", "chr1 2010 2100 Zinc~finger 0 + 0 0 0 1 90 0"
     peaks = "chr1 1010 1050 p1 0 +", "chr1 2010 2100 p2 0 -", "chr2 1500 1600 p3 0 +"
@@ -175,6 +180,7 @@ def _lists(folder: Path) -> list[Seed]:
             read_end_peaks, _table(folder / "cage.bed", "chr1 1000 1020 p1 30 + 1010 1011", "chr1 2100 2101 . 9 -")
         ),
         *_seeds(read_domains, _table(folder / "domains.bed", *domains)),
+        *_seeds(_cells, _table(folder / "cells.tsv", "barcode cell_type", "ACGTACGTACGT-1 T", "TTGCATTGCAAC-1 B")),
         *_seeds(read_peaks, _table(folder / "peaks.bed", *peaks)),
         *_seeds(read_gmt, _table(folder / "pathways.gmt", *pathways)),
         *_seeds(read_gene_list, _table(folder / "query.txt", "HBB", "FTL", "TP53")),

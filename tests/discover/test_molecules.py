@@ -13,6 +13,8 @@ from simulator.cells import Molecule, barcodes, sequenced
 
 from lrsplice import api
 from lrsplice.discover.molecules import umis
+from lrsplice.discover.molecules.copies import longest_copies
+from lrsplice.model.long_reads import Alignment
 
 MAIN = transcript([(500, 800), (1200, 1300), (4000, 4150), (4600, 5000)], "+", "main", "G")
 SKIP = transcript([(500, 800), (4000, 4150), (4600, 5000)], "+", "skip", "G")
@@ -149,6 +151,15 @@ def test_raw_10x_reads_are_refused_unless_they_are_to_count_as_bulk(discover):
 def test_wrong_choices_are_named(discover, options, message):
     with pytest.raises(api.InputError, match=message):
         discover(draw_reads(REFERENCE, MAIN, 5, HIFI), **options)
+
+
+def test_alignments_that_are_read_directly_keep_their_longest_copy():
+    labels = [("A", "ACGTACGTACGT"), ("A", "ACGTACGTACGT"), ("A", "ACGTACCTACGT"), ("B", "ACGTACGTACGT")]
+    reads = [
+        Alignment(0, end, 0, str(end), "", "", 1, 0, 0, False, "", "", (*own, 0, "", ""))
+        for end, own in zip((500, 900, 700, 600), labels, strict=True)
+    ]
+    assert [read.name for read in longest_copies([*reads, reads[0]._replace(labels=None)])] == ["900", "600", "500"]
 
 
 def test_a_deep_gene_keeps_its_chance_neighbours_and_the_index_misses_few(monkeypatch):

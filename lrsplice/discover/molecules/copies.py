@@ -1,12 +1,14 @@
 """Collapses the reads of each molecule into the one that shows its structure best."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from lrsplice.discover.reads import Reads
+from lrsplice.model.long_reads import Alignment, Labels
 
 DUPLICATE = "umi_duplicate"  # the status of a read that another copy stands for
 CROWDED = 0.1  # with this share of all UMIs taken, about 5% of a gene's molecules hide behind others
@@ -24,7 +26,7 @@ def collapse(reads: Reads) -> Collapsed:
     """Reads are copies if they are of one sample and cell, have one UMI but for errors, and share exonic bases."""
     if not any(labels and labels[1] for labels in reads.labels):
         return Collapsed(reads, [], False)
-    molecule, crowded = _by_umi(reads)
+    molecule, crowded = _by_umi(reads.sample.tolist(), reads.labels.tolist())
     if len(np.unique(molecule)) == len(reads):
         return Collapsed(reads, [], crowded)
     molecule = _split_by_place(reads, molecule)
@@ -35,7 +37,14 @@ def collapse(reads: Reads) -> Collapsed:
     return Collapsed(reads.subset(chosen), [(name, sample, DUPLICATE) for name, sample in duplicates], crowded)
 
 
-def _by_umi(reads: Reads) -> tuple[np.ndarray, bool]:
+def longest_copies(alignments: Iterable[Alignment]) -> list[Alignment]:
+    """One alignment for each molecule of a single gene, for analyses that read the alignments themselves."""
+    alignments = sorted(alignments, key=lambda own: own.start - own.end)
+    molecule, _ = _by_umi([own.sample for own in alignments], [own.labels for own in alignments])
+    return [alignments[read] for read in np.sort(np.unique(molecule, return_index=True)[1])]
+
+
+def _by_umi(samples: list[int], all_labels: list[Labels | None]) -> tuple[np.ndarray, bool]:
     """For each read, the number of a read with the same true UMI."""
     from lrsplice.discover.molecules import umis  # only reads with UMIs pay for the import
 
@@ -43,12 +52,13 @@ def _by_umi(reads: Reads) -> tuple[np.ndarray, bool]:
     molecule = np.array(
         [
             first[sample, labels[0]].setdefault(labels[1], read) if labels and labels[1] else read
-            for read, (sample, labels) in enumerate(zip(reads.sample.tolist(), reads.labels, strict=True))
-        ]
+            for read, (sample, labels) in enumerate(zip(samples, all_labels, strict=True))
+        ],
+        int,
     )
-    copies = np.bincount(molecule, minlength=len(reads)).tolist()
-    copied_share = (copies.count(0) + 1) / (len(reads) + 1)
-    true, crowded = np.arange(len(reads)), False
+    copies = np.bincount(molecule, minlength=len(samples)).tolist()
+    copied_share = (copies.count(0) + 1) / (len(samples) + 1)
+    true, crowded = np.arange(len(samples)), False
     for own in first.values():
         if len(own) > 1:
             counts = {umi: copies[read] for umi, read in own.items()}

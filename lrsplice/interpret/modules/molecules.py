@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from lrsplice.discover.molecules.copies import longest_copies
 from lrsplice.interpret.modules.boundaries import Molecule
 from lrsplice.interpret.modules.coupling import gene_rows, with_calls
 from lrsplice.interpret.modules.survey import GeneBoundaries
@@ -16,6 +17,7 @@ from lrsplice.io.genome import Genome, open_genome
 from lrsplice.longreads.align.samples import made_alignments
 from lrsplice.longreads.alignments import open_samples
 from lrsplice.longreads.inspection import inspect_reads
+from lrsplice.longreads.label_schemes import with_label_schemes
 from lrsplice.longreads.run_folder import Inputs, group_samples
 from lrsplice.longreads.samples import prepare_samples
 from lrsplice.model.long_reads import Alignment, LongSample
@@ -49,6 +51,7 @@ def coupling_table(
             return None
         contigs = match_contigs(set(study.genes["contig"]), opened.lengths.keys(), study.path, opened)
         samples = prepare_samples(inputs, opened, scratch, scratch, executor)
+        samples = with_label_schemes(samples, None, None, None)
         tasks = [genes[i : i + GENES_PER_TASK] for i in range(0, len(genes), GENES_PER_TASK)]
         parts = track(executor.map(partial(_test_genes, samples, contigs), tasks), "Reading molecules", len(tasks))
         return with_calls([row for part in parts for row in part])
@@ -63,7 +66,8 @@ def _test_genes(
             last, first = max(left.site for left, _, _ in gene.pairs), min(-right.site for _, right, _ in gene.pairs)
             found = source.fetch(contigs.get(gene.contig, ""), first)
             reads = takewhile(lambda read: read.start < last, found)  # noqa: B023
-            molecules = ((read.sample, Molecule.of(read.start, read.cigar)) for read in reads if _usable(read, gene))
+            usable = longest_copies(read._replace(bases="") for read in reads if _usable(read, gene))
+            molecules = ((read.sample, Molecule.of(read.start, read.cigar)) for read in usable)
             rows += gene_rows(gene, molecules, len(samples))
     return rows
 
