@@ -82,6 +82,8 @@ def say_summary(study: "Study") -> None:
         say(f"Genes: {len(study.genes):,}. Isoforms: {isoforms:,}{unresolved}.")
         if "short" in study.platforms:
             say(f"In no isoform: {novel.get('junction', 0):,} junctions, {novel.get('intron', 0):,} retained introns.")
+            if assembled := study.info.get("assembled_isoforms"):
+                say(f"Isoforms that the catalog lacks, assembled from short reads: {assembled:,}.")
     events = study.info["events"]
     say(f"Events: {', '.join(f'{events[kind]:,} {name}' for kind, name in KINDS.items() if kind in events) or 'none'}.")
     if array := study.info.get("array"):

@@ -52,7 +52,7 @@ def sentence(row: Mapping[str, Any], groups: tuple[str, str] | None, words: tupl
     gene = row["gene_name"] if isinstance(row.get("gene_name"), str) else row["gene_id"]
     moves = [_move(row, side, groups, words) for side in ("down", "up") if f"isoform_{side}" in row]
     parts = [f"In {gene}, {', and '.join(moves)}" if moves else f"In {gene}, splicing changes"]
-    if len(moves) < 2:
+    if "differences" not in row:
         note = row["note"] if isinstance(row.get("note"), str) else "no isoform is seen to move the other way"
         return f"{parts[0]}; {note}."
     if found := [text for text in row["differences"].split("; ") if text]:

@@ -90,8 +90,13 @@ def switch_table(
                 continue
             if pair := _name_isoforms(row, graph, changes):
                 down, up = (graph.isoforms[i] for i in pair)
-                row |= _differences(events[graph.gene_id], pair) | long_reads(row)
-                row |= protein_columns(graph, down, up, proteins) | _structure_columns(graph, down, up)
+                row |= _differences(events[graph.gene_id], pair)
+                if down.is_assembled or up.is_assembled:
+                    name = (up if up.is_assembled else down).label
+                    row["note"] = f"{name} is assembled from short reads, and its ends and protein are unknown"
+                else:
+                    row |= long_reads(row)
+                    row |= protein_columns(graph, down, up, proteins) | _structure_columns(graph, down, up)
             row |= _isoform_columns(row, graph, shares)
             row["sentence"] = sentence(row, *_compared_levels(job.design, row["contrast"]))
     levels = job.design.levels[:: len(job.design.levels) - 1] if job.design.numeric else job.design.levels

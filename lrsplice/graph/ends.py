@@ -21,7 +21,7 @@ class EndSite(NamedTuple):
 
 def end_sites(isoforms: Sequence[Transcript], kind: SiteKind) -> list[EndSite]:
     """The sites of one gene's isoforms, from 5' to 3'. Ends that follow each other closely are one, at their median."""
-    ends = sorted((t.tss if kind == "tss" else t.polya_site, i) for i, t in enumerate(isoforms))
+    ends = sorted((t.tss if kind == "tss" else t.polya_site, i) for i, t in enumerate(isoforms) if not t.is_assembled)
     clusters: list[list[tuple[int, int]]] = []
     for position, isoform in ends:
         if not clusters or position - clusters[-1][-1][0] > SAME_SITE:

@@ -28,6 +28,10 @@ class SpliceGraph:
     isoforms: tuple[Transcript, ...]
     edge_isoforms: tuple[tuple[int, ...], ...]  # the incidence matrix: per edge, the isoforms that contain it
 
+    def is_novel(self, edge: int) -> bool:
+        """Whether only short reads show it."""
+        return all(self.isoforms[i].is_assembled for i in self.edge_isoforms[edge])
+
 
 @dataclass(frozen=True, slots=True)
 class Alternative:

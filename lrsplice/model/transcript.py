@@ -11,6 +11,8 @@ Interval = tuple[int, int]
 Chain = tuple[Interval, ...]  # introns, left to right
 Attributes = tuple[tuple[str, str], ...]
 
+ASSEMBLED = "short_read_assembly"  # the category of an isoform that only short reads show; its ends are guesses
+
 
 class Junction(NamedTuple):
     """An intron. The strand is "+", "-", or "." where it is unknown."""
@@ -44,6 +46,10 @@ class Transcript:
     def category(self) -> str:
         """Its class against an annotation, if discovery gave it one."""
         return dict(self.attributes).get("category", "")
+
+    @property
+    def is_assembled(self) -> bool:
+        return self.category == ASSEMBLED
 
     @property
     def tss(self) -> int:

@@ -24,6 +24,7 @@ from lrsplice.quantify import options
 from lrsplice.quantify.arrays.platform import ArrayReport, Arrays
 from lrsplice.quantify.counts import abundance_signal, catalog_counts, count_long_reads, long_signal
 from lrsplice.quantify.long_tables import add_long_read_tables
+from lrsplice.quantify.short.assembled import WithoutAssembled
 from lrsplice.quantify.short.catalog import Catalog, Layout
 from lrsplice.quantify.short.counting import Library
 from lrsplice.quantify.short.graphs import ShortReads
@@ -134,14 +135,18 @@ def quantify(
             prior = _add_long_reads(
                 signals, long_counts, list(_in_order(samples, "long_reads")), catalog, correct_bias, scratch
             )
-            with (draft / "isoforms.gtf").open("w", encoding="utf-8") as stream:
-                write_gtf(stream, catalog.isoforms)
         if short:
-            graphs, signals["short"] = short.measure(
-                short.graphs(catalog, opened, executor), layout, prior, opened, scratch, executor
-            )
+            graphs, completed = short.graphs(catalog, opened, executor)
+            if layout and completed and completed is not catalog:
+                rows = layout.catalog.ids.get_indexer(completed.ids)
+                signals = {name: WithoutAssembled(signal, rows) for name, signal in signals.items()}
+                catalog, layout, prior = completed, Layout(completed, layout.stranded), prior[rows] * (rows >= 0)
+            graphs, signals["short"] = short.measure(graphs, layout, prior, opened, scratch, executor)
         else:
             graphs = [build_graph(gene) for gene in (catalog.genes.values() if catalog else ())]
+        if catalog:
+            with (draft / "isoforms.gtf").open("w", encoding="utf-8") as stream:
+                write_gtf(stream, catalog.isoforms)
         if arrays:
             signals["array"] = arrays.measure(graphs, expression_filter, trust_ends, scratch, executor)
             report = ArrayReport(draft, arrays.info["threshold"])
@@ -157,11 +162,12 @@ def quantify(
             writer.add(chunk)
             if report:
                 report.add(chunk)
-        novel = Counter(edge.kind for g in graphs for i, edge in enumerate(g.edges) if not g.edge_isoforms[i])
+        novel = Counter(edge.kind for g in graphs for i, edge in enumerate(g.edges) if g.is_novel(i))
         info = {
             "options": recorded,
             "novel_edges": dict(sorted(novel.items())),
             "unidentifiable_isoforms": identifiable.count(False),
+            "assembled_isoforms": sum(t.is_assembled for graph in graphs for t in graph.isoforms),
         }
         if arrays and report:
             info["array"] = arrays.info | {"events": dict(report.statuses)}

@@ -100,7 +100,9 @@ class Genes:
             sizes = len(graph.edges), len(graph.isoforms), len(events), sum(len(e.alternatives) for e in events)
             genes.append((gene, name, contig, one_based(min(spans)[0]), max(end for _, end in spans), strand, *sizes))
             for i, ((start, end, kind), members) in enumerate(zip(graph.edges, graph.edge_isoforms, strict=True)):
-                edges.append((gene, contig, one_based(start), end, strand, kind, not members, i in hidden, members))
+                edges.append(
+                    (gene, contig, one_based(start), end, strand, kind, graph.is_novel(i), i in hidden, members)
+                )
             for t in graph.isoforms:
                 exons = [one_based(start) for start, _ in t.exons], [end for _, end in t.exons]
                 cds = (one_based(t.cds[0]), t.cds[1]) if t.cds else (None, None)

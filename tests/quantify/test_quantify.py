@@ -10,6 +10,7 @@ import pytest
 from simulator import build_reference, transcript, write_short_bam
 from study_checks import contents, frame, write_catalog, write_sheet
 
+from lrsplice import api
 from lrsplice.quantify.quantification import quantify
 from lrsplice.runtime.errors import InputError
 from lrsplice.shortreads import sources
@@ -112,9 +113,26 @@ def test_a_wrong_end_does_not_argue_an_isoform_away(cohort, tmp_path):
 def test_reads_of_isoforms_that_the_catalog_lacks_are_set_aside(cohort, tmp_path):
     catalog = write_catalog(tmp_path / "few.gtf", [cohort.models[name] for name in ("full", "retained")])
     block = cohort.run(catalog).whole()
-    np.testing.assert_allclose(frame(block, "isoform_share"), [[0.8, 0.8, 0.1, 0.1], [0, 0, 0.18, 0.18]], atol=0.1)
+    shares = frame(block, "isoform_share").loc[["full", "retained"]]
+    np.testing.assert_allclose(shares, [[0.8, 0.8, 0.1, 0.1], [0, 0, 0.18, 0.18]], atol=0.1)
     np.testing.assert_allclose(frame(block, "isoform_depth"), 4000, rtol=0.1)
     assert frame(cohort.run(catalog, de_novo=False).whole(), "isoform_share").loc["full", "case1"] > 0.4
+
+
+def test_a_major_isoform_that_the_catalog_lacks_is_assembled_and_named(cohort, tmp_path):
+    counts = tmp_path / "counts.tsv"
+    counts.write_text("transcript_id\t" + "\t".join(NAMES) + "\nfull\t90\t80\t20\t10\nretained\t1\t2\t30\t40\n")
+    sheet = pd.read_table(cohort.sheet).assign(short_reads=cohort.bams, abundance=counts, abundance_reads="long")
+    catalog = write_catalog(tmp_path / "few.gtf", [cohort.models[name] for name in ("full", "retained")])
+    study = quantify(sheet, tmp_path / "study", isoforms=catalog, scans=cohort.sheet.parent / "scans")
+    block = study.whole(platform="short")
+    *listed, assembled = block.graphs()[0].isoforms
+    assert len(listed) == 2 and assembled.is_assembled and assembled.introns == cohort.models["skip"].introns
+    assert block.matrix("isoform_share")[2] == pytest.approx([0.2, 0.2, 0.5, 0.5], abs=0.1)
+    assert ("junction", A[1], C[0]) in novel(study)
+    assert np.isnan(block.on("abundance").matrix("isoform_counts")[:, 0]).tolist() == [False, False, True]
+    switch = api.test(study, "condition", platform="short", fdr=0.5).switches.iloc[0]
+    assert switch["isoform_up"] == assembled.id and "assembled from short reads" in switch["sentence"]
 
 
 def test_a_junction_that_is_too_thin_in_every_sample_still_sets_reads_aside(cohort, tmp_path):

@@ -179,7 +179,7 @@ def _path_shares(
     """Each path's part of the molecules in its module, from the study's isoform estimates."""
     columns, bounds = np.array([i for own in path_isoforms for i in own], int), np.cumsum([0, *map(len, path_isoforms)])
     taking = csr_array((np.ones(len(columns)), columns, bounds), shape=(len(path_isoforms), len(block.isoforms)))
-    molecules = taking @ grouping.matrix(block, "isoform_share")
+    molecules = taking @ np.nan_to_num(grouping.matrix(block, "isoform_share"))
     totals = pd.DataFrame(molecules).groupby(modules.to_numpy()).transform("sum").to_numpy()
     shares = molecules / np.where(totals > 0, totals, np.nan)
     seen = np.isfinite(shares) @ grouping.membership

@@ -1,6 +1,7 @@
 """From scans to the study's graphs and the signal of short reads, one sample in memory at a time."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,8 +17,10 @@ from lrsplice.graph.exons import containing
 from lrsplice.io.genome import Genome
 from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.graph import SpliceGraph
-from lrsplice.model.transcript import Junction, Transcript
+from lrsplice.model.intervals import IntervalIndex
+from lrsplice.model.transcript import Interval, Junction, Transcript
 from lrsplice.quantify.disk import DiskMatrix
+from lrsplice.quantify.short.assembled import is_major, named
 from lrsplice.quantify.short.catalog import Catalog, Layout
 from lrsplice.quantify.short.counting import INTRON, JUNCTION, KIND_CODE, Library, Stretches
 from lrsplice.quantify.short.fitting import Fitted, GeneEvidence, fit_catalog
@@ -32,6 +35,7 @@ from lrsplice.runtime.progress import track
 
 log = logging.getLogger(__name__)
 
+GENE_REACH = 200_000  # beyond a gene's ends, within which junctions may carry its isoforms on
 EVERYWHERE = [(0, 1 << 32)]
 
 
@@ -46,8 +50,10 @@ class ShortReads:
     correct_bias: bool
     unlisted: dict[str, list[Transcript]] = field(default_factory=dict)  # by gene; found along the way
 
-    def graphs(self, catalog: Catalog | None, genome: Genome | None, executor: Executor) -> list[SpliceGraph]:
-        """With the accepted junctions, and every intron that might be retained."""
+    def graphs(
+        self, catalog: Catalog | None, genome: Genome | None, executor: Executor
+    ) -> tuple[list[SpliceGraph], Catalog | None]:
+        """With the accepted junctions and every intron that might be retained. Assembled isoforms join the catalog."""
         reads: dict[Junction, int] = {}
         accepted: set[Junction] = set()
         if self.de_novo:
@@ -61,19 +67,44 @@ class ShortReads:
                     f"No two of the {len(accepted):,} junctions with {self.least_reads} reads in enough samples share "
                     "a splice site, so there is nothing to quantify. Lower --min-novel-reads, or give --isoforms."
                 )
-            return graphs
+            return graphs, None
         assigned = assign_junctions(reads, catalog.isoforms)
+        catalog = self._completed(catalog, assigned, reads, accepted)
         if outside := len(accepted.difference(*assigned.values())):
             log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
-        for gene, own in assigned.items():
-            pooled = {(j.start, j.end): reads[j] for j in own}
-            if found := stand_ins(catalog.genes[gene], pooled, (FEWEST_SEEN - 1) * len(self.libraries) / 2):
-                self.unlisted[gene] = found
         introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
-        return [
+        graphs = [
             build_graph(isoforms, [(j.start, j.end) for j in assigned.get(gene, ()) if j in accepted], introns=introns)
             for gene, isoforms in track(catalog.genes.items(), "Building graphs", len(catalog.genes))
         ]
+        return graphs, catalog
+
+    def _completed(
+        self, catalog: Catalog, assigned: dict[str, list[Junction]], reads: dict[Junction, int], accepted: set[Junction]
+    ) -> Catalog:
+        """Find the stand-ins. The major ones join the catalog, and their junctions join `assigned`."""
+        between = IntervalIndex((*j[:3], j) for j in sorted(reads.keys() - set().union(*assigned.values())))
+
+        def around(isoforms: Sequence[Transcript]) -> dict[Interval, int]:
+            start, end = min(t.start for t in isoforms) - GENE_REACH, max(t.end for t in isoforms) + GENE_REACH
+            nearby = between.overlapping(isoforms[0].contig, start, end)
+            return {(j.start, j.end): reads[j] for j in nearby if j.strand == isoforms[0].strand}
+
+        unseen, added = (FEWEST_SEEN - 1) * len(self.libraries) / 2, defaultdict[str, list[Transcript]](list)
+        for gene, own in assigned.items():
+            isoforms, pooled = catalog.genes[gene], {(j.start, j.end): reads[j] for j in own}
+            usable = {(j.start, j.end) for j in own if j in accepted}.union(*(t.introns for t in isoforms))
+            for found in stand_ins(isoforms, pooled, unseen, partial(around, isoforms)):
+                beyond = [j for j in found.junctions if j in accepted and (j.start, j.end) not in pooled]
+                more = {(j.start, j.end): reads[j] for j in beyond}
+                if is_major(found, pooled | more, usable | more.keys(), max(pooled.values())):
+                    added[gene].append(named(found, len(added[gene]) + 1))
+                    own += beyond
+                else:
+                    self.unlisted.setdefault(gene, []).append(found)
+        if not added:
+            return catalog
+        return Catalog(catalog.path, [t for gene, own in catalog.genes.items() for t in (*own, *added.get(gene, ()))])
 
     def measure(
         self,

@@ -1,12 +1,12 @@
 """Stand-ins for the isoforms that a catalog lacks, so that their reads are not credited to those that it has.
 
 A stand-in is a walk from a junction that no isoform explains, which follows the catalog wherever reads allow, or an
-isoform with one intron retained. Short reads cannot show that such a molecule exists, so it is never reported: only
-the share that it takes from the others.
+isoform with one intron retained. Short reads cannot show that such a molecule exists, so only a major one is
+reported (see assembled.py). The others show only in the share that they take.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,8 @@ from lrsplice.model.transcript import Interval, Transcript, exons_of, shared_bas
 
 LEAST_USE = 0.03  # of the reads of the gene's strongest junction
 ALIKE = 3.0  # junctions whose reads agree within this factor are taken to be of one isoform
+AT_AN_END = 6.0  # or this factor where nothing else goes on, since few reads cross a junction near an end
+LONG_EXON = 2000  # the farthest that a walk looks for a new junction where no isoform goes on
 UNEXPLAINED = 10.0  # a catalog's junction with this many times the reads that its isoforms allow has a further one
 MOST_PER_GENE = 6
 LEAST_RETAINED, OVER_UNSPLICED = 0.1, 3.0  # unspliced RNA retains all introns a little, and is no isoform
@@ -25,8 +27,16 @@ UNKNOWN_EXON = 200  # the length given to a terminal exon that no isoform shows
 Exons = tuple[Interval, ...]
 
 
-def stand_ins(isoforms: Sequence[Transcript], reads: Mapping[Interval, int], unseen: float = 0) -> list[Transcript]:
-    """`reads` holds the gene's junctions, summed over samples. Each may have up to `unseen` reads more."""
+def stand_ins(
+    isoforms: Sequence[Transcript],
+    reads: Mapping[Interval, int],
+    unseen: float = 0,
+    outside: Callable[[], Mapping[Interval, int]] = dict,
+) -> list[Transcript]:
+    """`reads` holds the gene's junctions, summed over samples. Each may have up to `unseen` reads more.
+
+    `outside` gives the junctions around the gene that belong to none, along which a walk may go on.
+    """
     support = {t.exons: _support(t, reads) for t in isoforms}
     explained = Counter[Interval]()
     for t in isoforms:
@@ -37,12 +47,16 @@ def stand_ins(isoforms: Sequence[Transcript], reads: Mapping[Interval, int], uns
     left = {j: n for j, n in reads.items() if n > max(least, UNEXPLAINED * (explained[j] + unseen) * (j in explained))}
     hosts, chains = sorted(support, key=lambda exons: -support[exons]), [set(t.introns) for t in isoforms]
     found: list[Transcript] = []
+    beyond = outside() if left else {}
     while left and len(found) < MOST_PER_GENE:
         seed = max(left, key=left.__getitem__)
         strong = sorted((j for j, n in reads.items() if ALIKE * n >= reads[seed]), key=lambda j: -reads[j])
         novel = [j for j in strong if j in left and j not in explained]
-        after, end = _walk(seed[1], novel, strong, hosts)
-        before, start = _walk(-seed[0], _mirrored(novel)[::-1], _mirrored(strong)[::-1], [*map(_mirrored, hosts)])
+        unknown = {j: n for j, n in reads.items() if j not in explained} | dict(beyond)
+        onward = sorted(j for j, n in unknown.items() if reads[seed] / AT_AN_END <= n <= reads[seed] * AT_AN_END)
+        after, end = _walk(seed[1], novel, strong, onward, hosts)
+        mirrored = _mirrored(novel)[::-1], _mirrored(strong)[::-1], sorted(_mirrored(onward))
+        before, start = _walk(-seed[0], *mirrored, [*map(_mirrored, hosts)])
         chain = (*_mirrored(before), seed, *after)
         left = {junction: n for junction, n in left.items() if junction not in chain}
         exons = exons_of(max(0, -start), chain, end)
@@ -85,9 +99,12 @@ def _support(isoform: Transcript, reads: Mapping[Interval, float]) -> float:
 
 
 def _walk(
-    position: int, novel: Sequence[Interval], strong: Sequence[Interval], hosts: list[Exons]
+    position: int, novel: Sequence[Interval], strong: Sequence[Interval], onward: Sequence[Interval], hosts: list[Exons]
 ) -> tuple[Exons, int]:
-    """The introns to the right of an exon that begins here, and the end of the last exon."""
+    """The introns to the right of an exon that begins here, and the end of the last exon.
+
+    It prefers the `novel` junctions, then the `strong` ones, and takes one of `onward` where no isoform goes on.
+    """
     chain: list[Interval] = []
     while True:
         host, i = _host(position, strong, hosts)
@@ -97,6 +114,8 @@ def _walk(
         if known and known not in strong:
             known = next((j for j in strong if j[0] == end), known)
         junction = next((j for j in novel if position < j[0] <= reach), known)
+        if junction is None:
+            junction = next((j for j in onward if position < j[0] <= max(reach, position + LONG_EXON)), None)
         if junction is None:
             return tuple(chain), end
         chain.append(junction)
