@@ -103,7 +103,7 @@ cdef class Search:
         """
         cdef int start = intron[0], end = intron[1], extra, shift, kind, off
         cdef list found = []
-        for extra in range(inserted - 3 * slack, inserted + 3 * slack + 1):
+        for extra in range(inserted - 3 * slack, max(0, inserted + 3 * slack) + 1):
             off = abs(extra - inserted)
             if end - start - extra < TINY_INTRON or abs(extra) > 3 * REPAIR_REACH:
                 continue

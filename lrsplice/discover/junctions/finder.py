@@ -59,7 +59,7 @@ class JunctionFinder:
 
     @cached_property
     def _repairer(self) -> Repairer:
-        return Repairer(self.reads, self.realigner)
+        return Repairer(self.reads, self.realigner, self._index)
 
     @cached_property
     def _samples(self) -> int:
@@ -96,9 +96,7 @@ class JunctionFinder:
         self.accepted[junction.intron], junction.rejection = junction, ""
 
     def _repair(self, junction: Junction, groups: list[JunctionGroup]) -> None:
-        start, end = junction.intron
-        hosts = [i for i in self._index.within(0, start - p.SHIFT, start + p.SHIFT) if abs(i[1] - end) <= p.SHIFT]
-        if repair := self._repairer.repair(junction, groups, hosts):
+        if repair := self._repairer.repair(junction, groups):
             for intron in repair.path:
                 found = self._junction(intron, junction.strand)
                 if intron in self.accepted or (found.motif_class > AT_AC and self.gaps.flaw(found, repair.reads)):

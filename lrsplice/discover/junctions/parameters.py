@@ -58,6 +58,7 @@ PARALOGUE_RATE = 0.05  # share of reads that it then puts on the wrong copy; fit
 # Repair of junctions that the aligner never reports
 REPAIR_ODDS = 2.0  # that a repair must reach against the aligned junction; fitted
 INSERTION_WEIGHT = 1.0  # further edits that a shared inserted base counts for; fitted
+USED_SITES_ODDS = 1.0  # prior odds of a repair whose splice sites other junctions use; fitted
 NEW_HOST_ODDS = 0.3  # factor on the odds of a micro-exon in an intron that is not trusted; fitted
 SELDOM_CLEAN = 0.3  # of the expected clean reads: a junction with fewer is searched for a repair; limit
 LEAST_GAIN, LEAST_GAIN_PER_READ = 3, 0.4  # edits that a repair must save, in all and for each witness; limit

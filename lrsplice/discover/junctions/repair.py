@@ -9,6 +9,7 @@ from math import log
 from typing import NamedTuple
 
 from lrsplice.discover.junctions import parameters as p
+from lrsplice.discover.junctions._paths import JunctionIndex
 from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.junctions._search import Search
 from lrsplice.discover.junctions.evidence import AT_AC, NEAR_GT_AG, OTHER_MOTIF, Junction, loses_tract
@@ -25,14 +26,11 @@ class Repair(NamedTuple):
 
 
 class Repairer:
-    def __init__(self, reads: Reads, realigner: Realigner) -> None:
-        self.reads, self.realigner, self.search = reads, realigner, Search(reads)
+    def __init__(self, reads: Reads, realigner: Realigner, trusted: JunctionIndex) -> None:
+        self.reads, self.realigner, self.trusted, self.search = reads, realigner, trusted, Search(reads)
 
-    def repair(self, junction: Junction, groups: list[JunctionGroup], hosts: list[Interval]) -> Repair | None:
-        """A splicing that is likelier than the junction for all its reads, or for those that share an indel.
-
-        `hosts` are the trusted introns near it. The aligner may have stretched an exon into one to house a micro-exon.
-        """
+    def repair(self, junction: Junction, groups: list[JunctionGroup]) -> Repair | None:
+        """A splicing that is likelier than the junction for all its reads, or for those that share an indel."""
         rows, share = self.search.rows(junction.intron, groups), 1.0
         if not fits_its_reads(junction):
             inserted = self.search.median_indel(rows)
@@ -52,7 +50,7 @@ class Repairer:
             return None
 
         slack = int(error_sum > p.NOISY * len(witnesses))
-        priors = self._other_sites(junction, inserted, slack) | self._micro_exons(junction, inserted, slack, hosts)
+        priors = self._other_sites(junction, inserted, slack) | self._micro_exons(junction, inserted, slack)
         weight = independent_reads(len(rows))
         edit_cost = log(confusion(junction.error, 0) / confusion(junction.error, 1))
         own_odds = p.MOTIF_ODDS[junction.motif_class] / p.MOTIF_ODDS[0]
@@ -63,12 +61,18 @@ class Repairer:
                 left_over = inserted - _length([junction.intron]) + _length(path)
                 explained = max(0, inserted) - max(0, left_over)
                 lead = (own - edits) / len(witnesses) + p.INSERTION_WEIGHT * explained * (1 - 1 / len(rows))
-                odds = priors[path] / own_odds * (share / confusion(junction.error, lead)) ** weight
+                prior = p.USED_SITES_ODDS if self._has_used_sites(path, junction.intron) else priors[path]
+                odds = prior / own_odds * (share / confusion(junction.error, lead)) ** weight
                 # The chance of misreading levels off at large leads, so the odds cannot rank two good paths.
-                score = log(priors[path]) + weight * edit_cost * lead
+                score = log(prior) + weight * edit_cost * lead
                 if odds > p.REPAIR_ODDS and score > best_score:
                     best, best_score = Repair(path, len(rows)), score
         return best
+
+    def _has_used_sites(self, path: Chain, aligned: Interval) -> bool:
+        """Whether trusted junctions already use each of the splice sites that the path brings in."""
+        sites = [(side, intron[side]) for intron in path for side in (0, 1) if intron[side] != aligned[side]]
+        return all(self.trusted.within(side, site, site) for side, site in sites)
 
     def _other_sites(self, junction: Junction, inserted: int, slack: int) -> dict[Chain, float]:
         """Nearby introns that give the reads' RNA `inserted` more bases, within `slack`, with their prior odds."""
@@ -80,16 +84,16 @@ class Repairer:
                 priors[path] = p.MOTIF_ODDS[kind]
         return priors
 
-    def _micro_exons(
-        self, junction: Junction, inserted: int, slack: int, trusted: list[Interval]
-    ) -> dict[Chain, float]:
-        """The same for pairs of introns around a micro-exon."""
+    def _micro_exons(self, junction: Junction, inserted: int, slack: int) -> dict[Chain, float]:
+        """The same for a micro-exon in this intron or one near it, since the aligner may have stretched an exon."""
+        start, end = junction.intron
+        trusted = [i for i in self.trusted.within(0, start - p.SHIFT, start + p.SHIFT) if abs(i[1] - end) <= p.SHIFT]
         hosts, priors = [*trusted, junction.intron], {}
         if junction.misfit and junction.aligned > 1:
             hosts += self.search.wider_introns(junction.intron, junction.strand)
         for host in dict.fromkeys(hosts):
             length = inserted + _length([host]) - _length([junction.intron])
-            shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 2 * slack, p.MICRO_EXON[1])
+            shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 4 * slack, p.MICRO_EXON[1])
             if paths := self.search.micro_exons(host, shortest, longest):
                 # The prior for one length is shared among the places where such an exon could lie.
                 odds = p.MICRO_EXON_ODDS * min(1, (longest - shortest + 1) / (len(paths) + 1))
