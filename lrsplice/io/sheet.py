@@ -22,7 +22,7 @@ IN_MEMORY = Path("the sample sheet")  # stands for a DataFrame; its parent is th
 # Tables have a column for each sample after these.
 TAKEN_NAMES = "gene_id event_id kind alternative contig start end strand isoforms transcript_id twins".split()
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][+-]?\d{1,3})?")
 # In genotypes, letter case tells alleles apart: pairs of alleles such as AaBb, Sh/sh or Ww Vgvg, and Ab/aB.
 _GENOTYPE = re.compile(r"(?!(?:wt|ko|ki|fl|tg)/)(?:([a-z]{1,3}\d?)/?\1[;,/ ]*){1,12}|([a-z]{2,6})/\2", re.IGNORECASE)
 

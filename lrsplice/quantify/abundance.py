@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.io.annotation.names import listable
-from lrsplice.io.files import damaged, first_bytes, open_bytes
+from lrsplice.io.files import first_bytes, open_bytes
 from lrsplice.io.tables import numbers, read_table
 from lrsplice.runtime.errors import InputError
 from lrsplice.store.discovery import DiscoveryFolder
@@ -118,12 +118,12 @@ def _untouched_result(path: Path) -> pd.DataFrame | None:
     from pyarrow import ArrowInvalid, csv
 
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(format.columns, "string"), include_columns=format.columns)
-    rows = csv.ParseOptions(delimiter="\t", invalid_row_handler=lambda row: "error" if row.text.strip() else "skip")
+    rows = csv.ParseOptions(delimiter="\t")
     try:
         with open_bytes(path) as file:
             table = csv.read_csv(file, csv.ReadOptions(use_threads=False), rows, as_text).to_pandas()
-    except ArrowInvalid as error:
-        raise damaged(path, str(error)[:200]) from error
+    except ArrowInvalid:  # it has been edited after all
+        return None
     return table.set_axis(table.index + 2)[(table != "").any(axis=1).to_numpy()]
 
 

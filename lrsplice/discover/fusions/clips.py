@@ -60,7 +60,7 @@ def clipped_sites(reads: Reads, introns: Collection[Interval]) -> Iterator[Clipp
                 for start, stop in introns
                 if side.position == (start if end else stop)
             ]
-            odd = (i for i in clipped[nearest == number].tolist() if not _shows_any(reads, i, end, usual))
+            odd = (i for i in clipped[nearest == number].tolist() if not _is_ordinary(reads, i, end, usual))
             if len(chosen := list(islice(odd, SCORED_READS))) >= LEAST_READS:
                 yield ClippedSite(side, [_clip(reads, i, end) for i in chosen])
 
@@ -68,6 +68,10 @@ def clipped_sites(reads: Reads, introns: Collection[Interval]) -> Iterator[Clipp
 def _probe(side: Side, genome: Genome) -> bytes:
     """What a read shows after a join to this side."""
     return reverse_complement(side.last_bases(genome, CLIP_PROBE))
+
+
+def _is_repetitive(bases: bytes) -> bool:
+    return max(map(bases.count, b"ACGTN")) >= 0.6 * len(bases)
 
 
 def _end_bases(reads: Reads, read: int, end: int) -> tuple[bytes, bytes]:
@@ -79,9 +83,12 @@ def _end_bases(reads: Reads, read: int, end: int) -> tuple[bytes, bytes]:
     return (before, after) if end else (reverse_complement(after), reverse_complement(before))
 
 
-def _shows_any(reads: Reads, read: int, end: int, probes: Iterable[bytes]) -> bool:
+def _is_ordinary(reads: Reads, read: int, end: int, probes: Iterable[bytes]) -> bool:
+    """Whether the read's clip is its tail, or an exon that the gene's own introns lead to."""
     inner, outer = _end_bases(reads, read, end)
-    return any(edits(probe, inner[-CLIP_WOBBLE:] + outer, CLIP_EDITS + 2) >= 0 for probe in probes)
+    return _is_repetitive(outer[:CLIP_PROBE]) or any(
+        edits(probe, inner[-CLIP_WOBBLE:] + outer, CLIP_EDITS + 2) >= 0 for probe in probes
+    )
 
 
 def _clip(reads: Reads, read: int, end: int) -> Clip:
@@ -113,7 +120,7 @@ def clip_joins(sites: Sequence[ClippedSite], isoforms: Iterable[Transcript], gen
     by_seed: dict[bytes, list[tuple[Side, bytes]]] = defaultdict(list)
     for side in sorted(exon_ends, key=lambda side: (side.contig, side.position)):
         probe = _probe(side, genome)
-        if max(map(probe.count, b"ACGTN")) < 0.6 * CLIP_PROBE:  # a tail would match one of low complexity
+        if not _is_repetitive(probe):
             for seed in seeds.intersection((probe[:SEED], probe[SEED : 2 * SEED])):
                 by_seed[seed].append((side, probe))
     for side, clips in sites:

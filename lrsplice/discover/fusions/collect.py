@@ -1,10 +1,10 @@
 """What each batch of discovery notes about reads that may join two genes."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-
-import numpy as np
 
 from lrsplice.discover.bundle import Discovery
 from lrsplice.discover.fusions.clips import ClippedSite, clipped_sites
@@ -53,10 +53,12 @@ def _joining_introns(discovery: Discovery) -> Iterator[Interval]:
     long = reads.intron[reads.intron[:, 1] - reads.intron[:, 0] >= SHORTEST_JOINING_INTRON]
     if len(long) < LEAST_READS:
         return
-    introns, counts = np.unique(long, axis=0, return_counts=True)
-    for (start, end), count in zip(introns.tolist(), counts.tolist(), strict=True):
+    ends = [b for _, b in spans]
+    for (start, end), count in Counter(zip(*long.T.tolist(), strict=True)).items():
+        if count < LEAST_READS - 1 or bisect_right(ends, start) == bisect_right(ends, end):
+            continue
         first_end = next((b for a, b in spans if a < start < b), end)
-        if count < LEAST_READS - 1 or not any(first_end < a < end < b for a, b in spans):
+        if not any(first_end < a < end < b for a, b in spans):
             continue
         if strand := MOTIF_STRAND.get(reads.motif((start, end))):
             found = [t for t in (isoform.transcript(reads.contig) for isoform in discovery.kept) if t.strand == strand]
