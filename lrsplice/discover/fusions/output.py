@@ -31,7 +31,8 @@ def write_fusions(
 ) -> dict[str, Any]:
     """Returns what summary.json says of them."""
     index = IntervalIndex((t.contig, t.start, t.end, t) for t in (catalog if fusions else ()))
-    called, rejected, sequences = [FUSIONS.header(samples)], [REJECTED_FUSIONS.header(samples)], []
+    titles = [f"sample_{name}" if name in FUSIONS.columns else name for name in samples]  # as for reads.bam
+    called, rejected, sequences = [FUSIONS.header(titles)], [REJECTED_FUSIONS.header(())], []
     with annotation.open() as known:
         for fusion in fusions:
             row: dict[str, Any] = {"reads": len(fusion.molecules)}
