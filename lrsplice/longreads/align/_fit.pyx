@@ -250,11 +250,6 @@ cdef class Fitter:
     cdef int _cost(self, Intron intron) noexcept:
         return min(self._cost_on(intron, False), self._cost_on(intron, True))
 
-    cdef int _known_cost(self, Intron intron) noexcept:
-        """A junction that other reads have shown needs less help from its motif, provided that it has one."""
-        cdef int cost = self._cost(intron)
-        return cost // 2 if cost < 10 else cost
-
     cdef int _add_path(self, Anchor before, Anchor after) except -1:
         """Add the known introns that best explain the read between two anchors."""
         if after.genome - before.genome - (after.read - before.read) <= OVERSHOOT:
@@ -285,7 +280,7 @@ cdef class Fitter:
         cdef int index, cost, least = 1 << 30, best = 0
         for index in range(paths.size()):
             for intron in paths[index]:
-                motifs[index] += self._known_cost(intron)
+                motifs[index] += self._cost(intron)
             cost = motifs[index] + EDIT * edit_distance(read, self.right.spliced(start, paths[index], end))
             ranked.push_back(pair[int, int](cost, index))
         sort(ranked.begin(), ranked.end())
@@ -367,7 +362,7 @@ cdef class Fitter:
             walked.push_back(intron)
             self._extend(
                 way, rest, start, passed + intron.start - exon,
-                max(cost, <int>END_JUNCTION) + self._known_cost(way.on_genome(intron)), walked, best, end
+                max(cost, <int>END_JUNCTION) + self._cost(way.on_genome(intron)), walked, best, end
             )
             walked.pop_back()
             index += 1
