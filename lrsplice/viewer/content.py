@@ -18,7 +18,7 @@ from lrsplice.viewer.measured import PLACE, ViewedGene
 
 PAGE_ROWS, MOST_SINGLES = 50, 20
 _SHOWN = """page gene_id gene_name event_id event_type contig start end strand complexity novel q_value
-probability_changing changing status isoforms_up isoforms_down""".split()
+probability_changing changing status isoforms_up isoforms_down sample""".split()
 
 
 class FolderContent:
@@ -123,7 +123,7 @@ class FolderContent:
         result = folder.result(query.get("result", next(iter(folder.results), "")))
         platform = folder.platform(query.get("platform", ""), result)
         gene = folder.measured.gene(self._gene_id(query.get("id", "")), platform)
-        return gene, result, platform, folder.groups(query.get("by", ""), gene.samples, platform, result)
+        return gene, result, platform, folder.groups(query.get("by", ""), gene, platform, result)
 
     def _gene_id(self, name: str) -> str:
         if (gene_id := find_gene(self.folder.genes, name)) is None:
@@ -139,6 +139,7 @@ def _about(source: Source | None) -> Record | None:
         "method": source.info.get("imported_from") or source.info.get("method"),
         "kind": "imported" if source.imported else source.kind,
         "contrast": source.contrast,
+        "by_sample": "sample" in source.table,
         "fold": source.effect != "delta_psi",
         "probabilities": source.by_probability,
     }

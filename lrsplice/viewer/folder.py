@@ -20,7 +20,7 @@ from lrsplice.store.opening import find_folder, open_result
 from lrsplice.store.results import PARTS, Result, companion
 from lrsplice.store.study import Study
 from lrsplice.viewer.evidence import Evidence
-from lrsplice.viewer.measured import Discovered, Measured, Quantified
+from lrsplice.viewer.measured import Discovered, Measured, Quantified, ViewedGene
 
 log = logging.getLogger(__name__)
 
@@ -92,8 +92,9 @@ class Folder:
             if cells.nunique() <= MOST_GROUPS or pd.to_numeric(cells.dropna(), errors="coerce").notna().all()
         ]
 
-    def groups(self, by: str, samples: list[str], platform: str, result: Source | None) -> pd.Series:
+    def groups(self, by: str, gene: ViewedGene, platform: str, result: Source | None) -> pd.Series:
         """The categorical group of each sample that is shown. By default, a result's own samples and groups."""
+        samples = gene.samples
         if by == EACH_SAMPLE or (not by and not self.study):
             if len(samples) <= MOST_GROUPS:
                 return pd.Series(pd.Categorical(samples, samples), samples)
@@ -106,7 +107,7 @@ class Folder:
             compared = result.info.get("compare") if result else None
             by = by or (compared if compared in self.columns else "")
             result = Source(self.study, platform)
-        return as_groups(result.groups(by or None))
+        return as_groups(result.groups(by or None, gene.graph.gene_id))
 
     def _open_results(self, given: Sequence[Path | str | Result]) -> dict[str, Source]:
         sources: dict[str, Source] = {}

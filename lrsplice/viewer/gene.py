@@ -20,6 +20,7 @@ from lrsplice.viewer.measured import ViewedGene
 
 Record = dict[str, Any]
 _CALL = "p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down".split()
+_CALL += ["sample"]  # of an outlier
 
 
 def listed(values: np.ndarray, decimals: int = 4) -> list:
@@ -106,7 +107,7 @@ def _imported_name(result: Source | None, gene_id: str) -> str:
 def _calls(result: Source | None, gene_id: str) -> dict[str, Record]:
     if not result:
         return {}
-    rows = result.table[result.table["page"] == gene_id]
+    rows = result.table[result.table["page"] == gene_id].drop_duplicates("event_id")  # of outliers, the clearest
     table = rows[rows.columns.intersection(_CALL)].assign(effect=rows[result.effect], judged=judged(rows))
     table["rank"] = rows.index
     return dict(zip(rows["event_id"], records(table), strict=True))

@@ -27,7 +27,7 @@ function verdict(call, result) {
       html("strong", { class: call.changing && "called" }, state),
       facts.length > 0 && `: ${facts.join(", ")}`,
     ),
-    note([result.name, contrast, call.alternative && wayName(call.alternative)].filter(Boolean).join(" · ")),
+    note([result.name, call.sample, contrast, call.alternative && wayName(call.alternative)].filter(Boolean).join(" · ")),
   ];
 }
 

@@ -53,6 +53,7 @@ function columnsOf(index) {
       sort: "gene",
       cell: (row) => geneCell(row, index),
     },
+    result?.by_sample && { title: "Sample", cell: (row) => row.sample },
     rowsAre === "isoform" && { title: "Isoform", cell: (row) => isoformName(row.event_id, index) },
     hasTypes(index) && { title: "Type", sort: "type", cell: (row) => spoken(row.event_type) },
     { title: "Place", sort: "place", style: "place", cell: place },
