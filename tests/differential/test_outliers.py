@@ -62,6 +62,14 @@ def test_planted_outliers_are_found_and_named(cohort, cli, tmp_path):
     assert all(own.tolist() == list(range(1, len(own) + 1)) for _, own in table.groupby("sample")["rank"])
 
 
+def test_a_private_junction_takes_its_reads_from_no_listed_isoform(cohort):
+    study, patients = cohort
+    private = patients.planted[patients.planted["private"]]
+    listed = [study.gene(own.gene_id).matrix("isoform_share").sum(axis=0) for own in private.itertuples()]
+    in_patient = [own[study.samples.index.get_loc(name)] for own, name in zip(listed, private["sample"], strict=True)]
+    assert np.median(in_patient) == pytest.approx(0.7, abs=0.08) and np.median(listed) > 0.98
+
+
 def test_min_samples_overrules_a_private_junction(cohort, tmp_path):
     folder = cohort[0].path.parent
     strict = api.quantify(

@@ -56,9 +56,10 @@ class ShortReads:
         """With the accepted junctions and every intron that might be retained. Assembled isoforms join the catalog."""
         reads: dict[Junction, int] = {}
         accepted: set[Junction] = set()
+        private: set[Junction] = set()
         if self.de_novo:
             seen = executor.map(partial(seen_junctions, self.least_reads), self.libraries)
-            reads, accepted = pooled_junctions(
+            reads, accepted, private = pooled_junctions(
                 track(seen, "Choosing junctions", len(self.libraries)), self.groups, self.least_reads, genome
             )
         if catalog is None:
@@ -69,7 +70,7 @@ class ShortReads:
                 )
             return graphs, None
         assigned = assign_junctions(reads, catalog.isoforms)
-        catalog = self._completed(catalog, assigned, reads, accepted)
+        catalog = self._completed(catalog, assigned, reads, accepted, private)
         if outside := len(accepted.difference(*assigned.values())):
             log.info("Left out %s junction(s) that belong to no gene of %s.", f"{outside:,}", catalog.path)
         introns = EVERYWHERE if self.de_novo and any(x.scan.has_coverage for x in self.libraries) else []
@@ -80,7 +81,12 @@ class ShortReads:
         return graphs, catalog
 
     def _completed(
-        self, catalog: Catalog, assigned: dict[str, list[Junction]], reads: dict[Junction, int], accepted: set[Junction]
+        self,
+        catalog: Catalog,
+        assigned: dict[str, list[Junction]],
+        reads: dict[Junction, int],
+        accepted: set[Junction],
+        private: set[Junction],
     ) -> Catalog:
         """Find the stand-ins. The major ones join the catalog, and their junctions join `assigned`."""
         between = IntervalIndex((*j[:3], j) for j in sorted(reads.keys() - set().union(*assigned.values())))
@@ -94,7 +100,8 @@ class ShortReads:
         for gene, own in assigned.items():
             isoforms, pooled = catalog.genes[gene], {(j.start, j.end): reads[j] for j in own}
             usable = {(j.start, j.end) for j in own if j in accepted}.union(*(t.introns for t in isoforms))
-            for found in stand_ins(isoforms, pooled, unseen, partial(around, isoforms)):
+            of_one_sample = {(j.start, j.end) for j in own if j in private}
+            for found in stand_ins(isoforms, pooled, unseen, partial(around, isoforms), of_one_sample):
                 beyond = [j for j in found.junctions if j in accepted and (j.start, j.end) not in pooled]
                 more = {(j.start, j.end): reads[j] for j in beyond}
                 if is_major(found, pooled | more, usable | more.keys(), max(pooled.values())):

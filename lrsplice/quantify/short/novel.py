@@ -44,7 +44,7 @@ class BuildGroups:
         a minority condition is found without anyone looking at the conditions.
         """
         member = np.ones((samples, 1), int) if labels is None else 1 * (np.c_[labels] == np.unique(labels))
-        private_votes = samples if least is None else 0
+        private_votes = samples + 1 if least is None else 0
         if least is None:
             least = GROUP_SHARE if labels is not None else max(1 + (samples > 3), ceil(COHORT_SHARE * samples))
         sizes = member.sum(axis=0)
@@ -75,8 +75,9 @@ def seen_junctions(least_reads: int, library: Library) -> Seen:
 
 def pooled_junctions(
     samples: Iterable[Seen], groups: BuildGroups, least_reads: int, genome: Genome | None
-) -> tuple[dict[Junction, int], set[Junction]]:
-    """The junctions with as many reads in all as acceptance takes, however thinly spread, and the accepted ones.
+) -> tuple[dict[Junction, int], set[Junction], set[Junction]]:
+    """The junctions with as many reads in all as acceptance takes, however thinly spread; the accepted ones; and
+    those among them that are accepted only because some sample uses them heavily.
 
     A strand that no sample knows is taken from the motif, or from neighbours.
     """
@@ -85,7 +86,7 @@ def pooled_junctions(
         for contig, rows in seen.items():
             votes = np.c_[rows[:, :3], (rows[:, 3:4] + groups.private_votes * rows[:, 4:]) * member]
             tallies[contig] = _added(tallies.get(contig, votes[:0]), votes)
-    junctions, reads, accepted = [], [], []
+    junctions, reads, accepted, common = [], [], [], []
     for contig, tally in sorted(tallies.items()):
         # A sample that does not know the strand votes for any that another has seen.
         known, unknown = tally[tally[:, 1] != 0], tally[tally[:, 1] == 0]
@@ -94,6 +95,7 @@ def pooled_junctions(
         rows = np.vstack([known, unknown[~np.isin(unknown[:, 0], known[:, 0])]])
         rows = rows[(rows[:, 2] >= least_reads * groups.needed.min()) | groups.accept(rows[:, 3:])]
         accepted += groups.accept(rows[:, 3:]).tolist()
+        common += groups.accept(rows[:, 3:] % (len(groups.member) + 1)).tolist()
         for key, code, n in rows[:, :3].tolist():
             junctions.append(Junction(contig, key >> 32, key & 0xFFFFFFFF, STRANDS[code]))
             reads.append(n)
@@ -101,7 +103,8 @@ def pooled_junctions(
         junctions = _stranded_by_motif(junctions, genome)
     resolved = resolve_strands(junctions)
     junctions = [resolved[junction] for junction in junctions]
-    return dict(zip(junctions, reads, strict=True)), set(compress(junctions, accepted))
+    kept = set(compress(junctions, accepted))
+    return dict(zip(junctions, reads, strict=True)), kept, kept - set(compress(junctions, common))
 
 
 def without_edges(graph: SpliceGraph, kept: np.ndarray) -> SpliceGraph:

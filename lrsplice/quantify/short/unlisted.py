@@ -6,7 +6,7 @@ reported (see assembled.py). The others show only in the share that they take.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,10 +32,12 @@ def stand_ins(
     reads: Mapping[Interval, int],
     unseen: float = 0,
     outside: Callable[[], Mapping[Interval, int]] = dict,
+    private: Container[Interval] = (),
 ) -> list[Transcript]:
     """`reads` holds the gene's junctions, summed over samples. Each may have up to `unseen` reads more.
 
-    `outside` gives the junctions around the gene that belong to none, along which a walk may go on.
+    `outside` gives the junctions around the gene that belong to none, along which a walk may go on. `private`
+    junctions are heavily used in some sample, which the sums hide.
     """
     support = {t.exons: _support(t, reads) for t in isoforms}
     explained = Counter[Interval]()
@@ -45,6 +47,7 @@ def stand_ins(
         explained.update(dict.fromkeys(t.introns, weakest))
     least = LEAST_USE * max(reads.values(), default=0)
     left = {j: n for j, n in reads.items() if n > max(least, UNEXPLAINED * (explained[j] + unseen) * (j in explained))}
+    left |= {j: n for j, n in reads.items() if j in private and j not in explained}
     hosts, chains = sorted(support, key=lambda exons: -support[exons]), [set(t.introns) for t in isoforms]
     found: list[Transcript] = []
     beyond = outside() if left else {}
