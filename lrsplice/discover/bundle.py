@@ -29,6 +29,7 @@ from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Interval, Transcript
 
 NOVEL_READS = 2  # that an isoform needs by default, unless it is annotated
+ORIENTED_PILE = 12  # reads
 ROUNDING = 0.005  # of a count, as the tables show it
 
 
@@ -162,6 +163,10 @@ class Discovery:
     def _by_strand(self, piles: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         """The commoner strand first. Reads of unknown strand that it leaves unassigned are offered to the other."""
         for pile in piles:
+            # A library with no spliced read cannot show its orientation, but many reads that all face one way do.
+            if len(pile) >= ORIENTED_PILE and not self._strands[pile].any():
+                orientation = self.reads.orientation[pile]
+                self._strands[pile] = orientation * (orientation == orientation[0]).all()
             strands = self._strands[pile]
             for strand in (1, -1) if strands.sum() >= 0 else (-1, 1):
                 if len(members := pile[(strands != -strand) & (self.isoform[pile] < 0)]):

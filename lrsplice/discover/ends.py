@@ -19,6 +19,7 @@ from lrsplice.discover.segment import Site, find_sites
 from lrsplice.model.transcript import Chain
 
 CERTAIN = 40.0  # log odds
+CLEAR = 10.0  # log odds, beyond which no more evidence is sought
 MOST_SITES = 4  # that are tested for one chain
 AT_SPLICE_SITE = 4  # nt
 
@@ -101,7 +102,6 @@ class Side:
         self.share = len(sample) / len(ends.sample)
         self.artefact = profile.artefacts["end" if three_prime else "start"]
         self.hazard = _mean(profile.end_hazard if three_prime else profile.start_hazard, sample)
-        self.nested_odds = parameters.NESTED_ENDS if three_prime else parameters.NESTED_STARTS
         self.tail_rates = (_mean(profile.tail_rate, sample), _mean(profile.false_tail_rate, sample))
         self.sites = find_sites(positions, locus.coverage, self.sign, self.hazard * self.share)
         self._site_ends = [site.last for site in self.sites]
@@ -112,7 +112,7 @@ class Side:
         self._primed: list[bool] = ends.primed[rows][order].tolist() if three_prime else []
         self._tailed: list[bool] = ends.tail[rows][order].tolist() if three_prime else []
         self._pooled: dict[int, _Reads] = {}
-        self._pooled_odds: dict[tuple[int, Site], float] = {}
+        self._pooled_tests: dict[tuple[int, Site], End] = {}
         self._outermost: dict[int, float] = {}
 
     def anchor(self, chain: Chain) -> int:
@@ -167,10 +167,14 @@ class Side:
 
         verdicts = []
         for n, site in self._choices(own.all, anchor):
-            shared = 0.0
-            if everyone and own is not pooled and self._others_end_at(site, own, pooled):
-                shared = self._shared_odds(site, anchor, everyone, clipped)
-            end = self._test(site, anchor, own, alike, everyone, clipped, shared)
+            end = self._test(site, anchor, own, alike, everyone, clipped, 0.0)
+            if everyone and end.log_odds < CLEAR and own is not pooled and self._others_end_at(site, own, pooled):
+                # Other chains can show that the site is real. This one then needs few reads to be using it too.
+                whole = self._pooled_test(site, anchor, everyone, clipped)
+                if whole.log_odds > end.log_odds:
+                    share = (whole.reads + 1) / (whole.reads + whole.passing + 1)
+                    shared = self._test(site, anchor, own, alike, everyone, clipped, share)
+                    end = shared._replace(log_odds=min(shared.log_odds, whole.log_odds))
             verdicts.append((n * end.confidence * (parameters.PRIMED_SITES if end.artefact == "priming" else 1), end))
         _, best = max(verdicts, key=lambda verdict: verdict[0])
         position = best.position
@@ -178,7 +182,9 @@ class Side:
             for n, site in self.sites_among(pooled.all)[:1]:
                 position = min(position, site.summit) if n > 2 else position
         log_odds = max([end.log_odds for _, end in verdicts])
-        if not everyone and len(own.all) < len(pooled.all):  # all chains at the anchor show that no exon follows
+        if (
+            not everyone and log_odds < CLEAR and len(own.all) < len(pooled.all)
+        ):  # all chains at the anchor show that no exon follows
             log_odds = max(log_odds, self._outermost_odds(anchor))
         return best._replace(position=self.sign * position, log_odds=log_odds)
 
@@ -189,21 +195,27 @@ class Side:
             return []
         least = max(parameters.ALTERNATIVE_READS, parameters.ALTERNATIVE_SHARE * len(own.all))
         for _, site in self.sites_among(own.all):
-            low, high = self.window(site, parameters.RAGGED)
+            low, high = self.window(site, parameters.POLYA_DISTANCE / 2)
             n = count_within(own.all, low, high)
             if n < least or site.summit >= self.sign * limit:
                 continue
-            if min([abs(site.summit - other) for other in taken]) <= parameters.ALTERNATIVE_DISTANCE:
+            if min([abs(site.summit - other) for other in taken]) <= (
+                parameters.POLYA_DISTANCE if self.three_prime else parameters.TSS_DISTANCE
+            ):
                 continue
             taken.append(site.summit)
-            total = len(own.all) if site.summit < taken[0] else bisect_right(own.all, high)
+            total = bisect_right(own.all, high)  # the reads that come this far
             if self.is_primed(site, own):
                 rate, hotspot = self.profile.artefacts["priming"]
                 odds, artefact = log(parameters.PRIMED_SITES), "priming"
             else:
                 rate, hotspot = 1 - exp(-self.hazard * (high - low)), self.artefact.hotspot
                 odds, artefact = self._tail_evidence(count_within(own.tailed, low, high), n), "truncation"
-            odds += log(self.nested_odds * (high - low)) + log_ratio(n, total, rate, hotspot) + self.outside(site)
+            # Further poly(A) sites are common. An inner start is mostly a place where reads break off.
+            site_odds = (
+                parameters.FREE_SITES if self.three_prime or site.summit < taken[0] else parameters.SITES_IN_EXON
+            )
+            odds += log(site_odds * (high - low)) + log_ratio(n, total, rate, hotspot) + self.outside(site)
             found.append(End(self.sign * self.place(site, own.all), n, total - n, rate * total, odds, artefact))
         return found
 
@@ -294,7 +306,9 @@ class Side:
 
     def _choices(self, ends: list[int], anchor: int) -> list[tuple[int, Site]]:
         """The sites that these reads use most. If the outermost read is at none, it may mark one."""
-        sites = [(n, site) for n, site in self.sites_among(ends) if site.summit < anchor][:MOST_SITES]
+        sites = [(n, site) for n, site in self.sites_among(ends) if site.summit < anchor]
+        if len(sites) > MOST_SITES:  # the outermost tells most of whether the chain goes on
+            sites = [*sites[: MOST_SITES - 1], min(sites[MOST_SITES - 1 :], key=lambda pair: pair[1].summit - pair[0])]
         if not sites or (len(ends) < parameters.ALTERNATIVE_READS and not self.site_at(ends[0])):
             sites.append((1, Site(ends[0], ends[0], ends[0], 1)))
         return sites
@@ -312,12 +326,11 @@ class Side:
             self._outermost[anchor] = max([end.log_odds for end in tests])
         return self._outermost[anchor]
 
-    def _shared_odds(self, site: Site, anchor: int, everyone: Counter[int], clipped: float) -> float:
-        """Prior odds that a chain uses a site, from what all the reads at its anchor say of it."""
-        if (anchor, site) not in self._pooled_odds:
-            end = self._test(site, anchor, self.pooled(anchor), everyone, everyone, clipped, 0.0)
-            self._pooled_odds[anchor, site] = end.confidence * (end.reads + 1) / (end.reads + end.passing + 1)
-        return self._pooled_odds[anchor, site]
+    def _pooled_test(self, site: Site, anchor: int, everyone: Counter[int], clipped: float) -> End:
+        if (anchor, site) not in self._pooled_tests:
+            pooled = self.pooled(anchor)
+            self._pooled_tests[anchor, site] = self._test(site, anchor, pooled, everyone, everyone, clipped, 0.0)
+        return self._pooled_tests[anchor, site]
 
     @staticmethod
     def is_primed(site: Site, reads: _Reads) -> bool:
@@ -339,11 +352,12 @@ class Side:
         """
         ends, peak, nested = reads.all, self.place(site, reads.all), bool(everyone)
         in_exon = nested and min(everyone) <= peak + OVERHANG
+        site_odds = parameters.SITES_IN_EXON if in_exon and passing else parameters.SITES_APART
         ragged = min(site.first, peak - parameters.RAGGED), max(site.last, peak + parameters.RAGGED)
         if self.is_primed(site, reads):
             n, artefact = count_within(ends, *ragged), self.profile.artefacts["priming"]
             total = n + passing.total() + bisect_left(ends, ragged[0])
-            prior = parameters.PRIMED_SITES * (2 * parameters.RAGGED * self.nested_odds + shared if nested else 1.0)
+            prior = parameters.PRIMED_SITES * (2 * parameters.RAGGED * site_odds + shared if nested else 1.0)
             odds = log(prior) + log_ratio(n, total, *artefact) + self.outside(site)
             return End(peak, n, total - n, artefact.rate * total, odds, "priming", nested)
 
@@ -362,6 +376,8 @@ class Side:
         if not any(-OVERHANG <= peak - edge <= AT_SPLICE_SITE for edge in everyone):
             clipped = 0.0
         hotspot = self.profile.artefacts["clipping"].hotspot if clipped else self.artefact.hotspot
+        if nested and not in_exon:
+            hotspot = self.profile.artefacts["retention"].hotspot
         total_odds, best = -np.inf, (-np.inf, 0, 0, 0.0)
         for number, (low, high, weight) in enumerate(windows):
             n, beyond = count_within(ends, low, high), bisect_left(ends, low)
@@ -376,12 +392,14 @@ class Side:
                     (anchor - peak) / parameters.INTERNAL_EXON - 0.5, 2.0
                 )  # a long exon is seldom an internal one
             else:
-                odds = log(self.nested_odds * width + shared * (number < 2))
+                odds = log(site_odds * width + shared * (number < 2))
                 if not in_exon:  # only unspliced molecules come this far
                     others = max(0, bisect_left(ends, max(everyone) - OVERHANG) - n)
                     scatter = others / (others + 1) * width / max(min(everyone) - ends[0], width)
                     rate = max(rate, min(scatter, 0.5))
                     rate *= min(1.0, self.profile.artefacts["retention"].rate + (1 + others) / total)
+            if in_exon and passing:
+                hotspot = 1 + (parameters.HOTSPOT_CLIPS if clipped else parameters.HOTSPOT_BREAKS) / rate
             odds += log(weight) + log_ratio(n, total, rate, hotspot)
             if self.three_prime and not clipped:
                 odds += self._tail_evidence(count_within(reads.tailed, low, high), n)

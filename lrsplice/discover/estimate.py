@@ -24,7 +24,7 @@ from lrsplice.model.transcript import Chain
 STRANDED_SHARE, STRANDED_READS = 0.95, 20
 PRIOR_EVENTS = 10  # the weight of the starting values, and of the run's mean in a sample's estimate
 DEEP = 20  # reads that an isoform needs to show its artefacts
-HOTSPOTS = 2.0, 4.0, 8.0, 16.0, 32.0, 64.0
+HOTSPOTS = 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0
 RATE_FACTORS = tuple(2.0 ** (power / 2) for power in range(-10, 9))
 COUNTS = "reads sense bases starts_lost ends_lost true_ends true_tails false_ends false_tails errors".split()
 
@@ -128,16 +128,12 @@ def fit_profile(tallies: Iterable[Tally], n_samples: int) -> Profile:
     start_hazard = rate("starts_lost", "bases", parameters.START_HAZARD)
     end_hazard = rate("ends_lost", "bases", parameters.END_HAZARD)
     artefacts, width = dict(parameters.ARTEFACTS), _window()
-    for kind, hazard, sites in (
-        ("start", start_hazard, parameters.NESTED_STARTS),
-        ("end", end_hazard, parameters.NESTED_ENDS),
-    ):
+    site_odds = parameters.SITES_APART * width  # generous, so that a few real sites do not pass for hotspots
+    for kind, hazard in (("start", start_hazard), ("end", end_hazard)):
         per_window = float(np.average(hazard, weights=count["bases"] + 1)) * width
-        fitted = _fit(whole.trials[kind], artefacts[kind]._replace(rate=per_window), sites * width, HOTSPOTS)
+        fitted = _fit(whole.trials[kind], artefacts[kind]._replace(rate=per_window), site_odds, HOTSPOTS)
         artefacts[kind] = fitted._replace(rate=fitted.rate / per_window)
-    artefacts["clipping"] = _fit(
-        whole.trials["clipping"], artefacts["clipping"], parameters.NESTED_STARTS * width, HOTSPOTS
-    )
+    artefacts["clipping"] = _fit(whole.trials["clipping"], artefacts["clipping"], site_odds, HOTSPOTS)
     # A variant that many reads show is an isoform, so for splicing only the rates are fitted, and not the hotspots.
     for kind, prior in {**parameters.VARIANT_ODDS, "recombination": parameters.COMBINATION_ODDS}.items():
         artefacts[kind] = _fit(whole.trials[kind], artefacts[kind], prior, (artefacts[kind].hotspot,))

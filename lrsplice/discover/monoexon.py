@@ -63,9 +63,9 @@ def _stands_apart(first: int, last: int, reads: int, stronger: list[Candidate]) 
     """A further start or end of a single-exon isoform must meet the conditions that hold for spliced ones."""
     for other in stronger:
         distances = abs(first - other.start.position), abs(last - other.end.position)
-        if min(distances) <= parameters.ALTERNATIVE_DISTANCE:
+        if min(distances) <= parameters.TSS_DISTANCE:
             least = max(parameters.ALTERNATIVE_READS, parameters.ALTERNATIVE_SHARE * other.start.reads)
-            if max(distances) <= parameters.ALTERNATIVE_DISTANCE or reads < least:
+            if max(distances) <= parameters.TSS_DISTANCE or reads < least:
                 return False
     return True
 

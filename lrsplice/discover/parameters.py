@@ -25,22 +25,26 @@ DIFFUSE_SHARE = 0.05  # of sites, fitted: their reads end anywhere in the exon
 END_TOLERANCE = 50  # nt, convention (SQANTI3): ends that are closer are the same
 FREE_SITES = 1 / 600  # per nt, fitted: prior odds of a site in an exon that no read splices out of
 INTERNAL_EXON = 300  # nt, fitted: with each such length, an exon is e times likelier to be a terminal one
-NESTED_STARTS = 1 / 6000  # per nt, fitted: prior odds of a TSS in or beside an exon that other reads splice through
-NESTED_ENDS = 1 / 2500  # per nt, fitted: the same for a poly(A) site
+SITES_IN_EXON = 1 / 15_000  # per nt, fitted: the same in an exon that other reads splice through
+SITES_APART = 1 / 3000  # per nt, fitted: the same in an intron, or for a chain of which no read runs on
+LONGEST_SEEN = 0.7  # chance, fitted: the least that the longest chain seen at a place is complete
+HOTSPOT_BREAKS = 0.018  # of the passing reads, fitted: how many break off at a typical hotspot, in any sample
+HOTSPOT_CLIPS = 0.08  # of the passing reads, fitted: how many the aligner clips at a difficult junction
 PRIMED_SITES = 0.3  # factor, fitted: how much rarer poly(A) sites are before genomic A
-TAIL_WITNESSES = 3  # reads, fitted: a place that fakes one tail fakes many, so further tails prove nothing
+TAIL_WITNESSES = 1  # reads, fitted: a place that fakes one tail fakes many, so further tails prove nothing
 SHORT_REACH = 25  # nt, fitted: an aligner clips most reads that reach less far into an exon
 KNOWN_SITE = 30.0  # factor, fitted: on the odds of a site that an annotation or a given peak confirms
 
 # Further sites of one intron chain
-ALTERNATIVE_DISTANCE = 100  # nt, convention: closer sites make no isoform of their own
+TSS_DISTANCE = 100  # nt, convention: closer starts belong to one promoter, and make no isoform of their own
+POLYA_DISTANCE = 40  # nt, convention: closer ends belong to one poly(A) signal
 ALTERNATIVE_SHARE = 0.1  # of the chain's reads, convention
 ALTERNATIVE_READS = 5  # reads, convention
 
 # Artefacts, as a rate per read and place, and how many times that rate the worst places have. All are data.
 ARTEFACTS = {
-    "start": Artefact(1.0, 6.0),  # these two rates are factors on the hazards
-    "end": Artefact(1.0, 6.0),
+    "start": Artefact(1.0, 4.0),  # these two rates are factors on the hazards
+    "end": Artefact(1.0, 4.0),
     "clipping": Artefact(0.02, 6.0),
     "priming": Artefact(0.01, 8.0),
     "retention": Artefact(0.005, 2.0),
@@ -53,18 +57,22 @@ ARTEFACTS = {
 
 # Splicing
 # Odds, fitted: that one particular variant of a gene's splicing belongs to an isoform.
-VARIANT_ODDS = {"retention": 0.03, "site": 0.005, "skipping": 0.05, "terminal": 0.02, "other": 0.003}
+VARIANT_ODDS = {"retention": 0.03, "site": 0.003, "skipping": 0.05, "terminal": 0.02, "other": 0.002}
 # Places per intron, fitted: how many variants of each kind an intron allows.
 VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
-COMBINATION_ODDS = 0.1  # odds, fitted: that a further combination of real variants is an isoform
+COMBINATION_ODDS = 0.4  # odds, fitted: that a further combination of real variants is an isoform
 FURTHER_RETENTION = 0.3  # chance, fitted: that a molecule with one intron left in has a further one
 CLOSE = 15  # nt, fitted: splice sites this close are told apart by a read's errors as much as by its splicing
-STRAY_READS = 0.01  # reads per chain that is seen once, fitted: what noise gives any one further chain
+STRAY_READS = 0.024  # reads per chain that is seen once, fitted: what noise gives any one further chain
+STRAY_SHARE = 4e-4  # of the strongest chain's reads, fitted: what its artefacts add to that
+MOST_SINGLES = 0.05  # chains seen once per read, fitted: a locus with more is rich in isoforms, not in noise
+SYSTEMATIC = 0.04  # chance, fitted: that a minor chain is an artefact of a kind that more reads cannot expose
 READ_WEIGHT = 2.0  # log odds per read, fitted: for a chain that has no stronger rival
 LONE_CHAIN = -1.0  # log odds, fitted: of such a chain before its reads
-FRAGMENT_WEIGHT = 0.7  # log odds per read, fitted: the least that a truncated read adds to an isoform that it fits
-INFERRED_ODDS = 0.3  # odds, fitted: of a chain that no read spans, if overlapping reads leave no choice
-INFERRED_CHANCE = 0.8  # chance, fitted: that such a chain is right at best
+INTRON_WEIGHT = 0.5  # log odds, fitted: for each of its first further introns, since noise seldom makes several
+FRAGMENT_WEIGHT = 0.5  # log odds per read, fitted: the least that a truncated read adds to an isoform that it fits
+INFERRED_ODDS = 0.15  # odds, fitted: of a chain that no read spans, if overlapping reads leave no choice
+INFERRED_CHANCE = 0.9  # chance, fitted: that such a chain is right at best
 
 # Single-exon isoforms
 SINGLE_EXON_ODDS = 0.3  # odds, fitted

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain as chained
-from math import log
+from math import log, prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +78,8 @@ class Selection:
         # The groups whose splicing is believed, each with its candidate unless it is clearly a fragment.
         self._sound: dict[Group, Candidate | None] = {}
         self._unspanned: dict[Group, list[Candidate]] = defaultdict(list)  # that hold a group's chain
+        self._overlap_weight: dict[Candidate, float] = {}  # of inferred chains: what each read adds to them
+        self._not_misread: dict[Interval, float] = {}  # the chance of that, as an intron's strongest chain shows it
         self._splicing_odds: dict[Group, tuple[float, float]] = {}  # against noise, and against its parent
 
         for group in locus.groups:
@@ -165,6 +167,8 @@ class Selection:
         junction_confidence = min([self.junctions[intron].confidence for intron in group.chain])
         variants = [self._reconsidered(variant, group, known) for variant in self.tests.variants_of(group)]
         soundness = junction_confidence
+        if self._not_misread:
+            soundness *= min([self._not_misread.get(intron, 1.0) for intron in group.chain])
         for variant in variants:
             soundness *= probability(variant.log_odds)
         if soundness > self.threshold:
@@ -182,17 +186,21 @@ class Selection:
         doubts = self._doubts[candidate]
         doubts.append((_logit(junction_confidence), Rejection.ALIGNMENT_ERROR))
         contrasts = [min(variants, key=lambda variant: variant.log_odds).contrast()] if variants else []
+        prior = 0.0
         if soundness > self.threshold:
-            self._sound[group] = candidate
             contrasts += self._test_splicing(candidate, variants)
+        if candidate.soundness > self.threshold:
+            self._sound[group] = candidate
+        else:
+            self._sound.pop(group, None)
         if contrasts:
             weakest = candidate.contrast = min(contrasts, key=lambda contrast: contrast.log_odds)
             doubts.append((weakest.log_odds, CAUSES.get(weakest.kinds[0], Rejection.SPLICING_NOISE)))
-        for side, end in (("start", candidate.start), ("end", candidate.end)) if not hopeless else ():
-            doubts.append((end.log_odds, Rejection(f"{side}_{end.artefact}")))
-            if not end.nested:  # no other isoform here could be its source, so the programme has no say
-                candidate.soundness *= end.confidence
-        self._enter(candidate, 0.0)
+        if not hopeless:
+            for side, end in (("start", candidate.start), ("end", candidate.end)):
+                doubts.append((end.log_odds, Rejection(f"{side}_{end.artefact}")))
+            prior = _weigh_outer_ends(candidate)
+        self._enter(candidate, prior)
 
     def _is_fragment(self, group: Group) -> bool:
         """Whether a chain that at least as many reads show holds all of this one."""
@@ -218,12 +226,19 @@ class Selection:
         """Given that its variants are real, whether this combination of them is."""
         group, tests = candidate.group, self.tests
         noise = parameters.LONE_CHAIN + parameters.READ_WEIGHT * group.reads + candidate.known * parameters.KNOWN_CHAIN
+        noise += parameters.INTRON_WEIGHT * min(len(group.chain) - 1, 3)
         from_parent, contrasts = noise, []
-        if len(self.locus.groups) > 1 and ((parent := self._parent(group)) or variants):
+        # If only its ends tell it from stronger chains, only the reads at those ends speak for it.
+        at_ends = [end.reads for end in (candidate.start, candidate.end) if end.passing > group.reads]
+        if len(self.locus.groups) > 1 and ((parent := self._parent(group)) or variants or at_ends):
+            share = group.reads / max([tests.depth[intron] for intron in group.chain])
+            candidate.soundness *= 1 - parameters.SYSTEMATIC * (1 - sqrt(min(share, 1)))
             first = any(variant.strongest is group for variant in variants)
             prior = 0.0 if first or candidate.known else log(parameters.COMBINATION_ODDS)
             if not candidate.known:
-                contrasts.append(tests.stray(group, prior))
+                contrasts.append(
+                    tests.stray(group, prior, group.reads if parent else max(1, min([group.reads, *at_ends])))
+                )
                 if parent and not first and (switch := tests.recombination(group, self._recombining(group))):
                     contrasts.append(switch)
             noise = min([noise, *[contrast.log_odds for contrast in contrasts]])
@@ -231,6 +246,14 @@ class Selection:
             if parent:
                 contrasts.append(tests.contrast(group, parent, prior))
                 from_parent = contrasts[-1].log_odds
+                if any(difference.bases <= parameters.CLOSE for difference in parent.differences):
+                    # If these reads are misaligned, so are all that seem to be its fragments.
+                    candidate.soundness = min(candidate.soundness, probability(from_parent))
+                    for intron in [
+                        intron for d in parent.differences if d.bases <= parameters.CLOSE for intron in d.introns
+                    ]:
+                        if intron in tests.variants and tests.variants[intron].strongest is group:
+                            self._not_misread[intron] = probability(from_parent)
         self._doubts[candidate].append(
             (noise + 1e-6, Rejection.SINGLE_READ if group.reads == 1 else Rejection.TOO_FEW_READS)
         )
@@ -300,6 +323,8 @@ class Selection:
             for three_prime in [False] * open_start + [True] * open_end:
                 chain, share = self._stitcher.extended(chain, three_prime)
                 chance *= share
+            if chain == seed.chain:  # the reads that run on are not believed, so it is the longest there is
+                self._reinstate(seed)
             if chain in made or chain in self.locus.group_of or chain in self.outside.known:
                 continue
             group = Group(chain, 0)
@@ -308,8 +333,29 @@ class Selection:
             if start and end:
                 made.add(chain)
                 candidate = Candidate(group, start, end, 0, soundness=seed.soundness, contrast=seed.contrast)
-                prior = log(parameters.INFERRED_ODDS * max(chance, 0.01))
+                prior = log(parameters.INFERRED_ODDS * max(chance, 0.01) ** 2)
+                self._overlap_weight[candidate] = parameters.FRAGMENT_WEIGHT * (1 - self._spanning(seed))
                 self._enter_unspanned(candidate, list(self._stitcher.parts(chain)), prior)
+
+    def _spanning(self, seed: Candidate) -> float:
+        """The share of the reads at a truncated chain's outer introns that reach a true end from there."""
+        shares = []
+        for three_prime in (False, True):
+            if seed.truncated(three_prime):
+                intron = seed.chain[-three_prime]
+                others = [self._sound.get(group) for group, _ in self.locus.carriers[intron]]
+                whole = sum([other.full_reads for other in others if other and not other.truncated(three_prime)])
+                shares.append(whole / (self.locus.support[intron] + 1))
+        return min(shares)
+
+    def _reinstate(self, candidate: Candidate) -> None:
+        candidate.start, candidate.end = (
+            end._replace(nested=False, log_odds=0.0) if end.nested and end.log_odds < 0 else end
+            for end in (candidate.start, candidate.end)
+        )
+        candidate.soundness = min(candidate.soundness, parameters.LONGEST_SEEN)
+        if candidate.ceiling > self.threshold:
+            self.priors[candidate] = 0.0
 
     def _enter_unspanned(self, candidate: Candidate, parts: list[Group], prior: float) -> None:
         candidate.junction_confidence = min([self.junctions[intron].confidence for intron in candidate.chain])
@@ -318,7 +364,7 @@ class Selection:
         )
         candidate.flags.append(Flag.INFERRED)
         self._doubts[candidate].append((0.0, Rejection.NEVER_SPANNED))
-        self._enter(candidate, prior)
+        self._enter(candidate, prior + _weigh_outer_ends(candidate))
         self._stitcher.explained.update(parts)
         for group in parts:
             self._unspanned[group].append(candidate)
@@ -352,7 +398,8 @@ class Selection:
         holding = self._holding(group)
         if not candidate:
             if holding:
-                self.explanations.append(Explanations(None, 0.0, dict.fromkeys(holding, -support)))
+                costs = {source: -self._overlap_weight.get(source, support) for source in holding}
+                self.explanations.append(Explanations(None, 0.0, costs))
             return
 
         start, end = candidate.start, candidate.end
@@ -364,6 +411,7 @@ class Selection:
             return other_start * start.log_odds + other_end * end.log_odds
 
         noise, from_parent = self._splicing_odds[group]
+        recycling = noise + sum([min(side.log_odds, 0.0) for side in (start, end) if side.nested])
         sources = {}
         if parent := self.parents.get(group):
             for source in filter(None, [self._sound.get(parent.group), *self._holding(parent.group)[:2]]):
@@ -372,8 +420,9 @@ class Selection:
             for source in holding:
                 cost = ends_cost(source)
                 sources[source] = cost + (cost < 0) * min(0.0, min(noise, from_parent) - support)
-        noise += sum([min(side.log_odds, 0.0) for side in (start, end) if side.nested])
-        self.explanations.append(Explanations(candidate, noise, sources))
+                if source in self._overlap_weight:  # that the reads are real says little of how they go on
+                    sources[source] = max(sources[source], recycling - self._overlap_weight[source] * group.reads)
+        self.explanations.append(Explanations(candidate, recycling, sources))
 
     def _holding(self, group: Group) -> list[Candidate]:
         """The candidates in the programme whose chain holds this one and more."""
@@ -410,6 +459,17 @@ class Selection:
             return main.rejection
         odds, cause = min(self._doubts[candidate])
         return cause if odds < DOUBTFUL else Rejection.EXPLAINED_BY_OTHERS
+
+
+def _weigh_outer_ends(candidate: Candidate) -> float:
+    """Lowers its soundness for the ends that no read runs past, and returns what is left over as log prior odds.
+
+    The longest chain of a gene may be incomplete. It must still stay in the programme, or the gene would be lost.
+    """
+    complete = prod([end.confidence for end in (candidate.start, candidate.end) if not end.nested])
+    granted = max(complete, parameters.LONGEST_SEEN)
+    candidate.soundness *= granted
+    return log(complete / granted)
 
 
 def _known_end(seen: End, annotated: int) -> End:

@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from math import log
-from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,7 @@ FLANK = 20  # nt from a splice site, at which the depth of its exon is taken too
 
 class Variant(NamedTuple):
     kind: str
+    intron: Interval
     reads: int
     depth: int  # the reads that could have shown it
     rate: float  # of the artefact
@@ -76,7 +76,8 @@ class SplicingTests:
         self._by_site: dict[int, list[Group]] = defaultdict(list)  # donors are even and acceptors odd
         self._strongest: dict[int, Interval] = {}
         self.depth: dict[Interval, int] = dict(locus.support)
-        self.unspliced_share: dict[Interval, float] = {}
+        self._inside: dict[Interval, int] = {}  # the reads that have its middle in an exon
+        self._retained_share: dict[Interval, float] = {}
         if self.introns:
             self._measure()
         if len(locus.groups) > 1:
@@ -86,7 +87,8 @@ class SplicingTests:
             self._test_retention()
         singles = sum([group.reads == 1 and any(self.variants_of(group)) for group in locus.groups])
         spliced = sum([group.reads for group in locus.groups])
-        self.stray_rate = parameters.STRAY_READS * (singles + 0.5) / (spliced + 20)
+        self.stray_rate = parameters.STRAY_READS * min((singles + 0.5) / (spliced + 20), parameters.MOST_SINGLES)
+        self.stray_rate += parameters.STRAY_SHARE * locus.groups[0].reads / spliced if spliced else 0.0
 
     def variants_of(self, group: Group) -> Iterator[Variant]:
         """One for each run of introns that are variants, as around a cassette exon, and one for all retention."""
@@ -148,22 +150,29 @@ class SplicingTests:
         """Whether the chain stands out among its parent's reads, given that its variants are real."""
         kinds = tuple([difference.kind for difference in parent.differences])
         total = group.reads + parent.group.reads
-        artefact = Artefact(parent.rate, self.artefacts[kinds[0]].hotspot)
+        hotspot = self.artefacts[kinds[0]].hotspot
+        if close := [intron for d in parent.differences if d.bases <= parameters.CLOSE for intron in d.introns]:
+            # Misreading that was measured at this very place has no hotspots.
+            measured = max([self.junctions[intron].misread for intron in close])
+            hotspot = 1.0 if 2 * measured > parent.rate else self.artefacts["clipping"].hotspot
+        artefact = Artefact(parent.rate, hotspot)
         odds = prior + self._log_ratio([group], total, artefact)
         return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
 
     def focused(self, variant: Variant, group: Group, parent: Parent) -> float:
         """The log odds of a variant that spares the other isoforms, as no artefact would."""
+        if (variant.intron in parent.group.chain) != (variant.kind == "retention"):  # the parent has it too
+            return variant.log_odds
         total = group.reads + parent.group.reads
         elsewhere = (max(variant.reads - group.reads, 0) + 1) / (max(variant.depth - total, 0) + 1)
         rate = min(1.0, variant.rate + elsewhere)
         return variant.prior + log_ratio(group.reads, total, rate, self.artefacts[variant.kind].hotspot)
 
-    def stray(self, group: Group, prior: float) -> Contrast:
-        """Whether the chain stands out among the many that noise leaves at a locus this deep."""
+    def stray(self, group: Group, prior: float, reads: int) -> Contrast:
+        """Whether this many of the chain's reads stand out among the many chains that noise leaves at this depth."""
         depth = max(group.reads, *[self.depth[intron] for intron in group.chain])
-        odds = prior + self._log_ratio([group], depth, Artefact(self.stray_rate))
-        return Contrast(("other",), group.reads, depth - group.reads, self.stray_rate * depth, odds)
+        odds = prior + self._log_ratio([group], depth, Artefact(self.stray_rate, 1.0), reads)
+        return Contrast(("other",), reads, depth - reads, self.stray_rate * depth, odds)
 
     def recombination(self, group: Group, isoforms: list[Group]) -> Contrast | None:
         """If the chain begins like one stronger isoform and ends like another: the test of a switch."""
@@ -186,8 +195,8 @@ class SplicingTests:
 
     def retention_rate(self, retained: list[Interval], others: Chain) -> float:
         """How often unspliced RNA would keep these introns, going by the gene's `others`."""
-        shares = [self.unspliced_share[intron] for intron in others if intron not in self.variants]
-        rate = max(self.artefacts["retention"].rate, median_low(shares) if len(shares) > 1 else 0.0)
+        shares = [self._retained_share.get(intron, 0.0) for intron in others if intron not in self.variants]
+        rate = max(self.artefacts["retention"].rate, sorted(shares)[(len(shares) - 1) // 2] if len(shares) > 1 else 0.0)
         return rate * parameters.FURTHER_RETENTION ** (len(retained) - 1)
 
     def _measure(self) -> None:
@@ -196,7 +205,7 @@ class SplicingTests:
         *flanks, inside = self.locus.coverage.at(places)
         for intron, depth, kept in zip(self.introns, np.max(flanks, axis=0).tolist(), inside.tolist(), strict=True):
             self.depth[intron] = max(depth, self.depth[intron])
-            self.unspliced_share[intron] = kept / (kept + self.locus.support[intron] + 1)
+            self._inside[intron] = kept
 
     def _test_introns(self) -> None:
         """Strongest first, so that each is compared with those that are better supported."""
@@ -211,12 +220,12 @@ class SplicingTests:
             reads, depth = locus.support[intron], self.depth[intron]
             if 2 * reads <= depth and (kind := self._kind(intron, stronger)):
                 junction = self.junctions[intron]
-                # The reads' errors near the junction were weighed when it was accepted.
-                artefact = self.artefacts[kind]._replace(rate=self.artefacts[kind].rate + junction.slipped)
+                rate, hotspot = self.artefacts[kind]
+                artefact = Artefact(rate + junction.slipped, 1.0 if junction.slipped else hotspot)
                 prior = log(parameters.VARIANT_ODDS[kind] * junction.outside_odds)
                 odds = prior + self._log_ratio([group for group, _ in locus.carriers[intron]], depth, artefact)
                 self.variants[intron] = Variant(
-                    kind, reads, depth, artefact.rate, prior, odds, locus.carriers[intron][0][0]
+                    kind, intron, reads, depth, artefact.rate, prior, odds, locus.carriers[intron][0][0]
                 )
             insort(stronger, intron)
             self._strongest.setdefault(2 * intron[0], intron)
@@ -237,7 +246,7 @@ class SplicingTests:
         group, position = self.locus.carriers[intron][0]
         exons = exons_of(group.span[0], group.chain, group.span[1])
         if not (rival := same_donor or same_acceptor):
-            beyond = position in (0, len(group.chain) - 1) and 4 * self.unspliced_share[intron] < 1
+            beyond = position in (0, len(group.chain) - 1) and 3 * self._inside[intron] <= self.locus.support[intron]
             return "terminal" if beyond else "other"
         # Its new site either moves the edge of the rival's exon, or belongs to an exon of its own.
         low, high = exons[position + 1] if same_donor else exons[position]
@@ -258,8 +267,10 @@ class SplicingTests:
         for group in self.locus.groups:
             for intron in introns_within(self.major, exons_of(group.span[0], group.chain, group.span[1])):
                 retaining[intron].append(group)
+        totals = {intron: sum([group.reads for group in groups]) for intron, groups in retaining.items()}
+        self._retained_share = {intron: n / (n + self.locus.support[intron] + 1) for intron, n in totals.items()}
         for intron, groups in retaining.items():
-            reads = sum([group.reads for group in groups])
+            reads = totals[intron]
             if reads < self.locus.support[intron]:
                 self.retention[intron] = self._retained(intron, groups, reads)
                 for group in groups:
@@ -270,7 +281,7 @@ class SplicingTests:
         rate = self.retention_rate([intron], tuple([other for other in host if other != intron]))
         prior = log(parameters.VARIANT_ODDS["retention"])
         odds = prior + self._log_ratio(groups, depth, self.artefacts["retention"]._replace(rate=rate), reads)
-        return Variant("retention", reads, depth, rate, prior, odds, groups[0])
+        return Variant("retention", intron, reads, depth, rate, prior, odds, groups[0])
 
     def _log_ratio(self, groups: list[Group], depth: int, artefact: Artefact, some: int = 0) -> float:
         """Real against artefact, for these reads or `some` of them among `depth`. It may be real in one sample."""

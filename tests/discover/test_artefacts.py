@@ -159,6 +159,7 @@ def test_read_through_is_flagged_and_the_genes_stay_apart(case):
     )
     assert case.row(first).gene_id != case.row(second).gene_id
     assert case.row(through)["flags"] == "read_through"
+    assert case.row(through).gene_id not in (case.row(first).gene_id, case.row(second).gene_id)
 
 
 def test_antisense_overlap_gives_two_genes(case):
@@ -195,11 +196,55 @@ def test_retention_must_exceed_that_of_the_other_introns(case, third, real):
     assert case.run(case.reads(main, 200) + reads) == chains(main, *[kept[2]] * real)
 
 
-def test_a_chain_that_no_read_spans_is_labelled_inferred(case):
-    case.genome(main := case.rna(MAIN))
-    halves = case.reads(case.rna(MAIN[:4]), 1, tail=0, truncated=0) + case.reads(case.rna(MAIN[1:]), 1, truncated=0)
-    assert chains(main) <= case.run(halves, min_confidence=0.2)
-    assert case.row(main).full_chain_reads == 0 and "inferred" in case.row(main)["flags"]
+def test_a_chain_that_no_read_spans_is_inferred_from_overlapping_reads(case):
+    exons = [(start, start + 200) for start in range(1000, 11_000, 500)]
+    case.genome(main := case.rna(exons))
+    reads = case.reads(case.rna(exons[:6]), 2, tail=0, truncated=0) + case.reads(case.rna(exons[-6:]), 2, truncated=0)
+    for i in range(1, 14):
+        (start, donor), *inner, (acceptor, end) = exons[i : i + 6]
+        piece = case.rna([(start + 40 + 9 * i, donor), *inner, (acceptor, end - 40 - 7 * i)])
+        reads += case.reads(piece, 1, tail=0, truncated=0)
+    assert case.run(reads) == chains(main)
+    assert case.row(main).full_chain_reads == 0 and case.row(main)["flags"] == "inferred" and case.row(main).reads == 17
+
+
+def test_a_chain_has_two_starts_where_reads_show_two(case):
+    near, far = case.rna([(1400, 1550), *MAIN[1:]]), case.rna([(1100, 1550), *MAIN[1:]])
+    case.genome(near)
+    case.run(case.reads(near, 120, truncated=0) + case.reads(far, 40, truncated=0))
+    isoforms = case.found.isoforms.sort_values("length")
+    assert isoforms.reads.tolist() == pytest.approx([120, 40], abs=3)
+    assert isoforms["flags"].iloc[1] == "alternative_start"
+
+
+def test_a_degraded_sample_does_not_hide_an_inner_start(case):
+    main, inner = case.rna(MAIN), case.rna([(2550, 2640), *MAIN[3:]])
+    case.genome(main)
+    intact = case.reads(main, 100, truncated=0.05) + case.reads(inner, 45, truncated=0.05)
+    assert case.run(intact, case.reads(main, 900, truncated=0.95, seed=1)) == chains(main, inner)
+
+
+def test_a_single_exon_isoform_gets_its_share_of_the_reads_that_all_isoforms_fit(case):
+    spliced, single = case.rna([(1000, 1400), (1800, 3000)]), case.rna([(1000, 3000)])
+    case.genome(spliced)
+    case.run(case.reads(spliced, 100, truncated=0.7) + case.reads(single, 400, truncated=0.7))
+    assert [case.row(spliced).reads, case.row(single).reads] == pytest.approx([100, 400], abs=30)
+
+
+def test_genes_that_share_only_a_first_exon_stay_apart(case):
+    first, second = case.rna(MAIN), case.rna([MAIN[0], (6000, 6300), (7000, 7200), (8000, 8500)])
+    case.genome(first, second)
+    case.run(case.reads(first, 30) + case.reads(second, 30))
+    assert case.row(first).gene_id != case.row(second).gene_id
+
+
+def test_isoforms_with_too_few_reads_are_left_out_and_others_take_their_reads(case):
+    main, minor = case.rna(MAIN), case.rna([MAIN[0], *MAIN[2:]])
+    case.genome(main, minor)
+    reads = case.reads(main, 40) + case.reads(minor, 8, truncated=0)
+    assert case.run(reads) == chains(main, minor)
+    assert case.run(reads, min_reads=15) == chains(main)
+    assert "too_few_reads" in set(case.found.rejected.reason) and case.row(main).reads == pytest.approx(40, abs=1)
 
 
 def test_rare_recombinants_of_two_isoforms_are_not_isoforms(case):

@@ -10,7 +10,7 @@ from lrsplice.discover.options import Solver
 
 HANDFUL = 4  # candidates
 # Effort is counted in work and never in time, so that the result does not depend on the machine.
-CPSAT_EFFORT = 1.0  # units of deterministic time, each roughly a second
+CPSAT_EFFORT = 0.3  # units of deterministic time, each a few seconds
 CBC_NODES = 200
 
 
