@@ -198,7 +198,12 @@ class _Candidate:
             bool(breakpoint.donor) and all(plausible) and (any(used) or not self._at_an_end(partners))
         )
         exons = [own.exons(self._at(own.side, [*self.known, *self.found])) for own in partners]
-        if (breakpoint.donor if fusion.at_splice_sites else self._five_prime(partners, exons)) != breakpoint.first:
+        votes = self._five_prime_votes(partners, exons)
+        five = max(breakpoint[:2], key=lambda side: (votes[side], side == breakpoint.donor))
+        if breakpoint.donor and all(used):
+            five = breakpoint.donor
+        fusion.at_splice_sites &= five == breakpoint.donor  # a motif against the partners' own strand is chance
+        if five != breakpoint.first:
             partners, exons = partners[::-1], exons[::-1]
         fusion.five, fusion.three, (fusion.exons_5p, fusion.exons_3p) = partners[0].side, partners[1].side, exons
         fusion.normal_reads = partners[0].normal_reads, partners[1].normal_reads
@@ -224,15 +229,15 @@ class _Candidate:
                     fusion.molecules.add(molecule_of(read, part.labels))
         return [Partner(side, own, fusion.primaries) for side, own in parts.items()]
 
-    def _five_prime(self, partners: list[Partner], exons: list[tuple[Interval, ...]]) -> Side:
-        """Without a splice motif at the join, the partners' introns and transcripts tell the strand."""
+    def _five_prime_votes(self, partners: list[Partner], exons: list[tuple[Interval, ...]]) -> Counter[Side]:
+        """For each side, how many of the partners' introns and genes have it as the 5' one."""
         votes = Counter[Side]()
         for own, other, own_exons in zip(partners, partners[::-1], exons, strict=True):
             strands = [MOTIF_STRAND.get(self.run.genome.motif(own.side.contig, *i)) for i in introns_of(own_exons)]
             strands += {t.strand for t in self._at(own.side, [*self.known, *self.found])}
             for strand in filter(None, strands):
                 votes[own.side if (strand == "+") == (own.side.direction > 0) else other.side] += 1
-        return max((own.side for own in partners), key=votes.__getitem__)
+        return votes
 
     def _at_an_end(self, partners: list[Partner]) -> bool:
         """Of a transcript, or of a contig, as where a read crosses the origin of a circular genome."""
