@@ -16,6 +16,7 @@ from lrsplice.discover.verdicts import JunctionRejection
 from lrsplice.model.transcript import Interval
 
 GT_AG, GC_AG, AT_AC, NEAR_GT_AG, OTHER_MOTIF = range(5)  # classes of motif, as _motifs.pxd numbers them
+MOTIF_SIGN = {b"GTAG": 1, b"CTAC": -1}
 NEIGHBOURHOOD = 100  # nt around a splice site in which reads count towards its depth
 LONGEST_REPEAT = 12
 
@@ -32,7 +33,7 @@ class Junction:
     shifted: int = 0  # those with an indel of three bases or more near it
     fit: float = 0.0  # per read, the log odds that its errors are those of a junction in its right place
     error: float = 0.0  # the mean error rate of its reads
-    strand: int = 0  # by the other introns of its reads
+    strand: int = 0  # by the other introns of its reads, or else by its own motif
     depth: int = 0  # reads that splice at either of its ends, or near them
     misfit: float = 0.0  # edits per read by which realignment shows more errors than a true junction has
     rejection: str = ""
@@ -94,10 +95,10 @@ def tally_junctions(
     junctions = {}
     for intron, own in groups.items():
         aligned, clean, shifted, anchor, fit, error, strand = realigner.tally(intron, own)
+        motif = reads.motif(intron)
+        strand = strand or MOTIF_SIGN.get(motif, 0)
         kind = realigner.motif_class(intron, strand)
-        junction = junctions[intron] = Junction(
-            intron, reads.motif(intron), kind, aligned, clean, shifted, fit, error, strand
-        )
+        junction = junctions[intron] = Junction(intron, motif, kind, aligned, clean, shifted, fit, error, strand)
         if anchor < (p.ANCHOR if aligned > 1 else p.LONE_ANCHOR):
             junction.rejection = JunctionRejection.SHORT_ANCHOR
         elif kind > AT_AC and clean < p.UNUSUAL_READS and (fit <= 0 or aligned < p.UNUSUAL_NOISY_READS):
