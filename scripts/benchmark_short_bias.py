@@ -148,6 +148,24 @@ def relative_differences(study: api.Study) -> pd.Series:
 def sirv(work: Path) -> None:
     study = api.quantify(MIXES, work / "sirv", isoforms=SIRV / "truth.gtf")
     print("Mean relative difference on the true isoforms:", relative_differences(study).to_dict())
+    truth, true_result = study.whole().graphs(), api.test(study, "condition").table
+    true_ids = {(t.contig, t.strand, t.introns): t.id for graph in truth for t in graph.isoforms if t.introns}
+
+    found = api.discover([SIRV / "reads.bam"], SIRV / "genome.fa", work / "found", report=False)
+    bams, scans = sorted(MIXES.parent.glob("*.bam")), work / "sirv/scans"
+    validation = api.validate(found, bams, work / "validation", genome=SIRV / "genome.fa", scans=scans)
+    print("Discovered junctions:", validation.junctions["verdict"].value_counts().to_dict())
+    study = api.quantify(MIXES, work / "sirv_found", isoforms=found, scans=scans)
+    ids = {t.id: true_ids.get((t.contig, t.strand, t.introns)) for g in study.whole().graphs() for t in g.isoforms}
+    table = api.test(study, "condition").table
+    both = table.assign(event_id=table["event_id"].map(ids)).merge(true_result, on="event_id", suffixes=("", "_true"))
+    print(
+        f"{len(table)} isoforms, {len(both)} with a true chain, {table['changing'].sum()} changing between the mixes."
+    )
+    called = both[both["changing_true"]]
+    agree = called["changing"] & (called["delta_psi"] * called["delta_psi_true"] > 0)
+    print(f"Of the {len(called)} that change on the true catalog, {agree.sum()} change the same way.")
+    print(f"Correlation of their changes: {both['delta_psi'].corr(both['delta_psi_true']):.2f}")
 
 
 if __name__ == "__main__":

@@ -15,11 +15,15 @@ from lrsplice.model.transcript import ASSEMBLED, Interval, Transcript, structure
 from lrsplice.store.blocks import Genes, Matrices, Signal
 from lrsplice.store.study import MATRICES
 
-LEAST_USE = 0.15  # its weakest junction's reads, over those of the gene's strongest
+LEAST_USE = 0.15  # a junction's reads, over those of the gene's strongest
 
 
-def is_major(stand_in: Transcript, reads: Mapping[Interval, int], accepted: Set[Interval], strongest: int) -> bool:
-    return all(intron in accepted and reads.get(intron, 0) >= LEAST_USE * strongest for intron in stand_in.introns)
+def is_major(
+    stand_in: Transcript, known: Set[Interval], reads: Mapping[Interval, int], accepted: Set[Interval], strongest: int
+) -> bool:
+    """Whether it has a well-used new junction, and no weak one but its first or last, which few fragments cross."""
+    strong = {own for own in stand_in.introns if reads.get(own, 0) >= LEAST_USE * strongest} & (known | accepted)
+    return strong.issuperset(stand_in.introns[1:-1]) and not strong <= known
 
 
 def named(stand_in: Transcript, number: int) -> Transcript:

@@ -99,12 +99,13 @@ class ShortReads:
         unseen, added = (FEWEST_SEEN - 1) * len(self.libraries) / 2, defaultdict[str, list[Transcript]](list)
         for gene, own in assigned.items():
             isoforms, pooled = catalog.genes[gene], {(j.start, j.end): reads[j] for j in own}
-            usable = {(j.start, j.end) for j in own if j in accepted}.union(*(t.introns for t in isoforms))
+            usable = {(j.start, j.end) for j in own if j in accepted}
+            known = {intron for t in isoforms for intron in t.introns}
             of_one_sample = {(j.start, j.end) for j in own if j in private}
             for found in stand_ins(isoforms, pooled, unseen, partial(around, isoforms), of_one_sample):
                 beyond = [j for j in found.junctions if j in accepted and (j.start, j.end) not in pooled]
                 more = {(j.start, j.end): reads[j] for j in beyond}
-                if is_major(found, pooled | more, usable | more.keys(), max(pooled.values())):
+                if is_major(found, known, pooled | more, usable | more.keys(), max(pooled.values())):
                     added[gene].append(named(found, len(added[gene]) + 1))
                     own += beyond
                 else:

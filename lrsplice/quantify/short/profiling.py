@@ -23,6 +23,7 @@ from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 
 LOCI_AT_ONCE = 50
+FEWEST_LOCI = 5  # with reads; in fewer, a library's bias cannot be told from what is particular to the genes
 MINOR = 0.05  # an isoform with less of its gene's fragments does not set features apart
 LEAST_EXPLAINED = 0.8  # of a feature's reads, by the other isoforms
 
@@ -71,7 +72,7 @@ def estimate_profiles(
     # The first round takes the isoforms' abundances from unbiased libraries, so a second one follows.
     for _ in range(2 if pilot else 0):
         fitted, spread = _fit_pilot(pilot, profiles, reads, spread, scratch, executor)
-        if not correct:
+        if not correct or np.count_nonzero(np.bincount(fitted.locus, fitted.described.pooled)) < FEWEST_LOCI:
             continue
         own = executor.map(partial(_fit_library, fitted, profiles, shared), range(samples))
         departure, unspliced, unspliced_bias = (

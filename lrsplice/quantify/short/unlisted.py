@@ -50,16 +50,20 @@ def stand_ins(
     left |= {j: n for j, n in reads.items() if j in private and j not in explained}
     hosts, chains = sorted(support, key=lambda exons: -support[exons]), [set(t.introns) for t in isoforms]
     found: list[Transcript] = []
-    beyond = outside() if left else {}
+    unknown = {j: n for j, n in reads.items() if j not in explained} | dict(outside()) if left else {}
     while left and len(found) < MOST_PER_GENE:
         seed = max(left, key=left.__getitem__)
         strong = sorted((j for j, n in reads.items() if ALIKE * n >= reads[seed]), key=lambda j: -reads[j])
         novel = [j for j in strong if j in left and j not in explained]
-        unknown = {j: n for j, n in reads.items() if j not in explained} | dict(beyond)
-        onward = sorted(j for j, n in unknown.items() if reads[seed] / AT_AN_END <= n <= reads[seed] * AT_AN_END)
-        after, end = _walk(seed[1], novel, strong, onward, hosts)
-        mirrored = _mirrored(novel)[::-1], _mirrored(strong)[::-1], sorted(_mirrored(onward))
-        before, start = _walk(-seed[0], *mirrored, [*map(_mirrored, hosts)])
+        after, end = _walk(seed[1], reads[seed], novel, strong, unknown, hosts)
+        before, start = _walk(
+            -seed[0],
+            reads[seed],
+            _mirrored(novel)[::-1],
+            _mirrored(strong)[::-1],
+            {(-b, -a): n for (a, b), n in unknown.items()},
+            [*map(_mirrored, hosts)],
+        )
         chain = (*_mirrored(before), seed, *after)
         left = {junction: n for junction, n in left.items() if junction not in chain}
         exons = exons_of(max(0, -start), chain, end)
@@ -102,11 +106,17 @@ def _support(isoform: Transcript, reads: Mapping[Interval, float]) -> float:
 
 
 def _walk(
-    position: int, novel: Sequence[Interval], strong: Sequence[Interval], onward: Sequence[Interval], hosts: list[Exons]
+    position: int,
+    depth: int,
+    novel: Sequence[Interval],
+    strong: Sequence[Interval],
+    unknown: Mapping[Interval, int],
+    hosts: list[Exons],
 ) -> tuple[Exons, int]:
     """The introns to the right of an exon that begins here, and the end of the last exon.
 
-    It prefers the `novel` junctions, then the `strong` ones, and takes one of `onward` where no isoform goes on.
+    It prefers the `novel` junctions, and then the `strong` ones. Where no isoform goes on, it takes the nearest of the
+    `unknown` ones whose reads are like `depth`, those of the last new junction.
     """
     chain: list[Interval] = []
     while True:
@@ -118,11 +128,12 @@ def _walk(
             known = next((j for j in strong if j[0] == end), known)
         junction = next((j for j in novel if position < j[0] <= reach), known)
         if junction is None:
-            junction = next((j for j in onward if position < j[0] <= max(reach, position + LONG_EXON)), None)
+            near = (j for j in unknown if position < j[0] <= max(reach, position + LONG_EXON))
+            junction = min((j for j in near if depth / AT_AN_END <= unknown[j] <= depth * AT_AN_END), default=None)
         if junction is None:
             return tuple(chain), end
         chain.append(junction)
-        position = junction[1]
+        position, depth = junction[1], unknown.get(junction, depth)
 
 
 def _host(position: int, strong: Sequence[Interval], hosts: list[Exons]) -> tuple[Exons, int]:
