@@ -14,14 +14,18 @@ ABSENT = frozenset({"", "-", "*", ".", "NA", "None", "none", "nan"})
 
 def written_labels(record: pysam.AlignedSegment, scheme: LabelScheme) -> tuple[str, str]:
     """The barcode and the UMI as they stand in the record, unchecked. Each is empty if the record lacks it."""
+    has_cells, has_umis, cell_tag, umi_tag, name_pattern = scheme
     cell = umi = ""
-    if scheme.name_pattern and (match := scheme.name_pattern.search(record.query_name or "")):
+    if name_pattern and (match := name_pattern.search(record.query_name or "")):
         parts = match.groupdict("")
-        cell, umi = parts.get("cell", "") * scheme.has_cells, parts.get("umi", "") * scheme.has_umis
-    if scheme.cell_tag and record.has_tag(scheme.cell_tag):
-        cell = str(record.get_tag(scheme.cell_tag))
-    if scheme.umi_tag and record.has_tag(scheme.umi_tag):
-        umi = str(record.get_tag(scheme.umi_tag))
+        cell, umi = parts.get("cell", "") * has_cells, parts.get("umi", "") * has_umis
+    try:
+        if cell_tag:
+            cell = str(record.get_tag(cell_tag))
+        if umi_tag:
+            umi = str(record.get_tag(umi_tag))
+    except KeyError:  # quicker than asking first; without its cell, a read's UMI is of no use
+        pass
     return cell, umi.upper()
 
 
@@ -34,9 +38,10 @@ def read_labels(record: pysam.AlignedSegment, scheme: LabelScheme | None) -> tup
     cell = umi = fault = ""
     if scheme:
         cell, umi = written_labels(record, scheme)
-        if scheme.has_cells and (cell in ABSENT or not BARCODE.fullmatch(cell)):
+        # The string methods spare most reads the slower patterns.
+        if scheme.has_cells and (cell in ABSENT or not (cell.isalnum() and cell.isascii() or BARCODE.fullmatch(cell))):
             cell, fault = "", "missing_cell_barcode" if cell in ABSENT else "malformed_cell_barcode"
-        elif scheme.has_umis and not UMI.fullmatch(umi):
+        elif scheme.has_umis and (len(umi) < 3 or umi.strip("ACGT")) and not UMI.fullmatch(umi):
             fault = "missing_umi" if umi in ABSENT else "malformed_umi"
         if fault and scheme.has_umis:
             return ("", "", 0, "", ""), fault

@@ -27,7 +27,7 @@ def collapse(reads: Reads) -> Collapsed:
     if not any(labels and labels[1] for labels in reads.labels):
         return Collapsed(reads, [], False)
     molecule, crowded = _by_umi(reads.sample.tolist(), reads.labels.tolist())
-    if len(np.unique(molecule)) == len(reads):
+    if (molecule == np.arange(len(reads))).all():
         return Collapsed(reads, [], crowded)
     molecule = _split_by_place(reads, molecule)
     chosen = _best_copies(reads, molecule)
@@ -48,17 +48,21 @@ def _by_umi(samples: list[int], all_labels: list[Labels | None]) -> tuple[np.nda
     """For each read, the number of a read with the same true UMI."""
     from lrsplice.discover.molecules import umis  # only reads with UMIs pay for the import
 
-    first: dict[tuple[int, str], dict[str, int]] = defaultdict(dict)  # by sample and cell, each UMI's first read
-    molecule = np.array(
-        [
-            first[sample, labels[0]].setdefault(labels[1], read) if labels and labels[1] else read
-            for read, (sample, labels) in enumerate(zip(samples, all_labels, strict=True))
-        ],
-        int,
-    )
-    copies = np.bincount(molecule, minlength=len(samples)).tolist()
-    copied_share = (copies.count(0) + 1) / (len(samples) + 1)
-    true, crowded = np.arange(len(samples)), False
+    size = len(samples)
+    barcodes = [labels[0] if labels else "" for labels in all_labels]
+    texts = np.array([labels[1] if labels else "" for labels in all_labels], object)
+    numbers: dict[str, int] = {}
+    cell = np.array(samples, int) * size + np.array(list(map(numbers.setdefault, barcodes, range(size))), int)
+    tagged = np.flatnonzero(texts != "")
+    suspects = tagged[umis.in_cells_with_neighbours(cell[tagged], texts[tagged])]
+
+    first: dict[int, dict[str, int]] = defaultdict(dict)  # by cell, each UMI's first read
+    molecule = np.arange(size)
+    rows = zip(cell[suspects].tolist(), texts[suspects].tolist(), suspects.tolist(), strict=True)
+    molecule[suspects] = [first[own].setdefault(umi, read) for own, umi, read in rows]
+    copies = np.bincount(molecule, minlength=size).tolist()
+    copied_share = (copies.count(0) + 1) / (size + 1)
+    true, crowded = np.arange(size), False
     for own in first.values():
         if len(own) > 1:
             counts = {umi: copies[read] for umi, read in own.items()}

@@ -1,7 +1,9 @@
 """Joins the batches' molecules into molecules.parquet and the cell matrices, a few genes in memory at a time."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +39,7 @@ def write_molecules(
         "transcript_id": pa.array([*isoforms, ""], pa.string()),
     }
     done = 0
-    with pq.ParquetWriter(folder / FILE, SCHEMA, compression="zstd") as writer:
+    with pq.ParquetWriter(folder / FILE, SCHEMA, compression="zstd", write_statistics=False) as writer:
         for rows, phase_sets in joined.whole_genes():
             molecule, gene = done + rows["first"].cumsum() - 1, joined.gene[rows["isoform"]]
             done = molecule[-1] + 1
@@ -69,13 +71,19 @@ class _Parts:
         gene_numbers = {name: number for number, name in enumerate(self.genes)}
         self.gene = np.array([gene_numbers[own.gene_id] for own in catalog], int)
         self._last_part = np.zeros(len(self.genes), int)
-        cells: set[tuple[int, bytes]] = set()
+        barcodes: dict[int, set[bytes]] = defaultdict(set)  # by sample
         for number, path in enumerate(parts):
             with np.load(path) as part:
-                cells.update(_cells(part))
+                (sample, barcode), known = part["cells"].T, part["barcodes"]
+                for own in np.flatnonzero(np.bincount(sample)).tolist():
+                    barcodes[own].update(known[barcode[sample == own]].tolist())
                 self._last_part[self.gene[self._isoforms(part)]] = number
-        self._cell_numbers = {key: number for number, key in enumerate(sorted(key for key in cells if key[1]), 1)}
-        self.cells = [(0, ""), *((sample, barcode.decode()) for sample, barcode in self._cell_numbers)]
+        self.cells = [(0, "")]
+        self._cell_numbers: dict[int, dict[bytes, int]] = {}
+        for own in sorted(barcodes):
+            ordered = sorted(barcodes[own] - {b""})
+            self._cell_numbers[own] = dict(zip(ordered, count(len(self.cells)))) | {b"": 0}
+            self.cells += [(own, name.decode()) for name in ordered]
 
     def whole_genes(self) -> Iterator[tuple[np.ndarray, list[str]]]:
         """Rows and their phase sets. A part is held back while one of its genes goes on in a later part."""
@@ -84,7 +92,10 @@ class _Parts:
             with np.load(path) as part:
                 rows, isoforms = part["rows"], self._isoforms(part)
                 rows["isoform"] = isoforms[rows["isoform"]]
-                rows["cell"] = np.take([self._cell_numbers.get(key, 0) for key in _cells(part)], rows["cell"])
+                barcodes = part["barcodes"][rows["cell"]]
+                for sample in np.flatnonzero(np.bincount(rows["sample"])).tolist():
+                    own = rows["sample"] == sample
+                    rows["cell"][own] = list(map(self._cell_numbers[sample].__getitem__, barcodes[own].tolist()))
                 rows["phase_set"] += len(phase_sets)
                 phase_sets += part["phase_sets"].tolist()
             held.append(rows)
@@ -95,10 +106,6 @@ class _Parts:
 
     def _isoforms(self, part: Mapping[str, np.ndarray]) -> np.ndarray:
         return np.array([self._numbers[self._final[name].id] for name in part["isoforms"].tolist()], int)
-
-
-def _cells(part: Mapping[str, np.ndarray]) -> Iterator[tuple[int, bytes]]:
-    return zip(part["samples"].tolist(), part["barcodes"].tolist(), strict=True)
 
 
 class _Matrix:

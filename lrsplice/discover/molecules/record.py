@@ -1,5 +1,7 @@
 """Notes, batch by batch, which isoforms the molecules of cells and haplotypes fit."""
 
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +19,25 @@ ROW = np.dtype(
         *[("probability", "f4"), ("likelihood", "f4")],
     ]
 )
+NO_LABELS = "", "", 0, "", ""
 
 
 class MoleculeRecord:
     def __init__(self) -> None:
         self._rows: list[np.ndarray] = []
-        self._cells: dict[tuple[int, str], int] = {}  # by sample and barcode
-        self._phase_sets: dict[str, int] = {"": 0}
+        self._barcodes: dict[str, int] = defaultdict(count().__next__)  # numbered as they come
+        self._phase_sets: dict[str, int] = defaultdict(count().__next__)
+        self._cells: list[np.ndarray] = []  # rows of sample and barcode, also of reads that have no gene
         self._isoforms: list[str] = []
 
     def add(self, discovery: Discovery) -> None:
-        reads, cells, phase_sets = discovery.reads, self._cells, self._phase_sets
+        reads = discovery.reads
         if not any(labels and (labels[0] or labels[2]) for labels in reads.labels):
             return
-        barcode, _, haplotype, phase_set, _ = zip(*(own or ("", "", 0, "", "") for own in reads.labels), strict=True)
-        cell = [cells.setdefault(key, len(cells)) for key in zip(reads.sample.tolist(), barcode, strict=True)]
+        barcodes, _, haplotypes, phase_sets, _ = zip(*[own or NO_LABELS for own in reads.labels.tolist()], strict=True)
+        cell = np.fromiter(map(self._barcodes.__getitem__, barcodes), np.int32, len(reads))
+        phase_set = np.fromiter(map(self._phase_sets.__getitem__, phase_sets), np.int32, len(reads))
+        self._cells.append(np.column_stack([reads.sample, cell]))
         if not discovery.kept:
             return
         offsets, isoform, probability = discovery.posterior
@@ -49,24 +55,19 @@ class MoleculeRecord:
         read = np.concatenate([read, spare])
         rows["first"] = np.diff(read, prepend=-1) != 0
         rows["first"][len(isoform) :] = True
-        rows["sample"], rows["cell"], rows["haplotype"] = (
-            reads.sample[read],
-            np.take(cell, read),
-            np.take(haplotype, read),
-        )
-        rows["phase_set"] = np.take([phase_sets.setdefault(name, len(phase_sets)) for name in phase_set], read)
-        self._rows.append(rows[np.take(list(map(bool, barcode)), read) | (rows["haplotype"] > 0)])
+        rows["sample"], rows["cell"], rows["phase_set"] = reads.sample[read], cell[read], phase_set[read]
+        rows["haplotype"] = np.frombuffer(bytes(haplotypes), np.int8)[read]
+        self._rows.append(rows[(rows["cell"] != self._barcodes[""]) | (rows["haplotype"] > 0)])
         self._isoforms += [own.id for own in discovery.kept]
 
     def save(self, parts: Path, number: int) -> None:
         _part_path(parts, number).unlink(missing_ok=True)  # a batch may run twice
         if self._cells:
-            samples, barcodes = zip(*self._cells, strict=True)
             np.savez(
                 _part_path(parts, number),
                 rows=np.concatenate([np.zeros(0, ROW), *self._rows]),
-                samples=samples,
-                barcodes=np.array(barcodes, "S"),
+                cells=np.concatenate(self._cells),
+                barcodes=np.array(list(self._barcodes), "S"),
                 phase_sets=list(self._phase_sets),
                 isoforms=np.array(self._isoforms, str),
             )

@@ -11,10 +11,11 @@ from math import lgamma, log
 
 import numpy as np
 from rapidfuzz.distance.Levenshtein import distance
-from rapidfuzz.process import extract
+from rapidfuzz.process import cpdist, extract
 
 MISREAD = 0.003  # the chance that a given base is read as a given other one, or is lost
 MOST_EDITS = 3  # two errors, and the base that they shift in at the end
+COMPARED_AT_ONCE = 16  # reads of a cell
 INDEXED_FROM = 300  # distinct UMIs; fewer are compared with each other directly
 ENOUGH_TO_LEARN = 100  # distinct UMIs, to learn which bases each position takes
 MOST_RANDOM_BASES = 16  # longer UMIs hold fixed spacers
@@ -53,6 +54,21 @@ def true_umis(reads: Mapping[str, int], copied_share: float) -> dict[str, str]:
             if as_misread > by_chance[reads[umi]]:
                 corrected[umi] = corrected.get(source, source)
     return {umi: corrected.get(source, source) for umi, source in corrected.items()}
+
+
+def in_cells_with_neighbours(cell: np.ndarray, umis: np.ndarray) -> np.ndarray:
+    """Which reads are of cells that may have two alike UMIs. Most have a few unlike ones, and need no work."""
+    order = cell.argsort(kind="stable")
+    _, place, sizes = np.unique(cell[order], return_inverse=True, return_counts=True)
+    suspect = sizes > COMPARED_AT_ONCE
+    later = (sizes.cumsum()[place] - 1 - np.arange(len(cell))) * ~suspect[place]
+    one = np.arange(len(cell)).repeat(later)
+    other = one + 1 + np.arange(len(one)) - (later.cumsum() - later)[one]
+    edits = cpdist(umis[order[one]].tolist(), umis[order[other]].tolist(), scorer=distance, score_cutoff=MOST_EDITS)
+    suspect[place[one[edits <= MOST_EDITS]]] = True
+    chosen = np.zeros(len(cell), bool)
+    chosen[order] = suspect[place]
+    return chosen
 
 
 def crowding(umis: Mapping[str, int]) -> float:
