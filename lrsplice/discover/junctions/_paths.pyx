@@ -58,7 +58,7 @@ cdef class JunctionIndex:
         cdef list found = [], openers = self.within(0, start - SHIFT - MICRO_EXON, start + SHIFT)
         if short_first:
             openers = sorted({*openers, *self.within(1, first_end - SHIFT, first_end + SHIFT)})
-        cdef list growing = [(opener,) for opener in openers]
+        cdef list growing = [(opener,) for opener in openers if site(opener, 1) > start]
         while done < len(growing):
             path, done, exons = growing[done], done + 1, 0
             for k in range(1, len(path)):

@@ -59,7 +59,7 @@ class JunctionFinder:
 
     @cached_property
     def _repairer(self) -> Repairer:
-        return Repairer(self.reads, self.realigner, self._index)
+        return Repairer(self.reads, self.realigner, self._index, self.error)
 
     @cached_property
     def _samples(self) -> int:

@@ -26,7 +26,8 @@ class Repair(NamedTuple):
 
 
 class Repairer:
-    def __init__(self, reads: Reads, realigner: Realigner, trusted: JunctionIndex) -> None:
+    def __init__(self, reads: Reads, realigner: Realigner, trusted: JunctionIndex, error: float) -> None:
+        self.error = error
         self.reads, self.realigner, self.trusted, self.search = reads, realigner, trusted, Search(reads)
 
     def repair(self, junction: Junction, groups: list[JunctionGroup]) -> Repair | None:
@@ -43,7 +44,9 @@ class Repairer:
         usual = WINDOW * error_sum
         if share == 1:
             junction.misfit = max(0.0, (own - p.MISFIT_FACTOR * usual) / len(witnesses) - p.MISFIT_EDITS)
-        # An alternative must gain something, and fit about as well as these reads usually do.
+        # An alternative must gain something, and fit about as well as reads usually do. A misalignment raises its
+        # reads' error rates, so the bundle's rate stands in if it is lower.
+        usual = min(usual, WINDOW * self.error * len(witnesses))
         ceiling = own - max(p.LEAST_GAIN, p.LEAST_GAIN_PER_READ * len(witnesses))
         ceiling = min(ceiling, 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
         if ceiling < usual / 2:  # no splicing would halve their usual errors
