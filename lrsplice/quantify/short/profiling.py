@@ -88,6 +88,7 @@ def estimate_profiles(
         counted = described.weight / max(described.weight.sum(), 1e-9)
         level = -np.log([counted @ np.exp(rows.columns @ own) or 1 for own in bias.T])
         profiles = replace(profiles, bias=bias, level=level, unspliced=unspliced, unspliced_bias=unspliced_bias)
+        correct = bool(bias.any() or unspliced.any())  # if not, the second round would find the same
     return profiles, spread
 
 
