@@ -157,6 +157,20 @@ def test_a_late_chimera_keeps_both_parts(align):
     assert split == {"fusion": 6, "ligated": 6}
 
 
+def test_scrambled_reads_at_the_edges_of_contigs_give_valid_records(align, monkeypatch):
+    monkeypatch.setattr("lrsplice.runtime.processes.START_METHOD", "spawn")  # as on macOS
+    rng, gene = random.Random(7), with_sites(random_bases(9000, 3), MAIN, *RARE.values())
+    mrna = spliced(gene, MAIN)
+    reads = molecules("main", mrna, 70, 0.05, rng) | {"empty": "", "tiny": "ACG", "unknown": "N" * 300}
+    for number in range(250):
+        cuts = sorted(rng.sample(range(len(mrna)), 2))
+        middle = mrna[cuts[0] : cuts[1]]
+        changed = "", middle * 2, reverse(middle), "N" * len(middle), random_bases(rng.randrange(90), number) + middle
+        reads[f"r{number}"] = mutated(mrna[: cuts[0]] + rng.choice(changed) + mrna[cuts[1] :], rng.random() / 8, rng)
+    records = align({"a": gene[3000:6500], "b": gene[6500:]}, reads, threads=2)
+    assert sorted(record.query_name for record in records if not record.flag & 0x900) == sorted(reads)
+
+
 def test_workers_and_the_order_of_files_change_nothing(align):
     rng, contig = random.Random(5), with_sites(random_bases(9000, 3), MAIN, *RARE.values())
     files = [molecules(name, spliced(contig, exons), 25, 0.08, rng) for name, exons in RARE.items()]

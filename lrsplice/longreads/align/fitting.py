@@ -17,6 +17,7 @@ from lrsplice.longreads.align.templates import SavedTemplates
 from lrsplice.model.long_reads import Read
 from lrsplice.model.sequence import reverse_complement
 
+LONGEST_READ = 200_000  # twice the longest transcript known. It bounds the memory for seeds
 PADDING = 100  # bases of the genome, enough for minimap2 to report a patch whatever else it holds
 
 
@@ -109,7 +110,7 @@ def fit_reads(task: tuple[SavedTemplates, list[Read]]) -> list[str | PartialFit 
 
 def _fit(read: Read, fitter: Fitter, genome: FlatGenome) -> str | PartialFit | None:
     bases = read.bases.encode()
-    if not (found := fitter.fit(bases)):
+    if len(bases) > LONGEST_READ or not (found := fitter.fit(bases)):
         return None
     reverse, quality, strand, sure, doubt_from, doubt_to = found
     (contig, start), (last_contig, _) = genome.on_contig(sure[0][0]), genome.on_contig(sure[-1][0])

@@ -66,7 +66,7 @@ class Rounds:
         patches = [[Read(read.name, bases, None) for bases in fit.patches] for read, fit in partial]
         patch_bases = _bases(chain.from_iterable(patches))
         expected = budget * _bases(reads) // max(1, _bases(misfits) + patch_bases)
-        self._round_bases = min(expected, 3 * self._round_bases, BLOCK_BASES)
+        self._round_bases = max(budget, min(expected, 3 * self._round_bases, BLOCK_BASES))
         teachers = _take(misfits, 2 * budget)
         waiting += misfits  # if there are many more than expected, most will fit in the next round
         aligned = self._spliced.align(list(chain.from_iterable(patches)))
