@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from scipy.stats import betabinom
-from simulator import random_reference
+from simulator import long_reads, random_reference, write_long_bam
 from simulator.patients import draw_patients, write_junctions
 
 from lrsplice import api
@@ -68,6 +69,28 @@ def test_a_private_junction_takes_its_reads_from_no_listed_isoform(cohort):
     listed = [study.gene(own.gene_id).matrix("isoform_share").sum(axis=0) for own in private.itertuples()]
     in_patient = [own[study.samples.index.get_loc(name)] for own, name in zip(listed, private["sample"], strict=True)]
     assert np.median(in_patient) == pytest.approx(0.7, abs=0.08) and np.median(listed) > 0.98
+
+
+def test_an_isoform_of_one_patient_is_discovered_in_long_reads_and_called(tmp_path):
+    reference = random_reference(1)
+    reference.write_genome(genome := tmp_path / "genome.fa")
+    files = {}
+    for seed in range(30):
+        counts = {"G1-main": 30} if seed else {"G1-main": 21, "G1-cassette": 9}
+        files[f"s{seed}"] = write_long_bam(
+            tmp_path / f"s{seed}.bam", reference, long_reads(reference, counts, seed=seed)
+        )
+    found = api.discover(files, genome, tmp_path / "found", report=False)
+    sheet = pd.DataFrame({"sample": list(files), "long_reads": list(map(str, files.values()))})
+    study = api.quantify(sheet, tmp_path / "study", isoforms=found, long_counts=found)
+    best = api.test(study, method="outlier").table.iloc[0]
+    (private,) = (own.id for own in found.transcripts if own.introns == reference["G1-cassette"].introns)
+    assert best[["sample", "changing", "isoforms_up", "orf_effect"]].tolist() == [
+        "s0",
+        True,
+        private,
+        "in-frame change",
+    ]
 
 
 def test_min_samples_overrules_a_private_junction(cohort, tmp_path):

@@ -55,7 +55,7 @@ def screen(job: Job, proteins: Proteins | None) -> Result:
             "Lower --min-reads, or sequence more deeply."
         )
     factors = outliers.latent_factors(leading[0], leading[1], job.design.matrix)
-    cohort = outliers.learn_cohort(*((reads, totals) if len(reads) else leading), job.design.matrix, factors)
+    cohort = outliers.learn_cohort(reads, totals, job.design.matrix, factors)
     log.info("Latent factors allowed for: %d.", factors.shape[1])
     hits, tested = job.gather(_screen_block, "Testing each sample", cohort=cohort)
     genes = dict(zip(samples, tested.sum(axis=0).tolist(), strict=True))

@@ -1,7 +1,7 @@
 """Joins the batches' molecules into molecules.parquet and the cell matrices, a few genes in memory at a time."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -57,8 +57,7 @@ def write_molecules(
                 matrices["unique"].add(rows["isoform"], cell, alone & fits)
     for name, matrix in matrices.items():
         matrix.finish(folder / "cells" / name, features[name], cells)
-    counts = np.bincount([sample for sample, _ in joined.cells[1:]], minlength=len(samples)) if cells else []
-    return {samples[sample]: int(count) for sample, count in enumerate(counts) if count}
+    return dict(Counter(samples[sample] for sample, _ in joined.cells[1:]))
 
 
 class _Parts:
