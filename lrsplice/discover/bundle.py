@@ -22,8 +22,9 @@ from lrsplice.discover.locus import Locus, oriented
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
 from lrsplice.discover.partition import chain_strands, partition, piles, read_strands
 from lrsplice.discover.profile import Profile
+from lrsplice.discover.proposals import Outside, Proposals
 from lrsplice.discover.reads import Reads
-from lrsplice.discover.select import Outside, Selection
+from lrsplice.discover.select import Selection
 from lrsplice.discover.verdicts import Rejection
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Interval, Transcript
@@ -101,24 +102,26 @@ class Discovery:
         on_genome = oriented(introns, strand)[::strand]
         junctions = {own: self.sites.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
         stranded = self._strands[members] != 0
-        selection = Selection(
+        proposals = Proposals(
             locus, junctions, self.profile, self.error, outside, stranded, self.settings.min_confidence
         )
-        kept, assignment = self._choose(selection)
-        self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in selection.candidates if c.rejection]
+        kept, assignment = self._choose(Selection(proposals))
+        self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in proposals.candidates if c.rejection]
         if assignment:
             for candidate in kept:
                 candidate.flags += sorted({junctions[intron].flag for intron in candidate.chain} - {""})
             self._keep([Isoform.of(candidate, self.reads.contig, strand) for candidate in kept], members, assignment)
             if self._tally:
-                self._tally.add(self.reads, selection, kept, assignment)
+                self._tally.add(self.reads, proposals, kept, assignment)
 
     def _choose(self, selection: Selection) -> tuple[list[Candidate], Assignment | None]:
         """Solves the programme and counts. If an isoform gets too few reads, it is barred and both are done again."""
-        while selection.priors:
+        while selection.proposals.priors:
             solution = selection.choose(self.settings.solver)
             kept = selection.finish()
-            assignment = assign(kept, selection.locus, self.profile, selection.misread(kept)) if kept else None
+            assignment = (
+                assign(kept, selection.proposals.locus, self.profile, selection.misread(kept)) if kept else None
+            )
             counts = assignment.counts.sum(axis=0).tolist() if assignment else []
             scant = [(c, n) for c, n in zip(kept, counts, strict=True) if n + ROUNDING < self._least_reads(c)]
             if not scant:

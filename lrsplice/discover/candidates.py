@@ -86,7 +86,7 @@ class Stitcher:
                 break
         return path[::step], chance
 
-    def _grafts(self, path: Chain, three_prime: bool) -> list[tuple[float, Chain, bool]]:
+    def _grafts(self, path: Chain, three_prime: bool) -> list[tuple[int, Chain, bool]]:
         """What other reads show beyond the path's terminal exon, each with a weight and whether it reaches an end."""
         grafts = []
         through = self._through[three_prime].get(path[0][three_prime], [])

@@ -99,11 +99,13 @@ class Side:
         self.positions = -ends.three if three_prime else ends.five
         rows = slice(None) if samples is None else samples[ends.sample].nonzero()[0]
         sample, chain_index, positions = ends.sample[rows], locus.chain_index[rows], self.positions[rows]
-        self.share = len(sample) / len(ends.sample)
+        shares = locus.sample_shares if samples is None else np.bincount(sample) / len(sample)
+        present = slice(len(shares))
         self.artefact = profile.artefacts["end" if three_prime else "start"]
-        self.hazard = _mean(profile.end_hazard if three_prime else profile.start_hazard, sample)
-        self.tail_rates = (_mean(profile.tail_rate, sample), _mean(profile.false_tail_rate, sample))
-        self.sites = find_sites(positions, locus.coverage, self.sign, self.hazard * self.share)
+        self.hazard = float(shares @ (profile.end_hazard if three_prime else profile.start_hazard)[present])
+        rates = profile.tail_rate, profile.false_tail_rate
+        self.tail_rates = [float(shares @ rate[present]) for rate in rates] if three_prime else [0.0, 0.0]
+        self.sites = find_sites(positions, locus.coverage, self.sign, self.hazard * len(sample) / len(ends.sample))
         self._site_ends = [site.last for site in self.sites]
 
         order = np.lexsort((positions, chain_index))
@@ -148,45 +150,47 @@ class Side:
         if not pooled.all or (group.reads and not own.all):
             return None
         everyone = self.passing(anchor, (own.all or pooled.all)[0])
-        alike: Counter[int] = Counter()
-        barely = 0
+        alike, clipped = self._passing_alike(group, containers if everyone else ())
         if not own.all:
             own, alike = pooled, everyone
-        elif everyone:
-            for other, position in containers:
-                beyond = len(other.chain) - position - len(group.chain) if self.three_prime else position
-                if beyond:
-                    first, stop = self._bounds[other.index], self._bounds[other.index + 1]
-                    alike[self._edge(other.chain, len(other.chain) - 1 - beyond if self.three_prime else beyond)] += (
-                        stop - first
-                    )
-                    if beyond == 1:
-                        reach = self.anchor(other.chain) - parameters.SHORT_REACH
-                        barely += stop - bisect_left(self._sorted, reach, first, stop)
-        clipped = self.profile.artefacts["clipping"].rate + 0.7 * barely / (alike.total() + 0.5)
-
-        verdicts = []
+        best, best_score, log_odds = End.untested(0), -1.0, -np.inf
         for n, site in self._choices(own.all, anchor):
+            if log_odds > CLEAR and best_score >= n:
+                break
             end = self._test(site, anchor, own, alike, everyone, clipped, 0.0)
-            if everyone and end.log_odds < CLEAR and own is not pooled and self._others_end_at(site, own, pooled):
+            if everyone and end.log_odds < CLEAR and self._others_end_at(site, own, pooled):
                 # Other chains can show that the site is real. This one then needs few reads to be using it too.
                 whole = self._pooled_test(site, anchor, everyone, clipped)
                 if whole.log_odds > end.log_odds:
                     share = (whole.reads + 1) / (whole.reads + whole.passing + 1)
                     shared = self._test(site, anchor, own, alike, everyone, clipped, share)
                     end = shared._replace(log_odds=min(shared.log_odds, whole.log_odds))
-            verdicts.append((n * end.confidence * (parameters.PRIMED_SITES if end.artefact == "priming" else 1), end))
-        _, best = max(verdicts, key=lambda verdict: verdict[0])
+            score = n * end.confidence * (parameters.PRIMED_SITES if end.artefact == "priming" else 1)
+            if score > best_score:
+                best, best_score = end, score
+            # The chain is complete if any site that many of its reads use is real.
+            if end is best or not everyone or n > parameters.RAGGED_SHARE * len(own.all):
+                log_odds = max(log_odds, end.log_odds)
         position = best.position
         if best.reads == 1 and not self.three_prime:  # a lone read is likelier truncated than of a new start
             for n, site in self.sites_among(pooled.all)[:1]:
                 position = min(position, site.summit) if n > 2 else position
-        log_odds = max([end.log_odds for _, end in verdicts])
-        if (
-            not everyone and log_odds < CLEAR and len(own.all) < len(pooled.all)
-        ):  # all chains at the anchor show that no exon follows
+        if not everyone and log_odds < CLEAR and len(own.all) < len(pooled.all):
             log_odds = max(log_odds, self._outermost_odds(anchor))
-        return best._replace(position=self.sign * position, log_odds=log_odds)
+        return End(self.sign * position, best.reads, best.passing, best.expected, log_odds, best.artefact, best.nested)
+
+    def _passing_alike(self, group: Group, containers: Iterable[tuple[Group, int]]) -> tuple[Counter[int], float]:
+        """The containers' reads that splice on, by the site at which they do, and the share that is clipped there."""
+        alike: Counter[int] = Counter()
+        barely = 0  # reads that reach only a little way into the next exon; about as many were clipped
+        for other, position in containers:
+            if beyond := len(other.chain) - position - len(group.chain) if self.three_prime else position:
+                first, stop = self._bounds[other.index], self._bounds[other.index + 1]
+                alike[-other.chain[-beyond][0] if self.three_prime else other.chain[beyond - 1][1]] += stop - first
+                if beyond == 1:
+                    reach = self.anchor(other.chain) - parameters.SHORT_REACH
+                    barely += stop - bisect_left(self._sorted, reach, first, stop)
+        return alike, self.profile.artefacts["clipping"].rate + barely / (alike.total() + 1)
 
     def alternatives(self, index: int, main: int, limit: int) -> list[End]:
         """Further strong sites among the reads of one chain, well away from its main end and short of `limit`."""
@@ -277,10 +281,6 @@ class Side:
         reach = parameters.END_TOLERANCE
         return log(parameters.KNOWN_SITE) if count_within(self.given, site.summit - reach, site.summit + reach) else 0.0
 
-    def _edge(self, chain: Chain, position: int) -> int:
-        """The far splice site of the exon that lies outside this intron of the chain."""
-        return -chain[position + 1][0] if self.three_prime else chain[position - 1][1]
-
     @cached_property
     def _by_anchor(self) -> dict[int, list[Group]]:
         groups = defaultdict(list)
@@ -318,6 +318,7 @@ class Side:
         return count_within(pooled.all, site.first, site.last) > count_within(own.all, site.first, site.last)
 
     def _outermost_odds(self, anchor: int) -> float:
+        """That no exon follows the one at this anchor, going by all the chains that end in it."""
         if anchor not in self._outermost:
             pooled, nobody = self.pooled(anchor), Counter[int]()
             tests = [
@@ -409,7 +410,7 @@ class Side:
 
     def _tail_evidence(self, tailed: int, reads: int) -> float:
         real, false = self.tail_rates
-        if real <= false or not self.three_prime:
+        if real <= false:
             return 0.0
         share, witnesses = tailed / reads, min(reads, parameters.TAIL_WITNESSES)
         return witnesses * (share * log(real / false) + (1 - share) * log((1 - real) / (1 - false)))
@@ -420,7 +421,3 @@ def _spread(site: Site | None) -> float:
     if not site:
         return parameters.SHARP / 2
     return max(parameters.SHARP / 2, (site.last - site.first) / (2 + 2 * log(site.reads)))
-
-
-def _mean(per_sample: np.ndarray, sample: np.ndarray) -> float:
-    return float(per_sample[sample].mean() if len(per_sample) > 1 else per_sample[0])

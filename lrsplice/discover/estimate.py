@@ -16,14 +16,13 @@ from lrsplice.discover.junctions.polish import OVERHANG
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum
 from lrsplice.discover.profile import Profile
+from lrsplice.discover.proposals import RECOMBINING, Proposals
 from lrsplice.discover.reads import Reads
-from lrsplice.discover.select import RECOMBINING, Selection
-from lrsplice.discover.variants import SplicingTests, exposure
+from lrsplice.discover.variants import DEEP, SplicingTests, exposure
 from lrsplice.model.transcript import Chain
 
 STRANDED_SHARE, STRANDED_READS = 0.95, 20
 PRIOR_EVENTS = 10  # the weight of the starting values, and of the run's mean in a sample's estimate
-DEEP = 20  # reads that an isoform needs to show its artefacts
 HOTSPOTS = 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0
 RATE_FACTORS = tuple(2.0 ** (power / 2) for power in range(-10, 9))
 COUNTS = "reads sense bases starts_lost ends_lost true_ends true_tails false_ends false_tails errors".split()
@@ -39,14 +38,14 @@ class Tally:
     def empty(cls, n_samples: int) -> "Tally":
         return cls(np.zeros((len(COUNTS), n_samples)))
 
-    def add(self, reads: Reads, selection: Selection, kept: list[Candidate], assignment: Assignment) -> None:
+    def add(self, reads: Reads, proposals: Proposals, kept: list[Candidate], assignment: Assignment) -> None:
         """Takes note of one locus."""
-        locus, main = selection.locus, kept[0]
+        locus, main = proposals.locus, kept[0]
         if not main.chain:
             return
         self._add_reads(reads, locus, kept, assignment)
         if main.full_reads >= DEEP:
-            self._add_variants(selection.tests)
+            self._add_variants(proposals.tests)
             self._add_breaks(locus, main, assignment.isoform == 0)
             deep = {c.chain: c.group.reads for c in kept[:RECOMBINING] if c.chain and c.full_reads >= DEEP}
             for chain, exposed in _recombinants(deep):

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,12 +58,15 @@ class Locus:
     def __init__(self, reads: Reads, splicing: Splicing, members: np.ndarray, strand: int) -> None:
         self.members, self.strand = members, strand
         self.ends = ReadEnds.of(reads, splicing, members, strand)
-        distinct, self.chain_index, counts = np.unique(
-            splicing.chain_index[members], return_inverse=True, return_counts=True
-        )
+        in_bundle = splicing.chain_index[members]
+        self._by_chain = in_bundle.argsort(kind="stable")
+        ordered = in_bundle[self._by_chain]
+        (changes,) = (ordered[1:] != ordered[:-1]).nonzero()
+        self._bounds: list[int] = [0, *(changes + 1).tolist(), len(members)]
+        distinct = ordered[self._bounds[:-1]]
         self.chains = [_oriented_chain(splicing.chains[i], strand) for i in distinct.tolist()]
-        self.chain_reads: list[int] = counts.tolist()
-        self.bounds: list[int] = [0, *counts.cumsum().tolist()]  # of each chain's reads, once sorted by chain
+        self.chain_index = distinct.searchsorted(in_bundle)  # per read
+        self.chain_reads = [stop - first for first, stop in pairwise(self._bounds)]
         self.unspliced = next((i for i, chain in enumerate(self.chains) if not any(chain)), -1)
         self.groups = [
             Group(introns, self.chain_reads[i], i)
@@ -73,11 +77,10 @@ class Locus:
         self.group_of = {group.chain: group for group in self.groups}
         # Per intron, the groups that have it, strongest first, and where in their chain.
         self.carriers: dict[Interval, list[tuple[Group, int]]] = defaultdict(list)
-        self.support: Counter[Interval] = Counter()  # exact reads per intron
         for group in self.groups:
             for position, intron in enumerate(group.chain):
                 self.carriers[intron].append((group, position))
-                self.support[intron] += group.reads
+        self.support = Counter({intron: sum([g.reads for g, _ in own]) for intron, own in self.carriers.items()})
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -88,9 +91,14 @@ class Locus:
                     spliced_out[start, end] += reads
         return Coverage(self.ends.five, self.ends.three, spliced_out)
 
+    @cached_property
+    def sample_shares(self) -> np.ndarray:
+        """The share of each sample, up to the last that has a read here."""
+        return np.bincount(self.ends.sample) / len(self.members)
+
     def rows(self, index: int) -> np.ndarray:
         """The reads with one of `chains`."""
-        return self._by_chain[self.bounds[index] : self.bounds[index + 1]]
+        return self._by_chain[self._bounds[index] : self._bounds[index + 1]]
 
     def containers(self, group: Group) -> list[tuple[Group, int]]:
         """The longer chains that hold all of this one, strongest first, and where it begins in them."""
@@ -104,10 +112,6 @@ class Locus:
         for other, position in self.carriers.get(rarest, ()):
             if position >= offset and other.chain[position - offset : position - offset + size] == chain:
                 yield other, position - offset
-
-    @cached_property
-    def _by_chain(self) -> np.ndarray:
-        return self.chain_index.argsort(kind="stable")
 
 
 def _oriented_chain(chain: IntronChain, strand: int) -> IntronChain:

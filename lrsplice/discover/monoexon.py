@@ -1,5 +1,6 @@
 """Single-exon candidates. Pre-mRNA and genomic DNA end anywhere, but an isoform's reads share both ends."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from math import log
 
@@ -32,12 +33,13 @@ def single_exon_candidates(
     rows = rows[ends.positions[rows].argsort(kind="stable")]
     length = float((locus.ends.three[rows] - locus.ends.five[rows]).mean())
     found: list[Candidate] = []
+    acceptors = sorted([end for _, end in tests.major])
     for n, end_site in ends.sites_among(unspliced.all):
         # An end before genomic A is believed only if spliced reads end there too.
         if n < 2 or (ends.is_primed(end_site, unspliced) and end_site.reads - n < parameters.SINGLE_EXON_READS):
             continue
         low, high = ends.window(end_site, parameters.RAGGED)
-        own = rows[np.searchsorted(unspliced.all, low) : np.searchsorted(unspliced.all, high, "right")]
+        own = rows[bisect_left(unspliced.all, low) : bisect_right(unspliced.all, high)]
         if len(own) < parameters.SINGLE_EXON_READS - 1 or not stranded[own].any():
             continue
         fives = np.sort(locus.ends.five[own]).tolist()
@@ -47,7 +49,7 @@ def single_exon_candidates(
                 continue
             in_gene = any(g.span[0] < last and first < g.span[1] for g in locus.groups[:STARTS_PER_END])
             prior = parameters.SINGLE_EXON_ODDS * (parameters.IN_SPLICED_GENE if in_gene else 1.0)
-            clipped = any(-OVERHANG <= first - end <= AT_SPLICE_SITE for _, end in tests.major)
+            clipped = count_within(acceptors, first - AT_SPLICE_SITE, first + OVERHANG) > 0
             start = _test(starts, start_site, first, fives, length, prior if in_gene else 1.0, clipped)
             end = _test(ends, end_site, -last, unspliced.all, length, 1.0 if in_gene else prior, False)
             candidate = Candidate(Group((), len(own), locus.unspliced, (first, last)), start, end, len(own))
@@ -76,7 +78,8 @@ def _test(side: Side, site: Site, peak: int, positions: list[int], length: float
     for reach in (parameters.RAGGED, parameters.SHARP):
         low, high = side.window(site._replace(summit=peak), reach)
         n = count_within(positions, low, high)
-        total = n + int(side.locus.coverage.at(np.array([side.sign * (low - 1)]))[0])
+        outside, inside = side.locus.coverage.at(side.sign * np.array([low - 1, high + 1])).tolist()
+        total = max(n + outside, inside)  # the reads that come this far
         rate = min((high - low) / length, 0.5) + clipped * side.profile.artefacts["clipping"].rate
         real = log(prior * parameters.FREE_SITES * (high - low)) + (log_real(n, total) if n < total else 0.0)
         odds = log_sum(odds, real - log_artefact(n, total, rate, side.artefact.hotspot))

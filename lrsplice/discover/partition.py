@@ -65,9 +65,9 @@ def partition(splicing: Splicing, chain_strand: list[int], strands: np.ndarray) 
             strand_of.append(strand)
         if len(free):
             depth = _covered([(*block, weights[i]) for i, exons in members.items() for block in exons], span)
-            group = _deepest_island(np.array(islands), span)
-            better = (depth > deepest) & (strands[free] != -strand) & (group >= 0)
-            deepest[better], nearest[better] = depth[better], first + group[better]
+            host = _deepest_island(np.array(islands), span)
+            better = (depth > deepest) & (strands[free] != -strand) & (host >= 0)
+            deepest[better], nearest[better] = depth[better], first + host[better]
     if not strand_of:
         return []
     locus = locus_of_chain[splicing.chain_index]

@@ -1,132 +1,56 @@
-"""Turns the evidence on a locus into the costs of one MErCI programme, and its solution into verdicts."""
+"""Solves the MErCI programme of a locus, and turns its solution into verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable
 from itertools import chain as chained
-from math import log, prod, sqrt
-from typing import NamedTuple
-
-import numpy as np
 
 from lrsplice.discover import parameters
-from lrsplice.discover.candidates import Candidate, Stitcher
-from lrsplice.discover.ends import CERTAIN, End, Side
-from lrsplice.discover.junctions.evidence import Junction
-from lrsplice.discover.locus import Group, Locus
+from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.merci.programme import Programme, margins
 from lrsplice.discover.merci.solvers import Solution, solve
-from lrsplice.discover.monoexon import single_exon_candidates
 from lrsplice.discover.odds import probability
 from lrsplice.discover.options import Solver
-from lrsplice.discover.profile import Profile
-from lrsplice.discover.variants import Contrast, Parent, SplicingTests, Variant
-from lrsplice.discover.verdicts import Flag, Rejection
-from lrsplice.model.transcript import Chain, Interval
+from lrsplice.discover.proposals import Proposals, logit
+from lrsplice.discover.verdicts import Rejection
+from lrsplice.model.transcript import Chain
 
 UNIT = 100_000  # costs per unit of log-likelihood
-MOST_CONTAINERS = 16  # of a read group, among which the programme chooses
-MOST_INFERRED = 100  # candidates of a locus
-RECOMBINING = 6  # the strongest chains of a locus, between which templates may switch
-DOUBTFUL = 3.0  # log odds; a test that is passed by more is not named as a cause
-CAUSES = {"recombination": Rejection.RECOMBINATION, "retention": Rejection.UNSPLICED}
-
-
-class Outside(NamedTuple):
-    """What an annotation and given peaks say of a locus, in its coordinates."""
-
-    known: Mapping[Chain, Interval] = {}  # the start and end of each annotated chain
-    starts: list[int] = []
-    ends: list[int] = []
-
-
-@dataclass(eq=False, slots=True)
-class Explanations:
-    """Where a group of reads may come from, each at a cost in log-likelihood. Being an isoform itself costs nothing."""
-
-    own: Candidate | None
-    noise: float  # the cost of recycling it
-    sources: dict[Candidate, float] = field(default_factory=dict)
 
 
 class Selection:
-    """The candidates of a locus and their costs. `choose` solves the programme."""
-
-    def __init__(
-        self,
-        locus: Locus,
-        junctions: Mapping[Interval, Junction],
-        profile: Profile,
-        error: float,
-        outside: Outside,
-        stranded: np.ndarray,
-        threshold: float,
-    ) -> None:
-        self.locus, self.junctions, self.profile, self.outside = locus, junctions, profile, outside
-        self.threshold = min(threshold, 1 - 1e-9)
-        self.starts, self.ends = Side(locus, profile, False, outside.starts), Side(locus, profile, True, outside.ends)
-        for group in locus.groups:
-            group.span = self.starts.typical(group), self.ends.typical(group)
-        self.tests = SplicingTests(locus, junctions, profile, error)
-        self.candidates: list[Candidate] = []
-        self.priors: dict[Candidate, float] = {}  # of those in the programme, as log odds
-        self.requires: dict[Candidate, Candidate] = {}
-        self.explanations: list[Explanations] = []
-        self.parents: dict[Group, Parent] = {}
-        self._doubts: dict[Candidate, list[tuple[float, Rejection]]] = defaultdict(list)
-        # The groups whose splicing is believed, each with its candidate unless it is clearly a fragment.
-        self._sound: dict[Group, Candidate | None] = {}
-        self._unspanned: dict[Group, list[Candidate]] = defaultdict(list)  # that hold a group's chain
-        self._overlap_weight: dict[Candidate, float] = {}  # of inferred chains: what each read adds to them
-        self._not_misread: dict[Interval, float] = {}  # the chance of that, as an intron's strongest chain shows it
-        self._splicing_odds: dict[Group, tuple[float, float]] = {}  # against noise, and against its parent
-
-        for group in locus.groups:
-            self._propose(group)
-        self._stitcher = Stitcher(locus, self._sound)
-        self._propose_known()
-        self._propose_inferred()
-        for group, candidate in self._sound.items():
-            self._explain(group, candidate)
-        for candidate in [candidate for candidate in self.priors if candidate.full_reads]:
-            self._propose_alternatives(candidate)
-        for candidate in single_exon_candidates(locus, self.starts, self.ends, self.tests, stranded):
-            self._doubts[candidate].append((0.0, candidate.rejection or Rejection.NO_END_PEAKS))
-            candidate.rejection = None
-            self._enter(candidate, 0.0)
-            self.explanations.append(Explanations(candidate, _logit(candidate.confidence)))
+    def __init__(self, proposals: Proposals) -> None:
+        self.proposals = proposals
 
     def choose(self, solver: Solver) -> Solution:
         """Gives every candidate its confidence, and those that are not chosen a `rejection`."""
-        entered = list(self.priors)
+        entered = list(self.proposals.priors)
         programme = self._programme({candidate: i for i, candidate in enumerate(entered)})
         solution = solve(programme, solver)
         for i, margin in margins(programme, solution.chosen).items():
             candidate = entered[i]
             chance = candidate.soundness * probability(margin / UNIT + self._price(candidate))
             candidate.confidence = min(chance, candidate.ceiling)
-            if main := self.requires.get(candidate):
+            if main := self.proposals.requires.get(candidate):
                 candidate.confidence = min(candidate.confidence, main.confidence)
             if i in solution.chosen:  # its margin is negative only where the search was cut short
-                candidate.confidence, candidate.rejection = max(candidate.confidence, self.threshold), None
+                candidate.confidence, candidate.rejection = max(candidate.confidence, self.proposals.threshold), None
             else:
                 candidate.confidence, candidate.rejection = (
-                    min(candidate.confidence, self.threshold),
-                    self._cause(candidate),
+                    min(candidate.confidence, self.proposals.threshold),
+                    self.proposals.cause(candidate),
                 )
         return solution
 
     def bar(self, candidate: Candidate, reason: Rejection) -> None:
         """Takes a candidate out of the programme, with those that need it."""
         candidate.rejection = reason
-        self.priors.pop(candidate, None)
-        for other in [other for other, main in self.requires.items() if main is candidate]:
+        self.proposals.priors.pop(candidate, None)
+        for other in [other for other, main in self.proposals.requires.items() if main is candidate]:
             self.bar(other, reason)
 
     def finish(self) -> list[Candidate]:
         """The chosen candidates, with the peaks of their read ends. Every contrast gets a chosen isoform to name."""
-        kept = [candidate for candidate in self.candidates if not candidate.rejection]
+        kept = [candidate for candidate in self.proposals.candidates if not candidate.rejection]
         by_chain: dict[Chain, list[Candidate]] = defaultdict(list)
         by_site: dict[int, Candidate] = {}
         for candidate in kept:
@@ -138,11 +62,11 @@ class Selection:
             siblings = by_chain[candidate.chain]
             other_starts = {other.start.position for other in siblings} - {candidate.start.position}
             other_ends = {other.end.position for other in siblings} - {candidate.end.position}
-            candidate.start_peaks = self.starts.peaks(candidate.group, candidate.start.position, other_starts)
-            candidate.end_peaks = self.ends.peaks(candidate.group, candidate.end.position, other_ends)
-        for candidate in self.candidates:
+            candidate.start_peaks = self.proposals.starts.peaks(candidate.group, candidate.start.position, other_starts)
+            candidate.end_peaks = self.proposals.ends.peaks(candidate.group, candidate.end.position, other_ends)
+        for candidate in self.proposals.candidates:
             if candidate.contrast:
-                parent = self.parents.get(candidate.group)
+                parent = self.proposals.parents.get(candidate.group)
                 named = by_chain.get(parent.group.chain, []) if parent else []
                 near = (by_site.get(site) for intron in candidate.chain for site in intron)
                 others = (other for other in chained(named, near, kept) if other and other.chain != candidate.chain)
@@ -152,295 +76,24 @@ class Selection:
     def misread(self, kept: Iterable[Candidate]) -> dict[int, Chain]:
         """The groups that are taken for misaligned reads of another chain, and so count as that chain's."""
         chains = {candidate.chain for candidate in kept}
-        return {
-            group.index: parent.group.chain
-            for group, parent in self.parents.items()
-            if group.chain not in chains
-            and not any(other.chain in chains for other, _ in self.locus.containers(group))
-            and all(difference.bases <= parameters.CLOSE for difference in parent.differences)
-            and len(group.chain) == len(parent.group.chain)
-        }
-
-    def _propose(self, group: Group) -> None:
-        """Tests a chain that reads show, and enters it in the programme if it has a chance."""
-        known = group.chain in self.outside.known
-        junction_confidence = min([self.junctions[intron].confidence for intron in group.chain])
-        variants = [self._reconsidered(variant, group, known) for variant in self.tests.variants_of(group)]
-        soundness = junction_confidence
-        if self._not_misread:
-            soundness *= min([self._not_misread.get(intron, 1.0) for intron in group.chain])
-        for variant in variants:
-            soundness *= probability(variant.log_odds)
-        if soundness > self.threshold:
-            self._sound[group] = None
-        if group.reads == 1 and not known and self._is_fragment(group):
-            return
-        hopeless = soundness <= self.threshold and group.reads < 3
-        ends = (End.untested(group.span[0]), End.untested(group.span[1])) if hopeless else self._judge_ends(group)
-        if not hopeless and len(self.locus.groups) > 1:
-            group.span = ends[0].position, ends[1].position
-            for variant in self.tests.retained_by_ends(group, ends[0].reads, ends[1].reads):
-                variants.append(self._reconsidered(variant, group, known))
-                soundness *= probability(variants[-1].log_odds)
-        candidate = Candidate(group, *ends, group.reads, junction_confidence, soundness, known)
-        doubts = self._doubts[candidate]
-        doubts.append((_logit(junction_confidence), Rejection.ALIGNMENT_ERROR))
-        contrasts = [min(variants, key=lambda variant: variant.log_odds).contrast()] if variants else []
-        prior = 0.0
-        if soundness > self.threshold:
-            contrasts += self._test_splicing(candidate, variants)
-        if candidate.soundness > self.threshold:
-            self._sound[group] = candidate
-        else:
-            self._sound.pop(group, None)
-        if contrasts:
-            weakest = candidate.contrast = min(contrasts, key=lambda contrast: contrast.log_odds)
-            doubts.append((weakest.log_odds, CAUSES.get(weakest.kinds[0], Rejection.SPLICING_NOISE)))
-        if not hopeless:
-            for side, end in (("start", candidate.start), ("end", candidate.end)):
-                doubts.append((end.log_odds, Rejection(f"{side}_{end.artefact}")))
-            prior = _weigh_outer_ends(candidate)
-        self._enter(candidate, prior)
-
-    def _is_fragment(self, group: Group) -> bool:
-        """Whether a chain that at least as many reads show holds all of this one."""
-        return group not in self.tests.retained and any(
-            other.reads > 1 or other in self._sound for other, _ in self.locus.containers(group)
-        )
-
-    def _reconsidered(self, variant: Variant, group: Group, known: bool) -> Variant:
-        """A variant's odds for one chain, which may be annotated or have the variant much more often than others."""
-        odds = variant.log_odds
-        if odds < 5 and group.reads > 2 and (parent := self._parent(group)):
-            odds = max(odds, self.tests.focused(variant, group, parent))
-        if known:
-            odds -= min(variant.prior, 0.0)
-        return variant._replace(log_odds=odds) if odds != variant.log_odds else variant
-
-    def _parent(self, group: Group) -> Parent | None:
-        if group not in self.parents and (parent := self.tests.parent(group)):
-            self.parents[group] = parent
-        return self.parents.get(group)
-
-    def _test_splicing(self, candidate: Candidate, variants: list[Variant]) -> list[Contrast]:
-        """Given that its variants are real, whether this combination of them is."""
-        group, tests = candidate.group, self.tests
-        noise = parameters.LONE_CHAIN + parameters.READ_WEIGHT * group.reads + candidate.known * parameters.KNOWN_CHAIN
-        noise += parameters.INTRON_WEIGHT * min(len(group.chain) - 1, 3)
-        from_parent, contrasts = noise, []
-        # If only its ends tell it from stronger chains, only the reads at those ends speak for it.
-        at_ends = [end.reads for end in (candidate.start, candidate.end) if end.passing > group.reads]
-        if len(self.locus.groups) > 1 and ((parent := self._parent(group)) or variants or at_ends):
-            share = group.reads / max([tests.depth[intron] for intron in group.chain])
-            candidate.soundness *= 1 - parameters.SYSTEMATIC * (1 - sqrt(min(share, 1)))
-            first = any(variant.strongest is group for variant in variants)
-            prior = 0.0 if first or candidate.known else log(parameters.COMBINATION_ODDS)
-            if not candidate.known:
-                contrasts.append(
-                    tests.stray(group, prior, group.reads if parent else max(1, min([group.reads, *at_ends])))
-                )
-                if parent and not first and (switch := tests.recombination(group, self._recombining(group))):
-                    contrasts.append(switch)
-            noise = min([noise, *[contrast.log_odds for contrast in contrasts]])
-            contrasts = [contrast for contrast in contrasts if contrast.log_odds < DOUBTFUL]
-            if parent:
-                contrasts.append(tests.contrast(group, parent, prior))
-                from_parent = contrasts[-1].log_odds
-                if any(difference.bases <= parameters.CLOSE for difference in parent.differences):
-                    # If these reads are misaligned, so are all that seem to be its fragments.
-                    candidate.soundness = min(candidate.soundness, probability(from_parent))
-                    for intron in [
-                        intron for d in parent.differences if d.bases <= parameters.CLOSE for intron in d.introns
-                    ]:
-                        if intron in tests.variants and tests.variants[intron].strongest is group:
-                            self._not_misread[intron] = probability(from_parent)
-        self._doubts[candidate].append(
-            (noise + 1e-6, Rejection.SINGLE_READ if group.reads == 1 else Rejection.TOO_FEW_READS)
-        )
-        self._splicing_odds[group] = noise, from_parent
-        return contrasts
-
-    def _recombining(self, group: Group) -> list[Group]:
-        return [other for other in self.locus.groups[:RECOMBINING] if other.reads > group.reads]
-
-    def _judge_ends(self, group: Group) -> tuple[End, End]:
-        containers = self.locus.containers(group) if len(self.locus.groups) > 1 else []
-        start, end = self._judge(False, group, containers), self._judge(True, group, containers)
-        # Reads with an end of their own cannot be fragments of chains that run past it.
-        if start.nested and end.nested:
-            if start.artefact == "unspliced" and start.log_odds > 2:
-                end = self._judge(True, group, [pair for pair in containers if pair[0].chain[0] == group.chain[0]])
-            elif end.artefact == "unspliced" and end.log_odds > 2:
-                start = self._judge(False, group, [pair for pair in containers if pair[0].chain[-1] == group.chain[-1]])
-        if annotated := self.outside.known.get(group.chain):
-            return _known_end(start, annotated[0]), _known_end(end, annotated[1])
-        # With no read running on, only the annotation can tell that these are fragments.
-        for known in self.outside.known:
-            if group.chain[0] in known and known[known.index(group.chain[0]) :][: len(group.chain)] == group.chain:
-                doubt = -parameters.KNOWN_CHAIN
-                start = start.reweighed(doubt * (not start.passing and known[0] != group.chain[0]))
-                return start, end.reweighed(doubt * (not end.passing and known[-1] != group.chain[-1]))
-        return start, end
-
-    def _judge(self, three_prime: bool, group: Group, containers: list[tuple[Group, int]]) -> End:
-        """A degraded sample must not hide a start that intact ones show, so these also get a hearing alone."""
-        end = (self.ends if three_prime else self.starts).judge(group, containers)
-        if not three_prime and end and end.nested and end.log_odds < 5 and group.reads > 2:
-            for side in self._intact_starts:
-                if (alone := side.judge(group, containers)) and alone.log_odds - 1 > end.log_odds:
-                    end = alone.reweighed(-1.0)
-        assert end
-        return end
-
-    @cached_property
-    def _intact_starts(self) -> list[Side]:
-        present = np.bincount(self.locus.ends.sample, minlength=len(self.profile.start_hazard)) > 0
-        intact = present & (self.profile.start_hazard < 1.5 * self.profile.start_hazard[present].min())
-        if self.profile.start_hazard[intact].mean() * 1.5 > self.starts.hazard:
-            return []
-        return [Side(self.locus, self.profile, False, self.outside.starts, intact)]
-
-    def _propose_known(self) -> None:
-        for chain, (start, end) in sorted(self.outside.known.items()):
-            if chain not in self.locus.group_of and (parts := list(self._stitcher.parts(chain))):
-                candidate = Candidate(Group(chain, 0), End.given(start), End.given(end), 0, known=True)
-                self._enter_unspanned(candidate, parts, parameters.KNOWN_UNSPANNED)
-
-    def _propose_inferred(self) -> None:
-        """Extends each truncated chain that no sound, longer one can stand in for."""
-        seeds = [c for c in self._sound.values() if c and not c.known and (c.truncated(False) or c.truncated(True))]
-        made: set[Chain] = set()
-        for seed in sorted(seeds, key=lambda seed: -seed.full_reads * len(seed.chain)):
-            open_start, open_end = seed.truncated(False), seed.truncated(True)
-            longer = [other.chain for other, _ in self.locus.containers(seed.group) if self._sound.get(other)]
-            longer += [other.chain for other in self._unspanned.get(seed.group, ())]
-            if len(made) == MOST_INFERRED or any(
-                (open_start or other[0] == seed.chain[0]) and (open_end or other[-1] == seed.chain[-1])
-                for other in longer
-            ):
+        locus, misread = self.proposals.locus, {}
+        for group, parent in self.proposals.parents.items():
+            if group.chain in chains or len(group.chain) != len(parent.group.chain):
                 continue
-            chain, chance = seed.chain, 1.0
-            for three_prime in [False] * open_start + [True] * open_end:
-                chain, share = self._stitcher.extended(chain, three_prime)
-                chance *= share
-            if chain == seed.chain:  # the reads that run on are not believed, so it is the longest there is
-                self._reinstate(seed)
-            if chain in made or chain in self.locus.group_of or chain in self.outside.known:
-                continue
-            group = Group(chain, 0)
-            start = self.starts.judge(group, ()) if chain[0] != seed.chain[0] else seed.start
-            end = self.ends.judge(group, ()) if chain[-1] != seed.chain[-1] else seed.end
-            if start and end:
-                made.add(chain)
-                candidate = Candidate(group, start, end, 0, soundness=seed.soundness, contrast=seed.contrast)
-                prior = log(parameters.INFERRED_ODDS * max(chance, 0.01) ** 2)
-                self._overlap_weight[candidate] = parameters.FRAGMENT_WEIGHT * (1 - self._spanning(seed))
-                self._enter_unspanned(candidate, list(self._stitcher.parts(chain)), prior)
-
-    def _spanning(self, seed: Candidate) -> float:
-        """The share of the reads at a truncated chain's outer introns that reach a true end from there."""
-        shares = []
-        for three_prime in (False, True):
-            if seed.truncated(three_prime):
-                intron = seed.chain[-three_prime]
-                others = [self._sound.get(group) for group, _ in self.locus.carriers[intron]]
-                whole = sum([other.full_reads for other in others if other and not other.truncated(three_prime)])
-                shares.append(whole / (self.locus.support[intron] + 1))
-        return min(shares)
-
-    def _reinstate(self, candidate: Candidate) -> None:
-        candidate.start, candidate.end = (
-            end._replace(nested=False, log_odds=0.0) if end.nested and end.log_odds < 0 else end
-            for end in (candidate.start, candidate.end)
-        )
-        candidate.soundness = min(candidate.soundness, parameters.LONGEST_SEEN)
-        if candidate.ceiling > self.threshold:
-            self.priors[candidate] = 0.0
-
-    def _enter_unspanned(self, candidate: Candidate, parts: list[Group], prior: float) -> None:
-        candidate.junction_confidence = min([self.junctions[intron].confidence for intron in candidate.chain])
-        candidate.soundness = parameters.INFERRED_CHANCE * min(
-            candidate.soundness, 1.0 if candidate.known else candidate.junction_confidence
-        )
-        candidate.flags.append(Flag.INFERRED)
-        self._doubts[candidate].append((0.0, Rejection.NEVER_SPANNED))
-        self._enter(candidate, prior + _weigh_outer_ends(candidate))
-        self._stitcher.explained.update(parts)
-        for group in parts:
-            self._unspanned[group].append(candidate)
-
-    def _propose_alternatives(self, main: Candidate) -> None:
-        if main.full_reads <= parameters.ALTERNATIVE_READS or main.truncated(False) or main.truncated(True):
-            return
-        index, chain = main.group.index, main.chain
-        starts = self.starts.alternatives(index, main.start.position, chain[0][0])
-        ends = self.ends.alternatives(index, main.end.position, chain[-1][1])
-        for side, flag, others in (("start", Flag.ALTERNATIVE_START, starts), ("end", Flag.ALTERNATIVE_END, ends)):
-            for other in others:
-                start, end = (other, main.end) if side == "start" else (main.start, other)
-                candidate = Candidate(main.group, start, end, other.reads, main.junction_confidence, main.soundness)
-                candidate.known, candidate.flags = main.known, [flag]
-                self._doubts[candidate].append((0.0, Rejection(f"{side}_{other.artefact}")))
-                self._enter(candidate, 0.0)
-                self.requires[candidate] = main
-                self.explanations.append(Explanations(candidate, other.log_odds))
-
-    def _enter(self, candidate: Candidate, prior: float) -> None:
-        self.candidates.append(candidate)
-        if candidate.ceiling > self.threshold:
-            self.priors[candidate] = prior
-        else:
-            candidate.confidence, candidate.rejection = candidate.ceiling, self._cause(candidate)
-
-    def _explain(self, group: Group, candidate: Candidate | None) -> None:
-        """Lists the isoforms that a group's reads may come from: as truncated reads, or as mis-spliced ones."""
-        support = parameters.FRAGMENT_WEIGHT * min(group.reads, 3)
-        holding = self._holding(group)
-        if not candidate:
-            if holding:
-                costs = {source: -self._overlap_weight.get(source, support) for source in holding}
-                self.explanations.append(Explanations(None, 0.0, costs))
-            return
-
-        start, end = candidate.start, candidate.end
-
-        def ends_cost(source: Candidate) -> float:
-            """For the ends that the source does not share, and at which the reads must therefore have broken off."""
-            other_start = start.nested and source.chain[0][0] != group.chain[0][0]
-            other_end = end.nested and source.chain[-1][1] != group.chain[-1][1]
-            return other_start * start.log_odds + other_end * end.log_odds
-
-        noise, from_parent = self._splicing_odds[group]
-        recycling = noise + sum([min(side.log_odds, 0.0) for side in (start, end) if side.nested])
-        sources = {}
-        if parent := self.parents.get(group):
-            for source in filter(None, [self._sound.get(parent.group), *self._holding(parent.group)[:2]]):
-                sources[source] = from_parent + ends_cost(source)
-        if group not in self.tests.retained:
-            for source in holding:
-                cost = ends_cost(source)
-                sources[source] = cost + (cost < 0) * min(0.0, min(noise, from_parent) - support)
-                if source in self._overlap_weight:  # that the reads are real says little of how they go on
-                    sources[source] = max(sources[source], recycling - self._overlap_weight[source] * group.reads)
-        self.explanations.append(Explanations(candidate, recycling, sources))
-
-    def _holding(self, group: Group) -> list[Candidate]:
-        """The candidates in the programme whose chain holds this one and more."""
-        if len(self.candidates) == 1:
-            return []
-        spanned = [c for other, _ in self.locus.containers(group) if (c := self._sound.get(other)) in self.priors]
-        if len(spanned) > MOST_CONTAINERS:
-            spanned.sort(key=lambda candidate: candidate.truncated(False) or candidate.truncated(True))
-        return spanned[:MOST_CONTAINERS] + self._unspanned.get(group, [])
+            # A fragment of a chosen isoform stays one, unless the chain that it resembles is chosen whole.
+            fragment = parent.group.chain not in chains and any(c.chain in chains for c, _ in locus.containers(group))
+            if not fragment and all(difference.bases <= parameters.CLOSE for difference in parent.differences):
+                misread[group.index] = parent.group.chain
+        return misread
 
     def _price(self, candidate: Candidate) -> float:
         """The log odds that a candidate needs for its confidence to reach the threshold."""
-        return _logit(self.threshold / candidate.soundness)
+        return logit(self.proposals.threshold / candidate.soundness)
 
     def _programme(self, number: dict[Candidate, int]) -> Programme:
-        costs = {candidate: self._price(candidate) - prior for candidate, prior in self.priors.items()}
+        costs = {candidate: self._price(candidate) - prior for candidate, prior in self.proposals.priors.items()}
         groups = []
-        for reads in self.explanations:
+        for reads in self.proposals.explanations:
             options = {source: cost for source, cost in reads.sources.items() if source in number}
             if reads.own in number:
                 # An isoform must take its own reads, so it pays for any cheaper explanation that they then forgo.
@@ -451,37 +104,8 @@ class Selection:
                 groups.append(savings)
         # Ties go to the stronger candidate, whichever solver is used.
         whole = {i: _whole(costs[candidate]) + 1 + i for candidate, i in number.items()}
-        requires = {number[c]: number[main] for c, main in self.requires.items() if c in number}
+        requires = {number[c]: number[main] for c, main in self.proposals.requires.items() if c in number}
         return Programme(whole, groups, requires)
-
-    def _cause(self, candidate: Candidate) -> Rejection:
-        if (main := self.requires.get(candidate)) and main.rejection:
-            return main.rejection
-        odds, cause = min(self._doubts[candidate])
-        return cause if odds < DOUBTFUL else Rejection.EXPLAINED_BY_OTHERS
-
-
-def _weigh_outer_ends(candidate: Candidate) -> float:
-    """Lowers its soundness for the ends that no read runs past, and returns what is left over as log prior odds.
-
-    The longest chain of a gene may be incomplete. It must still stay in the programme, or the gene would be lost.
-    """
-    complete = prod([end.confidence for end in (candidate.start, candidate.end) if not end.nested])
-    granted = max(complete, parameters.LONGEST_SEEN)
-    candidate.soundness *= granted
-    return log(complete / granted)
-
-
-def _known_end(seen: End, annotated: int) -> End:
-    """An end of an annotated chain. Reads place it if they agree with each other or with the annotation."""
-    if abs(seen.position - annotated) <= parameters.END_TOLERANCE:
-        return seen.reweighed(log(parameters.KNOWN_SITE))
-    seen = seen.reweighed(log(2))
-    return seen if seen.reads > 1 else seen._replace(position=annotated)
-
-
-def _logit(chance: float) -> float:
-    return log(chance / (1 - chance)) if 0 < chance < 1 else CERTAIN if chance > 0 else -CERTAIN
 
 
 def _whole(log_likelihood: float) -> int:

@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from math import log
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,13 @@ import numpy as np
 from lrsplice.discover import parameters
 from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.locus import Group, Locus
-from lrsplice.discover.odds import Artefact, confusion, log_ratio, probability
+from lrsplice.discover.odds import Artefact, confusion, log_ratio, log_real, probability
 from lrsplice.discover.profile import Profile
 from lrsplice.model.transcript import Chain, Interval, exons_of, shared_bases
 
 PARENTS_PER_SITE = 3  # the strongest chains at each of a chain's splice sites may be its parent
+DEEP = 20  # reads that a chain needs to show its artefacts
+HOPELESS = -2.0  # log odds
 FLANK = 20  # nt from a splice site, at which the depth of its exon is taken too
 
 
@@ -78,6 +80,17 @@ class SplicingTests:
         self.depth: dict[Interval, int] = dict(locus.support)
         self._inside: dict[Interval, int] = {}  # the reads that have its middle in an exon
         self._retained_share: dict[Interval, float] = {}
+        # Introns that reads show when they lose a few bases, each with the close intron that such reads really have.
+        self.slips = {
+            intron: max(close, key=locus.support.__getitem__)
+            for intron in self.introns
+            if junctions[intron].slipped
+            and (
+                close := [
+                    i for i in _close_to(intron, self.introns) if junctions[i].slipped < junctions[intron].slipped
+                ]
+            )
+        }
         if self.introns:
             self._measure()
         if len(locus.groups) > 1:
@@ -116,6 +129,10 @@ class SplicingTests:
 
     def parent(self, group: Group) -> Parent | None:
         """The stronger chain whose artefacts would give most reads like this one's."""
+        if len(self.locus.groups) == 1:
+            return None
+        if self.slips and (source := self._slipped_from(group)):
+            return source
         chain, own = group.chain, set(group.chain)
         rivals = {
             other: None
@@ -137,24 +154,35 @@ class SplicingTests:
             ]
             return log(other.reads) - 2 * len(own.symmetric_difference(within))
 
-        parents = []
+        parents: list[Parent] = []
         for other in sorted(rivals, key=likeness, reverse=True)[:PARENTS_PER_SITE]:
             found = differences(chain, group.span, other.chain, other.span)
             if not found and not parents and len(other.chain) > len(chain):
                 return None  # it is a part of this chain, so only its ends are in question
-            if found:
+            if found and not any(self.slips.get(other) in d.introns for d in found for other in d.replaced):
                 parents.append(Parent(other, found, self._rate(found, chain)))
         return max(parents, key=lambda parent: parent.rate * parent.group.reads, default=None)
+
+    def _slipped_from(self, group: Group) -> Parent | None:
+        """Noisy reads can lose the same few bases so often that the true chain has fewer reads than the false one."""
+        for position, intron in enumerate(group.chain):
+            if true := self.slips.get(intron):
+                other = self.locus.group_of.get((*group.chain[:position], true, *group.chain[position + 1 :]))
+                if other:
+                    found = [_classify((intron,), (true,))]
+                    return Parent(other, found, self._rate(found, group.chain))
+        return None
 
     def contrast(self, group: Group, parent: Parent, prior: float) -> Contrast:
         """Whether the chain stands out among its parent's reads, given that its variants are real."""
         kinds = tuple([difference.kind for difference in parent.differences])
         total = group.reads + parent.group.reads
+        if kinds == ("site",) and parent.differences[0].introns[0] in self.slips:
+            odds = prior + log_real(group.reads, total) - _log_slipped(group.reads, total, parent.rate)
+            return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
         hotspot = self.artefacts[kinds[0]].hotspot
-        if close := [intron for d in parent.differences if d.bases <= parameters.CLOSE for intron in d.introns]:
-            # Misreading that was measured at this very place has no hotspots.
-            measured = max([self.junctions[intron].misread for intron in close])
-            hotspot = 1.0 if 2 * measured > parent.rate else self.artefacts["clipping"].hotspot
+        if all(difference.bases <= parameters.CLOSE for difference in parent.differences):
+            hotspot = 1 + parameters.HOTSPOT_MISREADS * self.error / parent.rate
         artefact = Artefact(parent.rate, hotspot)
         odds = prior + self._log_ratio([group], total, artefact)
         return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
@@ -167,6 +195,11 @@ class SplicingTests:
         elsewhere = (max(variant.reads - group.reads, 0) + 1) / (max(variant.depth - total, 0) + 1)
         rate = min(1.0, variant.rate + elsewhere)
         return variant.prior + log_ratio(group.reads, total, rate, self.artefacts[variant.kind].hotspot)
+
+    def is_stray(self, group: Group) -> bool:
+        """Whether it is one of the many chains with one read beside a strong one, which need no closer look."""
+        strongest = max([self.locus.carriers[intron][0][0].reads for intron in group.chain])
+        return group.reads == 1 and strongest >= DEEP and self.stray(group, 0.0, 1).log_odds < HOPELESS
 
     def stray(self, group: Group, prior: float, reads: int) -> Contrast:
         """Whether this many of the chain's reads stand out among the many chains that noise leaves at this depth."""
@@ -237,9 +270,8 @@ class SplicingTests:
         if not stronger:
             return None
         close = parameters.CLOSE
-        for other in stronger[bisect_left(stronger, (start - close,)) : bisect_left(stronger, (start + close + 1,))]:
-            if abs(other[0] - start) + abs(other[1] - end) <= close:
-                return "site" if other[0] == start or other[1] == end else "other"
+        for other in _close_to(intron, stronger):
+            return "site" if other[0] == start or other[1] == end else "other"
         same_donor, same_acceptor = self._strongest.get(2 * start), self._strongest.get(2 * end + 1)
         if same_donor and same_acceptor:
             return "skipping"
@@ -250,17 +282,9 @@ class SplicingTests:
             return "terminal" if beyond else "other"
         # Its new site either moves the edge of the rival's exon, or belongs to an exon of its own.
         low, high = exons[position + 1] if same_donor else exons[position]
-        if low - close <= (rival[1] if same_donor else rival[0]) <= high + close:
+        if abs((end - rival[1]) + (start - rival[0])) <= (high - low) + close:
             return "site"
-        other_edge = 2 * high if same_donor else 2 * low + 1
-        if position == (len(group.chain) - 1 if same_donor else 0):
-            covered = self.locus.coverage.at(np.array([end if same_donor else start - 1]))[0]
-            return (
-                "site"
-                if covered > 4 * self.locus.support[intron] and abs(rival[0] - start + rival[1] - end) < 300
-                else "terminal"
-            )
-        return "site" if other_edge in self._strongest and abs(rival[0] - start + rival[1] - end) < 300 else "other"
+        return "terminal" if position == (len(group.chain) - 1 if same_donor else 0) else "other"
 
     def _test_retention(self) -> None:
         retaining: dict[Interval, list[Group]] = defaultdict(list)
@@ -307,6 +331,20 @@ class SplicingTests:
                     misread = max(misread, *[self.junctions[intron].misread for intron in difference.introns])
                 rate *= self.artefacts[difference.kind].rate + misread
         return rate
+
+
+def _log_slipped(n: int, total: int, rate: float) -> float:
+    """The beta-binomial log-likelihood of n slipped reads. A tract slips at nearly the same rate in all chains."""
+    rate = min(rate, n / total)
+    a, b = parameters.SLIP_STEADINESS * rate, parameters.SLIP_STEADINESS * (1 - rate)
+    return lgamma(n + a) + lgamma(total - n + b) - lgamma(total + a + b) + lgamma(a + b) - lgamma(a) - lgamma(b)
+
+
+def _close_to(intron: Interval, introns: list[Interval]) -> list[Interval]:
+    """Those of the sorted introns that a read's errors could turn into this one."""
+    (start, end), close = intron, parameters.CLOSE
+    near = introns[bisect_left(introns, (start - close,)) : bisect_left(introns, (start + close + 1,))]
+    return [other for other in near if 0 < abs(other[0] - start) + abs(other[1] - end) <= close]
 
 
 def introns_within(introns: list[Interval], exons: tuple[Interval, ...]) -> Iterator[Interval]:

@@ -124,7 +124,11 @@ def introns_of(exons: Iterable[Interval]) -> Chain:
 
 def exons_of(start: int, chain: Chain, end: int) -> tuple[Interval, ...]:
     """The exons that remain of start..end once the introns are cut out."""
-    return tuple(zip((start, *(b for _, b in chain)), (*(a for a, _ in chain), end), strict=True))
+    exons = []
+    for left, right in chain:
+        exons.append((start, left))
+        start = right
+    return (*exons, (start, end))
 
 
 def merge_intervals(intervals: Iterable[Interval]) -> list[Interval]:

@@ -31,7 +31,8 @@ def solve(programme: Programme, solver: Solver) -> Solution:
 
 def enumerate_choices(programme: Programme) -> Solution:
     choices = (choice for size in range(len(programme.costs) + 1) for choice in combinations(programme.costs, size))
-    return Solution(set(max(filter(programme.allows, choices), key=programme.value)), "enumerated", True)
+    best = max([choice for choice in choices if programme.allows(choice)], key=programme.value)
+    return Solution(set(best), "enumerated", True)
 
 
 def solve_with_cpsat(programme: Programme) -> Solution:
