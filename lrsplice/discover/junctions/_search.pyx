@@ -95,21 +95,21 @@ cdef class Search:
                 best[k] = rows[i]
         return found, sum([self.error[self.owner[best[k]]] for k in range(size)])
 
-    def nearby_sites(self, tuple intron, int inserted, int slack, int strand, int rarest):
+    def nearby_sites(self, tuple intron, int inserted, int strand, int rarest):
         """Introns near this one that would give the reads' RNA about `inserted` more bases, with their motif classes.
 
-        Non-canonical ones, up to the class `rarest`, must match that length within `slack`. Canonical ones may be
+        Non-canonical ones, up to the class `rarest`, must match that length within a base. Canonical ones may be
         further off, since reads can all lack the same few bases.
         """
         cdef int start = intron[0], end = intron[1], extra, shift, kind, off
         cdef list found = []
-        for extra in range(inserted - 3 * slack, max(0, inserted + 3 * slack) + 1):
+        for extra in range(inserted - 3, max(0, inserted + 3) + 1):
             off = abs(extra - inserted)
             if end - start - extra < TINY_INTRON or abs(extra) > 3 * REPAIR_REACH:
                 continue
             for shift in range(min(0, extra) - REPAIR_REACH, max(0, extra) + REPAIR_REACH + 1):
                 kind = motif_class(self.genome, start + shift, end + shift - extra, strand)
-                if (kind <= AT_AC or (kind <= rarest and off <= slack)) and (shift or extra):
+                if (kind <= AT_AC or (kind <= rarest and off <= 1)) and (shift or extra):
                     found.append((((start + shift, end + shift - extra),), kind))
         return found
 

@@ -101,7 +101,7 @@ def tally_junctions(
         junction = junctions[intron] = Junction(intron, motif, kind, aligned, clean, shifted, fit, error, strand)
         if anchor < (p.ANCHOR if aligned > 1 else p.LONE_ANCHOR):
             junction.rejection = JunctionRejection.SHORT_ANCHOR
-        elif kind > AT_AC and clean < p.UNUSUAL_READS and (fit <= 0 or aligned < p.UNUSUAL_NOISY_READS):
+        elif kind > AT_AC and clean < p.UNUSUAL_READS:
             junction.rejection = JunctionRejection.UNUSUAL_MOTIF
         elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
             junction.rejection = gaps.flaw(junction, aligned)
@@ -123,7 +123,6 @@ def mismatched_reads(reads: Reads, junctions: Mapping[Interval, Junction]) -> di
     """
     introns, crossing = sorted(junctions), defaultdict(list)
     for read, start, end in reads.mismatched.tolist():
-        start, end = start - p.MISMATCHED_MARGIN, end + p.MISMATCHED_MARGIN
         near = introns[bisect_left(introns, (start - (end - start),)) : bisect_left(introns, (end,))]
         if near and (
             fitting := [(a, b) for a, b in near if min(b, end) - max(a, start) >= p.MISMATCHED_SHARE * (b - a)]

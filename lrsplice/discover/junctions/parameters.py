@@ -11,7 +11,6 @@ LONGEST_DELETION = 50  # nt; biology: a shorter gap without a splice motif is a 
 MISMATCHED_SCORE = 24  # two per error, less one per match; a stretch that scores this is as bad as a 12-nt deletion
 MISMATCHED_SHARE = 0.6  # of an intron; fitted: a read that mismatches this much of it does not retain it
 MISMATCHED_SUPPORT = 0.1  # clean reads that the junction needs for each such read; fitted
-MISMATCHED_MARGIN = 5  # nt by which the ends of such a stretch are uncertain; fitted
 
 # Poly(A) tails
 SHORTEST_TAIL = 9  # nt of A in a clipped end; fitted
@@ -49,7 +48,6 @@ SLIP_RATE = 0.75  # the same for up to three bases elsewhere; fitted
 # Junctions that need more than a good alignment
 ANCHOR, LONE_ANCHOR = 10, 18  # matching nt on the shorter side, for the best of several reads or a lone one; fitted
 UNUSUAL_READS = 3  # clean reads that a non-canonical junction needs; fitted
-UNUSUAL_NOISY_READS = 10  # or reads that fit it as well as their error rate allows; fitted
 UNUSUAL_SHARE, SWITCH_SHARE = 0.1, 0.25  # of the molecules that hold both its ends, without and with a repeat; fitted
 SWITCH_REPEAT = 5  # nt; biology: reverse transcriptase jumps between direct repeats of about this length or more
 PARALOGUE_IDENTITY = 0.85  # of 32 nt; aligner: it confuses two exons that are this alike
@@ -58,11 +56,8 @@ PARALOGUE_RATE = 0.05  # share of reads that it then puts on the wrong copy; fit
 # Repair of junctions that the aligner never reports
 REPAIR_ODDS = 2.0  # that a repair must reach against the aligned junction; fitted
 INSERTION_WEIGHT = 1.0  # further edits that a shared inserted base counts for; fitted
-USED_SITES_ODDS = 1.0  # prior odds of a repair whose splice sites other junctions use; fitted
-NEW_HOST_ODDS = 0.3  # factor on the odds of a micro-exon in an intron that is not trusted; fitted
 SELDOM_CLEAN = 0.3  # of the expected clean reads: a junction with fewer is searched for a repair; limit
-LEAST_GAIN, LEAST_GAIN_PER_READ = 3, 0.4  # edits that a repair must save, in all and for each witness; limit
-NOISY = 0.02  # errors per base, from which the length of a shared indel is uncertain; fitted
+LEAST_GAIN = 3  # edits that a repair must save its witnesses in all; fitted
 WITNESSES = 12  # reads with the fewest errors, on which alternatives are tried; limit
 REPAIR_REACH = 16  # nt by which each site may move; aligner
 MICRO_EXON = 3, 45  # nt, the shortest and the longest; aligner

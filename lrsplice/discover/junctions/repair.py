@@ -47,13 +47,12 @@ class Repairer:
         # An alternative must gain something, and fit about as well as reads usually do. A misalignment raises its
         # reads' error rates, so the bundle's rate stands in if it is lower.
         usual = min(usual, WINDOW * self.error * len(witnesses))
-        ceiling = own - max(p.LEAST_GAIN, p.LEAST_GAIN_PER_READ * len(witnesses))
+        ceiling = own - p.LEAST_GAIN
         ceiling = min(ceiling, 1.5 * usual + 2 * usual**0.5 + 0.5 * len(witnesses))
         if ceiling < usual / 2:  # no splicing would halve their usual errors
             return None
 
-        slack = int(error_sum > p.NOISY * len(witnesses))
-        priors = self._other_sites(junction, inserted, slack) | self._micro_exons(junction, inserted, slack)
+        priors = self._other_sites(junction, inserted) | self._micro_exons(junction, inserted)
         weight = independent_reads(len(rows))
         edit_cost = log(confusion(junction.error, 0) / confusion(junction.error, 1))
         own_odds = p.MOTIF_ODDS[junction.motif_class] / p.MOTIF_ODDS[0]
@@ -64,7 +63,7 @@ class Repairer:
                 left_over = inserted - _length([junction.intron]) + _length(path)
                 explained = max(0, inserted) - max(0, left_over)
                 lead = (own - edits) / len(witnesses) + p.INSERTION_WEIGHT * explained * (1 - 1 / len(rows))
-                prior = p.USED_SITES_ODDS if self._has_used_sites(path, junction.intron) else priors[path]
+                prior = 1.0 if self._has_used_sites(path, junction.intron) else priors[path]
                 odds = prior / own_odds * (share / confusion(junction.error, lead)) ** weight
                 # The chance of misreading levels off at large leads, so the odds cannot rank two good paths.
                 score = log(prior) + weight * edit_cost * lead
@@ -77,17 +76,17 @@ class Repairer:
         sites = [(side, intron[side]) for intron in path for side in (0, 1) if intron[side] != aligned[side]]
         return all(self.trusted.within(side, site, site) for side, site in sites)
 
-    def _other_sites(self, junction: Junction, inserted: int, slack: int) -> dict[Chain, float]:
-        """Nearby introns that give the reads' RNA `inserted` more bases, within `slack`, with their prior odds."""
+    def _other_sites(self, junction: Junction, inserted: int) -> dict[Chain, float]:
+        """Nearby introns that give the reads' RNA about `inserted` more bases, with their prior odds."""
         # A canonical junction is never given up for one that has no likeness to a splice motif.
         rarest = OTHER_MOTIF if junction.motif_class > AT_AC else NEAR_GT_AG
         priors, own = {}, junction.intron
-        for path, kind in self.search.nearby_sites(own, inserted, slack, junction.strand, rarest):
+        for path, kind in self.search.nearby_sites(own, inserted, junction.strand, rarest):
             if kind <= AT_AC or not (loses_tract(self.reads, path[0], own) or loses_tract(self.reads, own, path[0])):
                 priors[path] = p.MOTIF_ODDS[kind]
         return priors
 
-    def _micro_exons(self, junction: Junction, inserted: int, slack: int) -> dict[Chain, float]:
+    def _micro_exons(self, junction: Junction, inserted: int) -> dict[Chain, float]:
         """The same for a micro-exon in this intron or one near it, since the aligner may have stretched an exon."""
         start, end = junction.intron
         trusted = [i for i in self.trusted.within(0, start - p.SHIFT, start + p.SHIFT) if abs(i[1] - end) <= p.SHIFT]
@@ -96,11 +95,12 @@ class Repairer:
             hosts += self.search.wider_introns(junction.intron, junction.strand)
         for host in dict.fromkeys(hosts):
             length = inserted + _length([host]) - _length([junction.intron])
-            shortest, longest = max(length - 2 * slack, p.MICRO_EXON[0]), min(length + 4 * slack, p.MICRO_EXON[1])
+            # Reads lose more bases than they gain.
+            shortest, longest = max(length - 2, p.MICRO_EXON[0]), min(length + 4, p.MICRO_EXON[1])
             if paths := self.search.micro_exons(host, shortest, longest):
                 # The prior for one length is shared among the places where such an exon could lie.
                 odds = p.MICRO_EXON_ODDS * min(1, (longest - shortest + 1) / (len(paths) + 1))
-                priors |= dict.fromkeys(paths, odds if host in trusted else odds * p.NEW_HOST_ODDS)
+                priors |= dict.fromkeys(paths, odds)
         return priors
 
 
