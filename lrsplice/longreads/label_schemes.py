@@ -26,11 +26,12 @@ NAME_PATTERNS = (
     r"^(?P<cell>[ACGT]{12,})_#",  # flexiplex without a UMI
     r"^(?P<cell>[ACGT]{12,})-(?P<umi>[ACGTN]{6,})-\d+$",  # SiCeLoRe
     r"_(?P<cell>[ACGT]{8,})_(?P<umi>[ACGTN]{6,})$",  # umi_tools extract
-    r"[_:](?P<umi>[ACGTN]{6,})$",  # the same, in bulk
+    r"[_:](?P<umi>[ACGTN]{6,14})$",  # the same, in bulk; a longer word may be a cell barcode
 )
 SAMPLED_READS, SAMPLED_FILES = 400, 5
 LEAST_SHARE = 0.1  # of the reads, for a tag to be taken as the library's
 FEWEST_TO_JUDGE = 50
+LOCUS, MOST_LOCI_PER_UMI = 1_000_000, 4
 # The end of the read 1 primer, barcode and UMI, and then poly(T) in 3' libraries or the switch oligo in 5' ones.
 _RAW_10X = re.compile(rb"CTTCCGATCT[ACGT]{24,30}(T{9}|TTCTTATAT)")
 RAW_SHARE = 0.2  # noisy reads show it intact in about half
@@ -123,14 +124,8 @@ def _scheme(
         _refuse_uncalled_barcodes(sample, records)
     if not (has_cells or has_umis):
         return None
-    umis = {
-        name: umi for name, record in zip(names, records, strict=True) if (umi := written_labels(record, scheme)[1])
-    }
-    if len(umis) >= FEWEST_TO_JUDGE and len(set(umis.values())) == 1 and not has_cells:
-        raise InputError(
-            f"The reads of {sample} all have the UMI {max(umis.values())}, so each gene would count as one molecule. "
-            f"Name the right tag with --umi-tag, or give --umi-tag {IGNORE}."
-        )
+    if not has_cells:
+        _refuse_repeated_umis(sample, records, scheme)
     return scheme
 
 
@@ -167,6 +162,18 @@ def _are_enough(flags: Sequence[bool]) -> bool:
     return sum(flags) >= LEAST_SHARE * len(flags)
 
 
+def _refuse_repeated_umis(sample: str, records: list[pysam.AlignedSegment], scheme: LabelScheme) -> None:
+    """A placeholder or a sample's index, taken for UMIs, would reduce every gene to a few molecules."""
+    tagged = {record.query_name: (umi, record) for record in records if (umi := written_labels(record, scheme)[1])}
+    umis = {umi for umi, _ in tagged.values()}
+    places = {(umi, record.reference_id, record.reference_start // LOCUS) for umi, record in tagged.values()}
+    if len(tagged) >= FEWEST_TO_JUDGE and (len(umis) == 1 or len(places) > MOST_LOCI_PER_UMI * len(umis)):
+        raise InputError(
+            f"The reads of {sample} share a few UMIs ({examples(sorted(umis), 3)}), which cannot tell molecules apart. "
+            f"Name the right tag with discover --umi-tag, or give --umi-tag {IGNORE}."
+        )
+
+
 def _refuse_uncalled_barcodes(sample: str, records: list[pysam.AlignedSegment]) -> None:
     sequences = [(record.query_sequence or "").encode() for record in records]
     raw = sum(bool(_RAW_10X.search(own[:300] + b" " + reverse_complement(own[-300:]))) for own in sequences)
@@ -174,5 +181,5 @@ def _refuse_uncalled_barcodes(sample: str, records: list[pysam.AlignedSegment]) 
         raise InputError(
             f"{sample} looks like single-cell reads (10x) whose cell barcodes have not been called. Call them with "
             "wf-single-cell or BLAZE, or for PacBio with isoseq tag and correct, and give the reads that those write. "
-            f"To count every read as bulk, PCR copies included, give --cell-tag {IGNORE}."
+            f"To count every read as bulk, PCR copies included, give discover --cell-tag {IGNORE}."
         )

@@ -153,6 +153,11 @@ def test_wrong_choices_are_named(discover, options, message):
         discover(draw_reads(REFERENCE, MAIN, 5, HIFI), **options)
 
 
+def test_a_placeholder_is_not_taken_for_umis(discover):
+    with pytest.raises(api.InputError, match="cannot tell molecules apart"):
+        discover(sequenced(REFERENCE, [Molecule("main", {"UB": "AAAAAAAAAA"})] * 60))
+
+
 def test_alignments_that_are_read_directly_keep_their_longest_copy():
     labels = [("A", "ACGTACGTACGT"), ("A", "ACGTACGTACGT"), ("A", "ACGTACCTACGT"), ("B", "ACGTACGTACGT")]
     reads = [
