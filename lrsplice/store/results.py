@@ -129,7 +129,7 @@ class Result:
             where = f"is no longer at {self.info['study']}" if self.info.get("study") else "is not known"
             raise InputError(f"The study of {self} {where}. Name it with --study.")
         if self.info and not self.imported:
-            measured, genes = study.libraries(self.info["platform"]).index, self.table["gene_id"]
+            measured, genes = study.libraries(self.info.get("platform")).index, self.table["gene_id"]
             foreign = [sample for sample in self.info["samples"] if sample not in measured]
             foreign += genes[~genes.isin(study.genes.index)].tolist()
             if foreign:
