@@ -19,7 +19,7 @@ from discovery_sets import CHR20, SHARED, SIRV
 REAL = SHARED / "data/long-real"
 # Name: the folder of its reads, its genome, and the number of copies.
 TILED = {
-    "r9-cdna": (SHARED / "data/long-sim/r9-cdna", CHR20 / "genome.fa.gz", 10),
+    "r9-cdna": (SHARED / "data/long-sim/r9-cdna", CHR20 / "genome.fa.gz", 5),
     "arabidopsis-drna": (REAL / "arabidopsis-drna", REAL / "arabidopsis-drna/genome.fa.gz", 50),
     "arabidopsis-ont": (REAL / "arabidopsis-ont", REAL / "arabidopsis-ont/genome.fa.gz", 80),
 }

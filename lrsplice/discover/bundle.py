@@ -69,6 +69,7 @@ class Discovery:
         self.error = finder.error
         self.splicing: Splicing = polish(finder)
         del finder
+        reads.free_junction_windows()
         self._strands = read_strands(reads, profile.library_strand)
         # Unspliced reads that no locus has taken, or that may be of the other strand, can still make a gene.
         spare = np.array([not any(chain) for chain in self.splicing.chains])[self.splicing.chain_index]

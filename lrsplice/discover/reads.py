@@ -24,7 +24,9 @@ COPIED = {  # from each alignment
     "multimapped": np.int8,
     "labels": object,
 }
-PER_INTRON = "intron", "flank_errors", "inserted", "window", "filled"
+DEEP_BUNDLE = 100_000  # reads
+JUNCTION_WINDOWS = "flank_errors", "inserted", "window", "filled"
+PER_INTRON = "intron", *JUNCTION_WINDOWS
 
 
 @dataclass
@@ -88,6 +90,12 @@ class Reads:
         mismatched[:, 0] = (chosen.cumsum() - 1)[mismatched[:, 0]]
         split = list(compress(self.split, chosen[self.chimeric != 0]))
         return replace(self, names=[batch for batch in names if batch], split=split, **arrays)
+
+    def free_junction_windows(self) -> None:
+        """Once junctions are placed, a deep bundle gives up what only that step needs: a quarter of its memory."""
+        if len(self) > DEEP_BUNDLE:
+            for name in JUNCTION_WINDOWS:
+                setattr(self, name, getattr(self, name)[:0].copy())
 
     def reach(self, introns: Iterable[Interval], genome: Genome) -> None:
         """Holds enough of the genome to try these introns, which may lead out of the bundle."""
