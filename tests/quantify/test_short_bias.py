@@ -16,7 +16,8 @@ from lrsplice.quantify.quantification import quantify
 from lrsplice.quantify.short.counting import Library, Stretches
 from lrsplice.quantify.short.curves import Basis, Curve, Rows, fit_curves, one_source
 from lrsplice.quantify.short.loci import loci
-from lrsplice.quantify.short.profiles import BIAS, anchored
+from lrsplice.quantify.short.profiles import BIAS, LENGTH_CURVE, anchored
+from lrsplice.quantify.short.profiling import _with_confirmed_length
 from lrsplice.quantify.short.unspliced import gene_rates, surrounding_density
 from lrsplice.quantify.short.windows import QUANTILES, measured_fragments
 from lrsplice.runtime.executor import Executor
@@ -137,6 +138,16 @@ def test_a_gain_towards_the_5_prime_end_is_taken_for_a_loss_away_from_it():
     at_the_start[:, 3] = 900, 2300, 6500
     at_the_start[:, 0] = at_the_start[:, 3] - 200
     assert BIAS(at_the_start) @ anchored(gain) == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("within_genes", [0.0, 1.0])
+def test_a_preference_for_length_counts_only_if_it_holds_within_genes(within_genes):
+    random, gene = np.random.default_rng(0), np.arange(900) // 6
+    properties = np.zeros((900, len(BIAS.curves)))
+    properties[:, LENGTH_CURVE] = random.uniform(500, 4000, 900)
+    rows, bias = Rows(BIAS(properties), one_source(gene), np.ones(900)), 0.3 * (BIAS.owner == LENGTH_CURVE)
+    reads = random.poisson(50 * np.exp(within_genes * rows.columns @ bias)).astype(float)
+    assert _with_confirmed_length(bias, rows, gene, reads, np.ones(900)) == pytest.approx(within_genes * bias, abs=0.02)
 
 
 def test_fragment_lengths_allow_for_the_room_in_short_exons():

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array
 
 from lrsplice.quantify.disk import DiskMatrix
-from lrsplice.quantify.short.curves import FEWEST_GENES, Rows, fit_curves, one_source
+from lrsplice.quantify.short.curves import FEWEST_GENES, Basis, Curve, Rows, fit_curves, one_source
 from lrsplice.quantify.short.isoforms import USUAL_SPREAD, LocusFit, fitted_spread
 from lrsplice.quantify.short.loci import IsoformGroup, row_classes
-from lrsplice.quantify.short.profiles import BIAS, UNSPLICED, Profiles, anchored
+from lrsplice.quantify.short.profiles import BIAS, LENGTH_CURVE, UNSPLICED, Profiles, anchored
 from lrsplice.quantify.short.unspliced import gene_rates, usual_rate
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
@@ -26,6 +26,7 @@ LOCI_AT_ONCE = 50
 FEWEST_LOCI = 5  # with reads; in fewer, a library's bias cannot be told from what is particular to the genes
 MINOR = 0.05  # an isoform with less of its gene's fragments does not set features apart
 LEAST_EXPLAINED = 0.8  # of a feature's reads, by the other isoforms
+_ONE_FACTOR = Basis((Curve((0, 1), cost=0),))
 
 
 class PilotLocus(NamedTuple):
@@ -119,42 +120,44 @@ def _fit_pilot(
 def _fit_loci(
     profiles: Profiles, reads: DiskMatrix, spread: Sequence[float], pilot: Sequence[PilotLocus]
 ) -> list[_Locus]:
-    found = []
-    flat = replace(profiles, unspliced_bias=0 * profiles.unspliced_bias)
+    evenly_unspliced, found = replace(profiles, unspliced_bias=0 * profiles.unspliced_bias), []
     for locus, first_row, long_reads in pilot:
         own = reads.read(first_row + np.arange(len(locus.stretches)))
         fit = LocusFit(locus, profiles, own, long_reads, spread)
-        molecules, entries, rows = fit.molecules, locus.entries, locus.first_entries
-        by_entry = (fit.chances * fit.lengths[entries[1]]) * molecules.mean(axis=1)[entries[1], None]
-        expected, mixture = np.add.reduceat(by_entry, rows), by_entry.sum(axis=1)
-        mixture /= np.add.reduceat(mixture, rows)[entries[0]] + 1e-300
-        major = fit.pooled >= MINOR * np.bincount(locus.gene, fit.pooled)[locus.gene]
-        explained = np.add.reduceat(mixture * major[entries[1]], rows) >= LEAST_EXPLAINED
-        columns = np.add.reduceat(profiles.mean_columns(locus, locus.places) * mixture[:, None], rows)
-        per_feature = (
-            columns,
-            row_classes(locus.holds[:, major]),
-            fit.weights,
-            explained,
-            fit.bias,
-            np.maximum(fit.reads.sum(axis=1) - fit.background.sum(axis=1), 0),
-            fit.mature.sum(axis=1),
-            expected,
-        )
-        columns, *others, expected = (_padded(values, len(own)) for values in per_feature)
-        distance = locus.unspliced_places(locus.stretches, molecules.sum(axis=1))[1]
-        intronic = np.repeat([False, True, False], [len(locus.features), len(locus.introns), len(locus.flanks)])
-        described = _Described(intronic, columns, distance, *others)
-        unspliced = flat.unspliced_fragments(locus, locus.stretches, molecules)
-        parts = csr_array((mixture, entries[:2]), shape=(len(own), len(molecules)))
-        found.append(_Locus(described, (own, expected, unspliced), fit.departures(), parts))
+        found.append(_describe(fit, own, evenly_unspliced.unspliced_fragments(locus, locus.stretches, fit.molecules)))
     return found
 
 
-def _padded(values: np.ndarray, rows: int) -> np.ndarray:
-    padded = np.zeros((rows, *values.shape[1:]), values.dtype)
-    padded[: len(values)] = values
-    return padded
+def _describe(fit: LocusFit, reads: np.ndarray, unspliced: np.ndarray) -> _Locus:
+    locus, (feature, isoform, _) = fit.locus, fit.locus.entries
+
+    def by_stretch(values: np.ndarray) -> np.ndarray:
+        """From values per feature. The other stretches get zeros."""
+        padded = np.zeros((len(reads), *values.shape[1:]), values.dtype)
+        padded[: len(values)] = values
+        return padded
+
+    def summed(per_entry: np.ndarray) -> np.ndarray:
+        return by_stretch(np.add.reduceat(per_entry, locus.first_entries))
+
+    # Entries by samples, if every sample had the average number of molecules.
+    expected = fit.chances * (fit.lengths * fit.molecules.mean(axis=1, keepdims=True))[isoform]
+    mixture = expected.sum(axis=1)
+    mixture /= summed(mixture)[feature] + 1e-300
+    major = fit.pooled >= MINOR * np.bincount(locus.gene, fit.pooled)[locus.gene]
+    described = _Described(
+        intronic=np.repeat([False, True, False], [len(locus.features), len(locus.introns), len(locus.flanks)]),
+        columns=summed(fit.profiles.mean_columns(locus, locus.places) * mixture[:, None]),
+        distance=locus.unspliced_places(locus.stretches, fit.molecules.sum(axis=1))[1],
+        group=by_stretch(row_classes(locus.holds[:, major])),
+        weight=by_stretch(fit.weights),
+        explained=summed(mixture * major[isoform]) >= LEAST_EXPLAINED,
+        feature_bias=by_stretch(fit.bias),
+        pooled=by_stretch(np.maximum(fit.reads.sum(axis=1) - fit.background.sum(axis=1), 0)),
+        pooled_expected=by_stretch(fit.mature.sum(axis=1)),
+    )
+    parts = csr_array((mixture, (feature, isoform)), shape=(len(reads), len(locus.isoforms)))
+    return _Locus(described, (reads, summed(expected), unspliced), fit.departures(), parts)
 
 
 def _fit_library(
@@ -177,4 +180,20 @@ def _fit_library(
         reads = np.maximum(reads - rates[pilot.locus] * unspliced, 0)
     expected *= described.feature_bias / np.exp(described.columns @ (profiles.bias[:, sample] - shared))
     rows = Rows(described.columns, one_source(described.group), described.weight * described.explained, pilot.locus)
-    return fit_curves(BIAS, rows, reads, expected), rate, unspliced_bias * (rate > 0)
+    departure = _with_confirmed_length(fit_curves(BIAS, rows, reads, expected), rows, pilot.locus, reads, expected)
+    return departure, rate, unspliced_bias * (rate > 0)
+
+
+def _with_confirmed_length(
+    bias: np.ndarray, rows: Rows, locus: np.ndarray, reads: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """The bias, with only as much of its curve of length as the isoforms within genes show too.
+
+    That curve comes from the genes' totals, which also follow length where long genes are truly expressed more.
+    """
+    of_length = bias * (BIAS.owner == LENGTH_CURVE)
+    if not of_length.any():
+        return bias
+    within_genes = Rows((rows.columns @ of_length)[:, None], one_source(locus), rows.weight)
+    (share,) = fit_curves(_ONE_FACTOR, within_genes, reads, expected * np.exp(rows.columns @ (bias - of_length)))
+    return bias - of_length * (1 - np.clip(share, 0, 1))
