@@ -119,7 +119,7 @@ def _compared_levels(design: Design, contrast: str) -> tuple[tuple[str, str] | N
 
 
 def _isoform_columns(row: dict[str, Any], graph: SpliceGraph, shares: pd.DataFrame) -> dict[str, Any]:
-    columns = {}
+    columns: dict[str, Any] = {}
     for side in "down", "up":
         for isoform in (t for t in graph.isoforms if t.id == row.get(f"isoform_{side}")):
             columns |= {f"name_{side}": isoform.label, f"category_{side}": isoform.category}

@@ -15,7 +15,7 @@ Peaks = dict[str, np.ndarray]  # by contig: sorted rows of the summit's position
 
 def read_end_peaks(path: Path) -> Peaks:
     """A peak lies at its thick part (FANTOM) or summit (narrowPeak) if it has one, and else at its middle."""
-    found = defaultdict(set)
+    found: dict[str, set[tuple[int, int]]] = defaultdict(set)
     for contig, position, strands in bed_rows(path, "peaks", _peak):
         found[contig].update((position, strand) for strand in strands)
     return {contig: np.array(sorted(peaks)) for contig, peaks in found.items()}
