@@ -217,7 +217,7 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
     tally, profile = Tally.empty(len(job.samples)), Profile.initial(len(job.samples))
     with open_samples(job.samples) as source:
         for region in regions:
-            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, []):
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, [], sampled=True):
                 reads = collapse(reads).molecules
                 sampled = reads.thinned(depth) if len(reads) > depth else reads
                 Discovery(sampled, profile, DiscoverySettings(), Guide(), tally)

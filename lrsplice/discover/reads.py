@@ -114,11 +114,11 @@ class Reads:
 
 
 def bundles(
-    alignments: Iterable[Alignment], region: Region, genome: Genome, excluded: list[Alignment]
+    alignments: Iterable[Alignment], region: Region, genome: Genome, excluded: list[Alignment], sampled: bool = False
 ) -> Iterator[Reads]:
     """The bundles that begin in `region`, from sorted alignments that reach into it or lie after it.
 
-    Their reads that must not be counted go to `excluded`.
+    Their reads that must not be counted go to `excluded`. If `sampled`, a deep bundle keeps only an even share.
     """
     builder, reach, cutter = None, -1, Cutter(region.start)
     for alignment in alignments:
@@ -128,7 +128,8 @@ def bundles(
         if (end > cutter.watch_from and cutter.cuts_before(alignment)) or is_gap:
             if builder:
                 yield builder.finish()
-            builder = _Builder(region.contig, start, genome) if region.start <= start < region.end else None
+            kind = _SamplingBuilder if sampled else _Builder
+            builder = kind(region.contig, start, genome) if region.start <= start < region.end else None
         if builder is None and start >= region.end:
             return
         if end > reach:
@@ -164,7 +165,8 @@ class _Builder:
     def finish(self) -> Reads:
         if self.waiting:
             self._reduce()
-        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **self.arrays)
+        arrays, self.arrays = self.arrays, {}  # so that the reads alone hold them, and can free them
+        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **arrays)
 
     def _reduce(self) -> None:
         columns = dict(zip(Alignment._fields, zip(*self.waiting, strict=True), strict=True))
@@ -210,3 +212,20 @@ class _Builder:
                 parts.append("N" * length)
             position += length * (operation in "M=XDN")
         return "".join(parts)
+
+
+class _SamplingBuilder(_Builder):
+    """Whenever the bundle gets too deep, drops every other read and takes half as many from then on."""
+
+    seen, step = 0, 1
+
+    def add(self, alignment: Alignment) -> None:
+        if self.seen % self.step == 0:
+            super().add(alignment)
+        self.seen += 1
+        if self.count > DEEP_BUNDLE:
+            names = list(self.arrays)
+            whole = self.finish()
+            half = whole.subset(np.arange(len(whole)) % 2 == 0)
+            self.arrays = {name: getattr(half, name) for name in names}
+            self.names, self.split, self.count, self.step = half.names, half.split, len(half), 2 * self.step

@@ -253,3 +253,17 @@ def test_any_alignments_give_ordered_chains_within_their_reads(tmp_path_factory,
     for (start, end), index in zip(splicing.span.tolist(), splicing.chain_index, strict=True):
         edges = [start, *(edge for intron in splicing.chains[index].introns for edge in intron), end]
         assert all(left < right for left, right in pairwise(edges))
+
+
+def test_a_sampled_bundle_keeps_reads_from_end_to_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("lrsplice.discover.reads.DEEP_BUNDLE", 100)
+    monkeypatch.setattr("lrsplice.discover.reads.BATCH_BASES", 5000)
+    gene = Gene("+", tmp_path)
+    gene.genome(MAIN)
+    for start in range(200, 1000):
+        gene.aligned_as([(start, 1200), MAIN[1]], 1)
+    genome = gene.reference.write_genome(tmp_path / "genome.fa")
+    (whole,), (part,) = (bundles(gene.alignments, Region("chr1", 0, LENGTH), genome, [], own) for own in (False, True))
+    kept = [int(name) for batch in part.names for name in batch.split("\n")]
+    assert len(whole) == 800 and kept == list(range(0, 800, 8))
+    assert (part.window == whole.window[kept]).all() and (part.span == whole.span[kept]).all()
