@@ -15,6 +15,7 @@ from lrsplice.version import VERSION
 
 LONGEST_BAI_CONTIG = 1 << 29
 COPY_SECONDS = 10  # an index that was copied with its file may be this much older
+COMPRESSION = 2  # the usual level, 6, takes a tenth of the time of aligning
 SORT_MEMORY = "256M"  # per thread
 _TURNED = {"TS:A:+": "TS:A:-", "TS:A:-": "TS:A:+"}  # from the read's direction to the genome's
 
@@ -89,6 +90,7 @@ def write_unsorted(path: Path, lengths: Mapping[str, int], lines: Iterable[str],
 def sort_and_index(source: Path, out: Path, scratch: Path, threads: int = 1, reference: Path | None = None) -> Path:
     """Write `source` as a sorted BAM, and return its index. Ties keep their order, whatever the thread count."""
     options = ["--no-PG", "-O", "bam", "-m", SORT_MEMORY, "-@", str(threads - 1), "-T", str(scratch / "sorting")]
+    options += ["-l", str(COMPRESSION)]
     if reference:
         options += ["--reference", str(reference)]
     with quiet_htslib():

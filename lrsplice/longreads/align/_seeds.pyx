@@ -16,6 +16,7 @@ cdef enum:
     RIVALS = 4
     FEWEST_SEEDS = 8
     SAFE_LEAD = 16  # seeds. One base that differs between two copies is worth up to 8
+    UNSEEN_EXON = 150  # bases. A longer exon of a close copy would have been found, and would have seeds
     COPY_K = 20
 
 cpdef enum:
@@ -135,7 +136,8 @@ cdef void _mark_chain(vector[uint8_t]& marks, vector[Anchor]& chain, uint8_t mat
         _mark(marks, chain[index].read, end, chain[0].reverse, matched)
         if index + 1 < chain.size() and _jump(chain[index], chain[index + 1]) > 2 * K:
             following = chain[index + 1].read
-            _mark(marks, min(end, following) - K, max(end, following) + K, chain[0].reverse, spliced)
+            if following - end <= UNSEEN_EXON:
+                _mark(marks, min(end, following) - K, max(end, following) + K, chain[0].reverse, spliced)
 
 
 cdef class SeedTable:

@@ -16,7 +16,7 @@ from lrsplice.model.transcript import Interval, introns_of, merge_intervals
 SLACK = 30  # bases by which a part of a read may end short of, or beyond, the junction
 SHORTEST_EXON = 20
 FLANK = 300
-WIDE_FLANK = 90_000  # where the read has an unplaced exon between its parts
+WIDE_FLANK = 30_000  # where the read has an unplaced exon between its parts
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class LongIntrons:
         alike.sort(key=lambda hit: hit.read_start, reverse=first.reverse)
         runs = [[alike[0]]]
         for left, right in pairwise(alike):
-            if not self.shortest // 2 < right.start - exons_of_hit(left)[-1][1] <= self.longest:
+            unplaced = max(left.read_start, right.read_start) - min(left.read_end, right.read_end)
+            skipped = right.start - exons_of_hit(left)[-1][1]
+            if not -SLACK <= unplaced <= FLANK or not self.shortest - FLANK < skipped <= self.longest:
                 runs.append([])
             runs[-1].append(right)
         return next(run for run in runs if first in run)
