@@ -12,6 +12,7 @@ cdef enum:
     KEY_BITS = 29  # of the 30 in a k-mer's hash. Those whose first bit is set are no seeds
     KEY_SHIFT = 64 - KEY_BITS  # below the key lie a seed's position and strand
     MOST_PLACES = 64  # a seed that is found more often says nothing
+    TAIL_BASES = 11
     PREDECESSORS = 48  # anchors to look back over when chaining
     RIVALS = 4
     FEWEST_SEEDS = 8
@@ -34,15 +35,18 @@ for _base in range(256):
 
 
 cdef void _add_seeds(const uint8_t* bases, int64_t start, int64_t end, vector[uint64_t]& seeds) noexcept:
-    """Half of all k-mers are seeds. Tails and other repeats of up to three bases are not."""
+    """Half of all k-mers are seeds. Those of tails, even with errors, and of repeats of up to three bases are not."""
     cdef uint64_t mask = (1 << 2 * K) - 1, forward = 0, backward = 0, code, key
     cdef int64_t position, valid_from = start + K - 1
     cdef size_t count = seeds.size()
+    cdef int a_bases = K, t_bases = 0  # in `forward`
     seeds.resize(count + end - start + 1)
     for position in range(start, end):
         code = CODE[bases[position]]
         if code > 3:
             valid_from = position + K
+        a_bases += (code & 3 == 0) - (forward >> 2 * K - 2 == 0)
+        t_bases += (code & 3 == 3) - (forward >> 2 * K - 2 == 3)
         forward = (forward << 2 | code & 3) & mask
         backward = backward >> 2 | (3 - (code & 3)) << 2 * K - 2
         key = min(forward, backward) * 0x2C9277B5ULL & mask
@@ -51,6 +55,7 @@ cdef void _add_seeds(const uint8_t* bases, int64_t start, int64_t end, vector[ui
         count += (
             (key >> KEY_BITS == 0)
             & (position >= valid_from)
+            & (max(a_bases, t_bases) < TAIL_BASES)
             & (forward >> 4 != forward & mask >> 4)
             & (forward >> 6 != forward & mask >> 6)
         )
@@ -167,6 +172,8 @@ cdef class SeedTable:
         for rival in range(chains.size()):
             if rival != best:
                 own, other = self._telling_seeds(chains[best], chains[rival], length)
+                if other == _count_seeds(chains[rival]) and own > 2 * other:
+                    continue  # it shares no seed, so it is no copy of this locus but matches a repeat in the read
                 if own < 3 * other + min(<int>SAFE_LEAD, 4 + _count_seeds(chains[rival]) // 2):
                     return 0
                 quality = min(quality, own - other)
