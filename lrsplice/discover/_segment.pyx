@@ -74,15 +74,15 @@ cdef int smoothed_peaks(const int[::1] ends, int sigma, Peak* peaks) except -1:
 
 
 def cut_sites(const int[::1] ends, coverage, int sign, double hazard, int sigma, double penalty, int widest):
-    """The best sites among sorted ends, as (first position, last position, summit, reads).
+    """The best sites among sorted ends, as (first position, last position, summit, reads, mean distance from it).
 
     A site is a run of peaks with a hazard of its own, and everything else has `hazard`. With n ends where that
     would give E, a site gains the Poisson log-likelihood n log(n / E) - (n - E), and costs `penalty`.
     `ends` are positions of `coverage` times `sign`.
     """
     cdef const int64_t[::1] steps = coverage.steps, depth = coverage.depth, area = coverage.area
-    cdef int count, i, j, top
-    cdef double n, expected, score
+    cdef int count, i, j, k, top, first, stop
+    cdef double n, expected, score, distance
     cdef list sites = []
     cdef Peak* peaks = <Peak*>malloc((ends.shape[0] + 1) * sizeof(Peak))
     if peaks == NULL:
@@ -110,9 +110,10 @@ def cut_sites(const int[::1] ends, coverage, int sign, double hazard, int sigma,
                     if peaks[i].height > peaks[top].height:
                         top = i
                 i = peaks[j].opener
-                sites.append(
-                    (ends[peaks[i].first], ends[peaks[j].stop - 1], peaks[top].summit, peaks[j].stop - peaks[i].first)
-                )
+                first, stop, distance = peaks[i].first, peaks[j].stop, 0
+                for k in range(first, stop):
+                    distance += abs(ends[k] - peaks[top].summit)
+                sites.append((ends[first], ends[stop - 1], peaks[top].summit, stop - first, distance / (stop - first)))
                 j = i
             j -= 1
     finally:

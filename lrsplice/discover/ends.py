@@ -171,8 +171,10 @@ class Side:
             # The chain is complete if any site that many of its reads use is real.
             if end is best or not everyone or n > parameters.RAGGED_SHARE * len(own.all):
                 log_odds = max(log_odds, end.log_odds)
+        if everyone and log_odds < CLEAR and alike.total() * parameters.OUTNUMBERED < len(own.all):
+            log_odds = max(log_odds, self._outnumbering_odds(own.all, anchor, alike))
         position = best.position
-        if best.reads == 1 and not self.three_prime:  # a lone read is likelier truncated than of a new start
+        if best.reads == 1 and not own.tailed:  # a lone read has likelier broken off than found a new site
             for n, site in self.sites_among(pooled.all)[:1]:
                 position = min(position, site.summit) if n > 2 else position
         if not everyone and log_odds < CLEAR and len(own.all) < len(pooled.all):
@@ -219,6 +221,8 @@ class Side:
             site_odds = (
                 parameters.FREE_SITES if self.three_prime or site.summit < taken[0] else parameters.SITES_IN_EXON
             )
+            if artefact == "truncation" and not self.three_prime:
+                hotspot = 1 + parameters.HOTSPOT_BREAKS / rate
             odds += log(site_odds * (high - low)) + log_ratio(n, total, rate, hotspot) + self.outside(site)
             found.append(End(self.sign * self.place(site, own.all), n, total - n, rate * total, odds, artefact))
         return found
@@ -235,7 +239,10 @@ class Side:
                     (other.summit, other, count_within(own, other.first, other.last) + 0.5 * n / len(pooled))
                 )
         total = sum([weight for *_, weight in weights])
-        return [Peak(self.sign * at, _spread(site), weight / total) for at, site, weight in weights]
+        return [
+            Peak(self.sign * at, max(site.spread if site else 0, parameters.SHARP / 2), weight / total)
+            for at, site, weight in weights
+        ]
 
     def pooled(self, anchor: int) -> _Reads:
         """The reads of all chains that end in the exon at this anchor."""
@@ -317,6 +324,14 @@ class Side:
     def _others_end_at(site: Site, own: _Reads, pooled: _Reads) -> bool:
         return count_within(pooled.all, site.first, site.last) > count_within(own.all, site.first, site.last)
 
+    def _outnumbering_odds(self, ends: list[int], anchor: int, passing: Counter[int]) -> float:
+        """That a chain ends in this exon at all, wherever that may be, since so few of its reads run on."""
+        width = anchor - ends[0] + 1
+        prior = log(parameters.DIFFUSE_SHARE * parameters.SITES_APART * width)
+        clipped = sum([count_within(ends, edge - OVERHANG, edge + AT_SPLICE_SITE) for edge in passing])
+        n, rate = max(len(ends) - clipped, 0), 1 - exp(-self.hazard * width)
+        return prior + log_ratio(n, n + passing.total(), rate, 1 + parameters.HOTSPOT_CLIPS / rate)
+
     def _outermost_odds(self, anchor: int) -> float:
         """That no exon follows the one at this anchor, going by all the chains that end in it."""
         if anchor not in self._outermost:
@@ -362,12 +377,8 @@ class Side:
             odds = log(prior) + log_ratio(n, total, *artefact) + self.outside(site)
             return End(peak, n, total - n, artefact.rate * total, odds, "priming", nested)
 
-        windows = [
-            (
-                min(site.first, peak - parameters.SHARP),
-                max(site.last, peak + parameters.SHARP),
-                1 - parameters.RAGGED_SHARE,
-            ),
+        windows: list[tuple[float, float, float]] = [
+            (peak - parameters.SHARP, peak + parameters.SHARP, 1 - parameters.RAGGED_SHARE),
             (*ragged, parameters.RAGGED_SHARE),
         ]
         if in_exon or not nested:  # ends that are scattered over an intron are what unspliced RNA looks like
@@ -395,7 +406,8 @@ class Side:
             else:
                 odds = log(site_odds * width + shared * (number < 2))
                 if not in_exon:  # only unspliced molecules come this far
-                    others = max(0, bisect_left(ends, max(everyone) - OVERHANG) - n)
+                    own_site = count_within(ends, peak - parameters.WIDEST_SITE / 2, peak + parameters.WIDEST_SITE / 2)
+                    others = max(0, bisect_left(ends, max(everyone) - OVERHANG) - max(n, own_site))
                     scatter = others / (others + 1) * width / max(min(everyone) - ends[0], width)
                     rate = max(rate, min(scatter, 0.5))
                     rate *= min(1.0, self.profile.artefacts["retention"].rate + (1 + others) / total)
@@ -414,10 +426,3 @@ class Side:
             return 0.0
         share, witnesses = tailed / reads, min(reads, parameters.TAIL_WITNESSES)
         return witnesses * (share * log(real / false) + (1 - share) * log((1 - real) / (1 - false)))
-
-
-def _spread(site: Site | None) -> float:
-    """The scale of the Laplace distribution of a site's ends."""
-    if not site:
-        return parameters.SHARP / 2
-    return max(parameters.SHARP / 2, (site.last - site.first) / (2 + 2 * log(site.reads)))

@@ -30,13 +30,14 @@ SITES_APART = 1 / 3000  # per nt, fitted: the same in an intron, or for a chain 
 LONGEST_SEEN = 0.7  # chance, fitted: the least that the longest chain seen at a place is complete
 HOTSPOT_BREAKS = 0.018  # of the passing reads, fitted: how many break off at a typical hotspot, in any sample
 HOTSPOT_CLIPS = 0.08  # of the passing reads, fitted: how many the aligner clips at a difficult junction
+OUTNUMBERED = 4  # reads that end in an exon for each that runs on, fitted: then no site need stand out
 PRIMED_SITES = 0.3  # factor, fitted: how much rarer poly(A) sites are before genomic A
 TAIL_WITNESSES = 1  # reads, fitted: a place that fakes one tail fakes many, so further tails prove nothing
 SHORT_REACH = 25  # nt, fitted: an aligner clips most reads that reach less far into an exon
 KNOWN_SITE = 30.0  # factor, fitted: on the odds of a site that an annotation or a given peak confirms
 
 # Further sites of one intron chain
-TSS_DISTANCE = 100  # nt, convention: closer starts belong to one promoter, and make no isoform of their own
+TSS_DISTANCE = 50  # nt, convention: closer starts belong to one promoter, and make no isoform of their own
 POLYA_DISTANCE = 40  # nt, convention: closer ends belong to one poly(A) signal
 ALTERNATIVE_SHARE = 0.1  # of the chain's reads, convention
 ALTERNATIVE_READS = 5  # reads, convention
@@ -60,7 +61,7 @@ ARTEFACTS = {
 VARIANT_ODDS = {"retention": 0.03, "site": 0.003, "skipping": 0.05, "terminal": 0.02, "other": 0.002}
 # Places per intron, fitted: how many variants of each kind an intron allows.
 VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
-COMBINATION_ODDS = 0.4  # odds, fitted: that a further combination of real variants is an isoform
+COMBINATION_ODDS = 0.5  # odds, fitted: that a further combination of real variants is an isoform
 FURTHER_RETENTION = 0.3  # chance, fitted: that a molecule with one intron left in has a further one
 CLOSE = 15  # nt, fitted: splice sites this close are told apart by a read's errors as much as by its splicing
 HOTSPOT_MISREADS = 0.3  # times the error rate, fitted: the share of reads that a hotspot moves to a close site

@@ -35,6 +35,7 @@ class Site(NamedTuple):
     last: int
     summit: int
     reads: int
+    spread: float = 0.0  # the mean distance of their ends from the summit
 
 
 def find_sites(ends: np.ndarray, coverage: Coverage, sign: int, hazard: float) -> list[Site]:
