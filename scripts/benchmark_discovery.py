@@ -1,6 +1,6 @@
 """Accuracy of discovery beyond the scorecard. Prints Markdown tables.
 
-    python scripts/benchmark_discovery.py WORK [robustness|peers|calibration|annotation|short|stages]...
+    python scripts/benchmark_discovery.py WORK [robustness|peers|calibration|annotation|short]...
 
 `short` needs WORK/cohort, made by ../shared/bench/simulate_cohort.py with seed 1. `peers` needs the commands
 stringtie and isoquant.
@@ -10,18 +10,13 @@ import random
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import ExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
-from discovery_sets import CHR20, NAMES, SHARED, SIRV, genome_of, make_set
+from discovery_sets import CHR20, NAMES, SHARED, genome_of, make_set
 from xopen import xopen
 
-from lrsplice.discover.candidates import Proposal
 from lrsplice.discover.discovery import discover
-from lrsplice.discover.ends import Side
-from lrsplice.discover.profile import Profile
 from lrsplice.io.annotation import read_transcripts, write_gtf
 from lrsplice.store.discovery import DiscoveryFolder
 
@@ -122,35 +117,7 @@ def short(work: Path) -> None:
     row(f"with {len(files)} short-read samples", *run(R9, work, short=files, scans=work / "scans")["chain"].values())
 
 
-def stages(work: Path) -> None:
-    judge = Side.judge
-
-    def certain_end(*arguments: object) -> object:
-        return (end := judge(*arguments)) and end._replace(confidence=1.0)
-
-    switches = {
-        "nothing": {},
-        "realignment to neighbouring sites": {"discover.junctions.finder.JunctionFinder._judge": lambda *_: 1.0},
-        "micro-exon and odd-site repair": {"discover.junctions.repair.Repairer.repair": lambda *_: None},
-        "extension of clipped ends": {"discover.junctions.polish._leads_into_tail": lambda *_: True},
-        "MErCI (every read's chain is a candidate)": {
-            "discover.bundle.propose": lambda locus, _: Proposal(set(locus.by_chain), 0, 0)
-        },
-        "end peaks": {"discover.ends.Side.judge": certain_end},
-        "variant test": {"discover.select.likeliest_parent": lambda *_: None},
-        "recombination test": {"discover.select.recombination": lambda *_: None},
-        "estimating the run's profile": {"discover.discovery._estimate_profile": lambda *_: Profile.initial(1)},
-    }
-    sets = [R9, SHARED / "data/long-sim/hifi", SIRV]
-    header("Switched off", *(folder.name for folder in sets))
-    for name, patches in switches.items():
-        with ExitStack() as stack:
-            for target, replacement in patches.items():
-                stack.enter_context(patch(f"lrsplice.{target}", replacement))
-            row(name, *(run(folder, work)["chain"]["f1"] for folder in sets))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (robustness, peers, calibration, annotation, short, stages)}
+    parts = {part.__name__: part for part in (robustness, peers, calibration, annotation, short)}
     for wanted in sys.argv[2:] or parts:
         parts[wanted](Path(sys.argv[1]))
