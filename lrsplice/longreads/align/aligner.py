@@ -65,7 +65,6 @@ class Aligner(ExitStack):
         sample = rounds.Rounds(self._spliced, self._fit, Path(tempfile.mkdtemp(dir=self._work)))
         blocks, bases = rounds.blocks_of(reads)
         if self._templates_pay(bases):
-            self._spliced.load()  # first, because building the index is the peak of memory
             return sample.with_templates(blocks, self._annotated.for_sample()), sample.tally
         return sample.without_templates(blocks), sample.tally
 

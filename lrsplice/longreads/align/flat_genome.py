@@ -56,11 +56,14 @@ class CopyFinder:
         count = len(self.bases) // STRIDE
         # An entry is a hash, whose last bits have given way to the number of the sample.
         self._number_mask = np.uint64((1 << count.bit_length()) - 1)
-        self._entries = np.empty(count, np.uint64)
-        for first in range(0, count, PIECE):
-            numbers = np.arange(first, min(count, first + PIECE))
-            hashes = long_kmers(self.bases, numbers * STRIDE)
-            self._entries[first : first + PIECE] = hashes & ~self._number_mask | numbers.astype(np.uint64)
+        # In a file, so that the system can take the memory back while minimap2 builds its index.
+        path = genome.path.with_suffix(".kmers")
+        with path.open("wb") as file:
+            for first in range(0, count, PIECE):
+                numbers = np.arange(first, min(count, first + PIECE))
+                hashes = long_kmers(self.bases, numbers * STRIDE)
+                file.write((hashes & ~self._number_mask | numbers.astype(np.uint64)).data)
+        self._entries = np.memmap(path, np.uint64)
         self._entries.sort()
 
     def search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

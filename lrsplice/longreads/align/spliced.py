@@ -29,9 +29,6 @@ class SplicedAligner(ExitStack):
         super().__init__()
         self._genome, self._index, self._long, self._work, self._executor = genome, index, long, work, executor
 
-    def load(self) -> Path:
-        return self._reference
-
     def align(self, reads: Sequence[Read]) -> Iterator[list[Hit]]:
         """Each read's alignments, the primary one first."""
         if not reads:
