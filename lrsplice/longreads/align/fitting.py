@@ -1,5 +1,6 @@
 """Fitting reads to saved templates in a worker, and completing the fits that leave a stretch in doubt."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -19,6 +20,7 @@ from lrsplice.model.sequence import reverse_complement
 
 LONGEST_READ = 200_000  # twice the longest transcript known. It bounds the memory for seeds
 PADDING = 100  # bases of the genome, enough for minimap2 to report a patch whatever else it holds
+_BETWEEN_MATCHES = re.compile(r"\d+M(.*M)?")
 
 
 class Block(NamedTuple):
@@ -65,7 +67,7 @@ class PartialFit:
         return Hit(self.contig, blocks[0].start, self.reverse, start, end, cigar, self.quality, edits, False, strand)
 
     def _joins(self, hit: Hit, left: Block | None, right: Block | None, length: int) -> bool:
-        if hit.contig != self.contig or hit.reverse:
+        if hit.contig != self.contig or hit.reverse or not _BETWEEN_MATCHES.fullmatch(hit.cigar):
             return False
         start, end = (hit.read_start, hit.start), (hit.read_end, exons_of_hit(hit)[-1][1])
         if left and (start != (0, left.end - PADDING) or _first_matches(hit.cigar)[0] < PADDING):
@@ -90,6 +92,7 @@ def _joined(left: str, right: str) -> str:
 
 
 def _unpadded(hit: Hit, left: Block | None, right: Block | None, length: int) -> Block:
+    """A patch's alignment as a block of the read, without the padding."""
     cigar, start, end = hit.cigar, hit.start, exons_of_hit(hit)[-1][1]
     read_start, read_end = hit.read_start, hit.read_end
     if left:
@@ -127,7 +130,8 @@ def _fit(read: Read, fitter: Fitter, genome: FlatGenome) -> str | PartialFit | N
         hole = forward[left.read_end if left else doubt_from : right.read_start if right else doubt_to]
         patches.append((before + hole + after).decode())
     fit = PartialFit(contig, reverse, quality, strand, len(bases), blocks, patches)
-    return fit if patches or not (hit := fit.completed(())) else sam_lines(read, [hit])[0]
+    whole = None if patches else fit.completed(())
+    return sam_lines(read, [whole])[0] if whole else fit
 
 
 @lru_cache(maxsize=1)

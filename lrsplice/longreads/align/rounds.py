@@ -6,7 +6,7 @@ Which reads share a round follows from the reads alone, so the workers do not ch
 import random
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -55,29 +55,43 @@ class Rounds:
         # The first updates come sooner than their cost suggests, because they bring the adapters.
         budget = FEWEST_MISFIT_BASES * max(1, min(3**self._updates, templates.indexed_bases // UPDATE_BASES))
         saved = self._saved if self._saved and self._misfit_bases < budget // 2 else self._update(templates)
-        reads, misfits, partial = _take(waiting, self._round_bases), list[Read](), list[tuple[Read, PartialFit]]()
-        tasks = list(batches(reads, TASK_BASES))
+        reads = _take(waiting, self._round_bases)
+        misfits, partial = yield from self._fit_all(reads, saved)
+        patch_bases = sum(len(patch) for _, fit in partial for patch in fit.patches)
+        expected = budget * _bases(reads) // max(1, _bases(misfits) + patch_bases)
+        self._round_bases = max(budget, min(expected, 3 * self._round_bases, BLOCK_BASES))
+        whole = _take(misfits, 2 * budget)
+        waiting += misfits  # if there are many more than expected, most will fit in the next round
+        whole += yield from self._complete(partial, templates)
+        self._misfit_bases += _bases(whole) + patch_bases
+        yield from self._splice_align(whole, templates)
+
+    def _fit_all(
+        self, reads: list[Read], saved: SavedTemplates
+    ) -> Generator[list[str], None, tuple[list[Read], list[tuple[Read, PartialFit]]]]:
+        """Yield the records of the reads that fit. Return those that do not, and those that fit in part."""
+        tasks, misfits, partial = list(batches(reads, TASK_BASES)), list[Read](), list[tuple[Read, PartialFit]]()
         for task, fits in zip(tasks, self._fit((saved, task) for task in tasks), strict=True):
             misfits += [read for read, fit in zip(task, fits, strict=True) if fit is None]
             partial += [(read, fit) for read, fit in zip(task, fits, strict=True) if isinstance(fit, PartialFit)]
             records = [fit for fit in fits if isinstance(fit, str)]
             self.tally.update(reads=len(records), mapped=len(records), fitted=len(records))
             yield records
-        patches = [[Read(read.name, bases, None) for bases in fit.patches] for read, fit in partial]
-        patch_bases = _bases(chain.from_iterable(patches))
-        expected = budget * _bases(reads) // max(1, _bases(misfits) + patch_bases)
-        self._round_bases = max(budget, min(expected, 3 * self._round_bases, BLOCK_BASES))
-        teachers = _take(misfits, 2 * budget)
-        waiting += misfits  # if there are many more than expected, most will fit in the next round
-        aligned = self._spliced.align(list(chain.from_iterable(patches)))
+        return misfits, partial
+
+    def _complete(
+        self, partial: list[tuple[Read, PartialFit]], templates: Templates
+    ) -> Generator[list[str], None, list[Read]]:
+        """Yield the records of the fits that their patches complete, and return the other reads."""
+        aligned = self._spliced.align([Read(read.name, patch, None) for read, fit in partial for patch in fit.patches])
+        failed = []
         for read, fit in partial:
             if hit := fit.completed([next(aligned) for _ in fit.patches]):
                 self.tally["patched"] += 1
                 yield self._records(read, [hit], templates)
             else:
-                teachers.append(read)
-        self._misfit_bases += _bases(teachers) + patch_bases
-        yield from self._splice_align(teachers, templates)
+                failed.append(read)
+        return failed
 
     def _update(self, templates: Templates) -> SavedTemplates:
         if self._saved:
