@@ -17,15 +17,14 @@ def relation(skipped: Interval, known: Sequence[Transcript], found: Sequence[Tra
     """
     start, end = skipped
     genes_left = {t.gene_id for t in known if t.start < start <= t.end}
-    if any(t.gene_id in genes_left and t.start <= end < t.end for t in known):
+    genes_right = {t.gene_id for t in known if t.start <= end < t.end}
+    if genes_left & genes_right:
         return "same_gene"
-    # Medians, since a gene's furthest transcript may be a read-through. An annotation is trusted first.
-    known_ends, found_ends = ([t.end for t in own if t.start < start <= t.end + WOBBLE < end] for own in (known, found))
-    known_starts, found_starts = (
-        [t.start for t in own if start < t.start - WOBBLE <= end < t.end] for own in (known, found)
-    )
-    left_end = median_low(known_ends or found_ends or [start])
-    right_start = median_high(known_starts or found_starts or [end])
+    # An annotated gene reaches as far as any of its transcripts. The furthest in the reads may be a read-through.
+    found_ends = [t.end for t in found if t.start < start <= t.end + WOBBLE < end]
+    found_starts = [t.start for t in found if start < t.start - WOBBLE <= end < t.end]
+    left_end = max((t.end for t in known if t.gene_id in genes_left), default=median_low(found_ends or [start]))
+    right_start = min((t.start for t in known if t.gene_id in genes_right), default=median_high(found_starts or [end]))
     if left_end > right_start:
         return "same_gene" if not known else "read_through"
     for t in found:
@@ -34,8 +33,7 @@ def relation(skipped: Interval, known: Sequence[Transcript], found: Sequence[Tra
     # Annotations put many pseudogenes and silent RNAs between genes, and polymerases pass those.
     coding = [t for t in known if t.cds]
     genes = coding + [t for t in (found if coding else [*known, *found]) if len(t.exons) > 1]
-    partners = {t.gene_id for t in known if t.start < start <= t.end or t.start <= end < t.end}
-    between = any(left_end < t.start and t.end < right_start and t.gene_id not in partners for t in genes)
+    between = any(left_end < t.start and t.end < right_start for t in genes)
     if between or right_start - left_end > READ_THROUGH_REACH:
         return "distant"
     return "read_through"
