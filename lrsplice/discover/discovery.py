@@ -236,8 +236,8 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
         writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
         for region in regions:
             excluded: list[Alignment] = []
-            for bundle in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                reads, duplicates = writer.totals.labels.molecules(bundle)
+            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
+                reads, duplicates = writer.totals.labels.molecules(reads)
                 reads, uncounted = leave_out(reads, fused)
                 writer.add_uncounted([*duplicates, *uncounted])
                 if not len(reads):
@@ -247,6 +247,7 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
                 writer.add(discovery := method(reads, profile, job.settings, guide))
                 molecules.add(discovery)
                 writer.totals.joins.add(discovery, job.samples)
+                del discovery, reads  # or they would be held while the next bundle is read
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         if not regions:
             for index, sample in enumerate(job.samples):

@@ -1,6 +1,6 @@
 """Reads that are taken out of a bundle before its isoforms are sought."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -17,8 +17,17 @@ def leave_out(reads: Reads, fused: Collection[tuple[int, str]]) -> tuple[Reads, 
     """
     if not fused and not any(";" in batch for batch in reads.names):
         return reads, []
-    keys = list(zip(reads.sample.tolist(), "\n".join(reads.names).split("\n"), strict=True))
-    parents = {(sample, parent) for sample, name in keys if name.count(";") == 1 for parent in name.split(";")}
-    reasons = ["duplex_parent" if key in parents else "fusion" if key in fused else "" for key in keys]
-    uncounted = [(name, sample, reason) for (sample, name), reason in zip(keys, reasons, strict=True) if reason]
-    return reads.subset(np.array(reasons) == "") if uncounted else reads, uncounted
+    parents = {(sample, parent) for sample, name in _keys(reads) if name.count(";") == 1 for parent in name.split(";")}
+    uncounted, kept = [], np.ones(len(reads), bool)
+    for number, key in enumerate(_keys(reads)):
+        if key in parents or key in fused:
+            uncounted.append((key[1], key[0], "duplex_parent" if key in parents else "fusion"))
+            kept[number] = False
+    if uncounted:
+        reads.keep(kept)
+    return reads, uncounted
+
+
+def _keys(reads: Reads) -> Iterator[tuple[int, str]]:
+    """Each read's sample and name, without a string for all of a deep bundle's reads at once."""
+    return zip(memoryview(reads.sample), (name for batch in reads.names for name in batch.split("\n")), strict=True)

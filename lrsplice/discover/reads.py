@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -80,16 +81,23 @@ class Reads:
 
     def subset(self, chosen: np.ndarray) -> "Reads":
         """The reads for which `chosen` is true."""
-        rows, wanted = chosen[self.owner], iter(chosen.tolist())
-        names = ["\n".join(compress(batch.split("\n"), wanted)) for batch in self.names]
-        arrays = {name: getattr(self, name)[rows] for name in PER_INTRON}
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) and name not in (*PER_INTRON, "offsets", "owner", "mismatched"):
-                arrays[name] = value[chosen]
-        arrays["mismatched"] = mismatched = self.mismatched[chosen[self.mismatched[:, 0]]]
-        mismatched[:, 0] = (chosen.cumsum() - 1)[mismatched[:, 0]]
-        split = list(compress(self.split, chosen[self.chimeric != 0]))
-        return replace(self, names=[batch for batch in names if batch], split=split, **arrays)
+        part = copy(self)
+        part.keep(chosen)
+        return part
+
+    def keep(self, chosen: np.ndarray) -> None:
+        """Drop the other reads, one array at a time, so that a deep bundle is never held twice."""
+        rows, wanted = chosen[self.owner], iter(memoryview(chosen))
+        names = ("\n".join(compress(batch.split("\n"), wanted)) for batch in self.names)
+        self.names = [batch for batch in names if batch]
+        self.split = list(compress(self.split, chosen[self.chimeric != 0]))
+        self.mismatched = self.mismatched[chosen[self.mismatched[:, 0]]]
+        self.mismatched[:, 0] = (chosen.cumsum(dtype=np.int32) - 1)[self.mismatched[:, 0]]
+        del self.offsets, self.owner
+        for name in [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]:
+            if name != "mismatched":
+                setattr(self, name, getattr(self, name)[rows if name in PER_INTRON else chosen])
+        self.__post_init__()
 
     def free_junction_windows(self) -> None:
         """Once junctions are placed, a deep bundle gives up what only that step needs: a quarter of its memory."""

@@ -52,6 +52,7 @@ class JunctionFinder:
         self._index = JunctionIndex()
         self.mismatched: dict[Interval, list[int]] = {}
         self._admit()
+        del self.gaps  # in a deep bundle its sorted exons are large
         self._reject_paralogues()
         self.mismatched = mismatched_reads(reads, self.accepted)
         self._reconsider()

@@ -1,6 +1,7 @@
 """Splices every read again with the trusted junctions, and recovers its clipped terminal exons."""
 
 from dataclasses import dataclass
+from itertools import compress
 from math import log
 from typing import NamedTuple
 
@@ -71,5 +72,7 @@ def _splice_mismatched(splicing: Splicing, mismatched: list[tuple[int, Interval]
                 numbers[chain] = len(numbers)
                 splicing.chains.append(chain)
             splicing.chain_index[read] = numbers[chain]
-    used, index = np.unique(splicing.chain_index, return_inverse=True)  # a chain may have lost all its reads
-    splicing.chains, splicing.chain_index = [splicing.chains[i] for i in used.tolist()], index.astype(np.int32)
+    used = np.zeros(len(splicing.chains), bool)  # a chain may have lost all its reads
+    used[splicing.chain_index] = True
+    splicing.chains = list(compress(splicing.chains, used.tolist()))
+    splicing.chain_index = (used.cumsum(dtype=np.int32) - 1)[splicing.chain_index]
