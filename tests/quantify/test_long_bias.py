@@ -186,3 +186,8 @@ def test_silent_genes_a_part_of_the_catalog_and_a_folder_without_read_ends(tmp_p
     assert not api.quantify(sheet, tmp_path / "old", isoforms=catalog, long_counts=folder).is_corrected()
     assert "not corrected" in caplog.text
     assert api.quantify(sheet, tmp_path / "again", isoforms=catalog, long_counts=folder, genome=genome).is_corrected()
+
+
+def test_a_switch_in_a_lone_gene_is_no_preference():
+    counts = np.array([[2000, 2100, 600, 650], [300, 280, 1700, 1800], [3, 2, 9, 7]], float)
+    assert not fit_preference(counts, np.array([650, 850, 900]), np.array([0, 0, 1])).any()

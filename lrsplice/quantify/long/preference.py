@@ -20,6 +20,8 @@ SIZES, FLAT_CHANCE = (0.03, 0.1, 0.3, 1.0), 0.4
 OWN_SIZE, BETWEEN_CHANCE, WITHIN_CHANCE = 0.2, 0.1, 0.3  # of the two further curves, and that they exist
 BETWEEN_DISPERSION, WITHIN_DISPERSION = 0.02, 0.005  # of the steadiest genes; the others' are estimated
 PRIOR_READS, PRIOR_FREEDOM = 5, 2
+# In fewer genes, with this many reads per sample, a true switch to a longer isoform would pass for a preference.
+FEWEST_GENES, TELLING_READS = 5, 10
 MOST_GENES, ROUNDS, LARGEST = 3000, 8, 4.0
 
 
@@ -47,7 +49,7 @@ def fit_preference(counts: np.ndarray, lengths: np.ndarray, gene: np.ndarray) ->
     deepest = np.argsort(-np.bincount(gene, reads), kind="stable")[:MOST_GENES]
     used = np.isin(gene, deepest) & (reads >= 1)
     shared, between, within = np.zeros((3, counts.shape[1], len(KNOTS)))
-    if not used.any():
+    if np.count_nonzero(np.bincount(gene, reads) >= TELLING_READS * counts.shape[1]) < FEWEST_GENES:
         return shared
     panel = _Panel(counts[used], lengths[used], gene[used])
     for _ in range(ROUNDS):
