@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lrsplice.discover.fusions.calling import Fusion
+from lrsplice.discover.fusions.fusion import Fusion
 from lrsplice.discover.fusions.joins import Side
 from lrsplice.discover.fusions.partners import towards_join
 from lrsplice.io.annotation import write_fasta

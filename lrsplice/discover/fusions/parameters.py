@@ -1,4 +1,4 @@
-"""The constants of fusion calling. Lengths are in bases. All are set by reasoning, and none is fitted."""
+"""The constants of fusion calling. Lengths are in bases. They are set by reasoning and by looking at missed calls."""
 
 # Reads
 LEAST_READS = 3  # for a fusion of two splice sites that the genes use

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from lrsplice.discover.fusions.calling import Fusion, call_fusions
+from lrsplice.discover.fusions.calling import call_fusions
 from lrsplice.discover.fusions.clips import clip_joins
+from lrsplice.discover.fusions.fusion import Fusion
 from lrsplice.discover.fusions.joins import ReadKey
 from lrsplice.discover.output.tables import Totals
 from lrsplice.io.annotation.lookup import GeneLookup
