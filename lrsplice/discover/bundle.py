@@ -62,6 +62,7 @@ class Discovery:
         self.programmes: Counter[str] = Counter()  # by solver, and those that were proved optimal
         self.isoform = np.full(len(reads), -1, np.int32)  # per read, an index into `kept`
         self.probability = np.zeros(len(reads), np.float32)
+        self._in_locus = np.zeros(len(reads), bool)  # of spliced reads
         self._assignments: list[tuple[np.ndarray, int, Assignment]] = []  # with their reads and first isoform
 
         finder = JunctionFinder(reads, guide)
@@ -77,7 +78,8 @@ class Discovery:
             self.splicing, chain_strands(reads, self.splicing, self._strands), self._strands
         ):
             self._locus(members, strand)
-            spare[members] &= self._strands[members] == 0
+            self._in_locus[members] = True
+        spare &= ~self._in_locus | (self._strands == 0)
         self._unspliced((spare & (self.isoform < 0)).nonzero()[0])
         self._name_genes()
 
@@ -168,7 +170,7 @@ class Discovery:
         """The commoner strand first. Reads of unknown strand that it leaves unassigned are offered to the other."""
         for pile in piles:
             # A library with no spliced read cannot show its orientation, but many reads that all face one way do.
-            if len(pile) >= ORIENTED_PILE and not self._strands[pile].any():
+            if len(pile) >= ORIENTED_PILE and not self._strands[pile].any() and not self._in_locus[pile].any():
                 orientation = self.reads.orientation[pile]
                 self._strands[pile] = orientation * (orientation == orientation[0]).all()
             strands = self._strands[pile]

@@ -421,8 +421,9 @@ class Side:
         return End(peak, *best[1:], total_odds + self.outside(site), artefact_name, nested)
 
     def _tail_evidence(self, tailed: int, reads: int) -> float:
+        """A place that fakes one tail fakes many, so all its reads together count as one witness."""
         real, false = self.tail_rates
         if real <= false:
             return 0.0
-        share, witnesses = tailed / reads, min(reads, parameters.TAIL_WITNESSES)
-        return witnesses * (share * log(real / false) + (1 - share) * log((1 - real) / (1 - false)))
+        share = tailed / reads
+        return share * log(real / false) + (1 - share) * log((1 - real) / (1 - false))

@@ -12,7 +12,7 @@ Exons = tuple[Interval, ...]
 
 
 class Grouping(NamedTuple):
-    gene: list[int]  # per isoform: the index of its gene's strongest isoform
+    gene: list[int]  # per isoform: the index of the isoform that stands for its gene
     read_through: list[bool]
 
 
@@ -30,6 +30,7 @@ def group_genes(isoforms: Sequence[Exons], reads: Sequence[float], known: Sequen
     if len(isoforms) == 1:
         return grouping
     annotation, strength = _Annotation(known), lambda i: (-reads[i], isoforms[i])
+    by_annotation: dict[str, int] = {}
     for cluster in _overlapping(isoforms):
         genes: list[_Gene] = []
         bridges: list[_Gene] = []
@@ -44,6 +45,8 @@ def group_genes(isoforms: Sequence[Exons], reads: Sequence[float], known: Sequen
                 _place(own, genes)
         for gene in genes + bridges:
             strongest = min(gene.members, key=strength)
+            if gene.annotated and gene in genes:  # parts of an annotated gene belong together, even with a gap between
+                strongest = by_annotation.setdefault(gene.annotated, strongest)
             for i in gene.members:
                 grouping.gene[i] = strongest
     return grouping
@@ -67,10 +70,12 @@ def _place(own: _Gene, genes: list[_Gene]) -> None:
 
 
 def _related(own: _Gene, gene: _Gene) -> bool:
+    if own.annotated and own.annotated == gene.annotated:
+        return True
     if own.exons[0][0] >= gene.exons[-1][1] or gene.exons[0][0] >= own.exons[-1][1] or _told_apart(own, gene):
         return False
     shared_sites = len(own.sites & gene.sites)
-    if own.annotated and own.annotated == gene.annotated or shared_sites > 1:
+    if shared_sites > 1:
         return True
     shared, lengths = shared_bases(own.exons, gene.exons), (_length(own.exons), _length(gene.exons))
     # One shared exon suffices for a short isoform, unless it is a mere leader.

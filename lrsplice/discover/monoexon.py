@@ -47,7 +47,7 @@ def single_exon_candidates(
             first, last = starts.place(start_site, fives), -ends.place(end_site, unspliced.all)
             if reads < 2 or last - first < parameters.SHORTEST_ISOFORM or not _stands_apart(first, last, reads, found):
                 continue
-            in_gene = any(g.span[0] < last and first < g.span[1] for g in locus.groups[:STARTS_PER_END])
+            in_gene = bool(locus.groups)
             prior = parameters.SINGLE_EXON_ODDS * (parameters.IN_SPLICED_GENE if in_gene else 1.0)
             clipped = count_within(acceptors, first - AT_SPLICE_SITE, first + OVERHANG) > 0
             start = _test(starts, start_site, first, fives, length, prior if in_gene else 1.0, clipped)

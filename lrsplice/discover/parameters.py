@@ -5,9 +5,8 @@ Each has its unit and its source:
 - *data*: estimated from the run's reads. The value here is where estimation starts, and stands if reads are few.
 - *fitted*: chosen on the benchmark sets, real and simulated together.
 - *convention*: a definition, or common practice in the field.
-- *limit*: bounds the work, and is not meant to affect the result.
 
-`scripts/benchmark_discovery.py WORK parameters` halves and doubles each number. Junctions have their own parameters.
+`scripts/benchmark_selection.py WORK parameters` halves and doubles each number. Junctions have their own parameters.
 """
 
 from lrsplice.discover.odds import Artefact
@@ -24,15 +23,14 @@ RAGGED_SHARE = 0.2  # of a site's reads, fitted
 DIFFUSE_SHARE = 0.05  # of sites, fitted: their reads end anywhere in the exon
 END_TOLERANCE = 50  # nt, convention (SQANTI3): ends that are closer are the same
 FREE_SITES = 1 / 600  # per nt, fitted: prior odds of a site in an exon that no read splices out of
-INTERNAL_EXON = 300  # nt, fitted: with each such length, an exon is e times likelier to be a terminal one
 SITES_IN_EXON = 1 / 18_000  # per nt, fitted: the same in an exon that other reads splice through
 SITES_APART = 1 / 3000  # per nt, fitted: the same in an intron, or for a chain of which no read runs on
+INTERNAL_EXON = 300  # nt, fitted: with each such length, an exon is e times likelier to be a terminal one
 LONGEST_SEEN = 0.7  # chance, fitted: the least that the longest chain seen at a place is complete
 HOTSPOT_BREAKS = 0.018  # of the passing reads, fitted: how many break off at a typical hotspot, in any sample
 HOTSPOT_CLIPS = 0.08  # of the passing reads, fitted: how many the aligner clips at a difficult junction
 OUTNUMBERED = 4  # reads that end in an exon for each that runs on, fitted: then no site need stand out
 PRIMED_SITES = 0.3  # factor, fitted: how much rarer poly(A) sites are before genomic A
-TAIL_WITNESSES = 1  # reads, fitted: a place that fakes one tail fakes many, so further tails prove nothing
 SHORT_REACH = 25  # nt, fitted: an aligner clips most reads that reach less far into an exon
 KNOWN_SITE = 30.0  # factor, fitted: on the odds of a site that an annotation or a given peak confirms
 
@@ -42,7 +40,8 @@ POLYA_DISTANCE = 40  # nt, convention: closer ends belong to one poly(A) signal
 ALTERNATIVE_SHARE = 0.1  # of the chain's reads, convention
 ALTERNATIVE_READS = 5  # reads, convention
 
-# Artefacts, as a rate per read and place, and how many times that rate the worst places have. All are data.
+# Artefacts, as a rate per read and place, and how many times that rate the worst places have.
+# The rates are data, but for that of priming. The first three hotspots are data too, and the others are fitted.
 ARTEFACTS = {
     "start": Artefact(1.0, 4.0),  # these two rates are factors on the hazards
     "end": Artefact(1.0, 4.0),

@@ -199,10 +199,10 @@ def _methods(summary: dict[str, Any]) -> str:
     guides = ["an annotation"] * options["annotation"] + ["short reads"] * bool(summary["short_read_guided"])
     return (
         f"Isoforms were discovered in long reads with {program}, "
-        f"{'guided by ' + ' and '.join(guides) if guides else 'without an annotation'}. Reads were clustered by MErCI "
-        "(Orabi et al., doi:10.1093/nar/gkac1112), and candidates were tested against truncation, internal priming, "
-        f"unspliced RNA and alignment error. Those with a confidence of at least {options['min_confidence']} were "
-        "kept, and counted by expectation maximisation."
+        f"{'guided by ' + ' and '.join(guides) if guides else 'without an annotation'}. Candidates were tested "
+        "against truncation, internal priming, unspliced RNA and alignment error, and chosen by an integer programme "
+        f"after MErCI (Orabi et al., doi:10.1093/nar/gkac1112). Those with a confidence of at least "
+        f"{options['min_confidence']} were kept, and counted by expectation maximisation."
     )
 
 
