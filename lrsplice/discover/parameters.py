@@ -24,7 +24,7 @@ DIFFUSE_SHARE = 0.05  # of sites, fitted: their reads end anywhere in the exon
 END_TOLERANCE = 50  # nt, convention (SQANTI3): ends that are closer are the same
 FREE_SITES = 1 / 600  # per nt, fitted: prior odds of a site in an exon that no read splices out of
 SITES_IN_EXON = 1 / 18_000  # per nt, fitted: the same in an exon that other reads splice through
-SITES_APART = 1 / 3000  # per nt, fitted: the same in an intron, or for a chain of which no read runs on
+SITES_APART = 1 / 1200  # per nt, fitted: the same in an intron, or for a chain of which no read runs on
 INTERNAL_EXON = 300  # nt, fitted: with each such length, an exon is e times likelier to be a terminal one
 LONGEST_SEEN = 0.7  # chance, fitted: the least that the longest chain seen at a place is complete
 HOTSPOT_BREAKS = 0.018  # of the passing reads, fitted: how many break off at a typical hotspot, in any sample
@@ -57,7 +57,7 @@ ARTEFACTS = {
 
 # Splicing
 # Odds, fitted: that one particular variant of a gene's splicing belongs to an isoform.
-VARIANT_ODDS = {"retention": 0.03, "site": 0.003, "skipping": 0.05, "terminal": 0.02, "other": 0.002}
+VARIANT_ODDS = {"retention": 0.03, "site": 0.0015, "skipping": 0.08, "terminal": 0.03, "other": 0.001}
 # Places per intron, fitted: how many variants of each kind an intron allows.
 VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
 COMBINATION_ODDS = 0.5  # odds, fitted: that a further combination of real variants is an isoform
@@ -65,14 +65,14 @@ FURTHER_RETENTION = 0.3  # chance, fitted: that a molecule with one intron left 
 CLOSE = 15  # nt, fitted: splice sites this close are told apart by a read's errors as much as by its splicing
 HOTSPOT_MISREADS = 0.3  # times the error rate, fitted: the share of reads that a hotspot moves to a close site
 SLIP_STEADINESS = 20  # reads, fitted: the weight of the beta distribution of the share of reads that lose a few bases
-STRAY_READS = 0.024  # reads per chain that is seen once, fitted: what noise gives any one further chain
-STRAY_SHARE = 1e-3  # of the strongest chain's reads, fitted: what its artefacts add to that
+STRAY_READS = 0.023  # reads per chain that is seen once, fitted: what noise gives any one further chain
+STRAY_SHARE = 7e-4  # of the strongest chain's reads, fitted: what its artefacts add to that
 MOST_SINGLES = 0.05  # chains seen once per read, fitted: a locus with more is rich in isoforms, not in noise
 SYSTEMATIC = 0.04  # chance, fitted: that a minor chain is an artefact of a kind that more reads cannot expose
 READ_WEIGHT = 2.0  # log odds per read, fitted: for a chain that has no stronger rival
-LONE_CHAIN = -1.0  # log odds, fitted: of such a chain before its reads
-INTRON_WEIGHT = 0.5  # log odds, fitted: for each of its first further introns, since noise seldom makes several
-FRAGMENT_WEIGHT = 0.5  # log odds per read, fitted: the least that a truncated read adds to an isoform that it fits
+LONE_CHAIN = -2.0  # log odds, fitted: of such a chain before its reads
+INTRON_WEIGHT = 1.0  # log odds, fitted: for each of its first further introns, since noise seldom makes several
+FRAGMENT_WEIGHT = 0.35  # log odds per read, fitted: the least that a truncated read adds to an isoform that it fits
 INFERRED_ODDS = 0.15  # odds, fitted: of a chain that no read spans, if overlapping reads leave no choice
 INFERRED_CHANCE = 0.9  # chance, fitted: that such a chain is right at best
 
