@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.discover import parameters
-from lrsplice.discover.junctions.polish import OVERHANG
+from lrsplice.discover.junctions.parameters import OVERHANG
 from lrsplice.discover.locus import Group, Locus
 from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
 from lrsplice.discover.profile import Profile
@@ -65,6 +65,14 @@ def count_within(positions: list[int], low: float, high: float) -> int:
     return bisect_right(positions, high) - bisect_left(positions, low)
 
 
+def _as_list(positions: np.ndarray) -> list[int]:
+    """In a deep locus, equal positions share one object, or a million reads would take 40 MB."""
+    if len(positions) < 10_000:
+        return positions.tolist()
+    values, inverse = np.unique(positions, return_inverse=True)
+    return values.astype(object)[inverse].tolist()
+
+
 class _Reads:
     """The ends of some reads on one side, each list sorted."""
 
@@ -109,10 +117,10 @@ class Side:
         self._site_ends = [site.last for site in self.sites]
 
         order = np.lexsort((positions, chain_index))
-        self._sorted: list[int] = positions[order].tolist()
+        self._sorted = _as_list(positions[order])
         self._bounds: list[int] = chain_index[order].searchsorted(np.arange(len(locus.chains) + 1)).tolist()
-        self._primed: list[bool] = ends.primed[rows][order].tolist() if three_prime else []
-        self._tailed: list[bool] = ends.tail[rows][order].tolist() if three_prime else []
+        self._primed = ends.primed[rows][order].tobytes() if three_prime else b""
+        self._tailed = ends.tail[rows][order].tobytes() if three_prime else b""
         self._pooled: dict[int, _Reads] = {}
         self._pooled_tests: dict[tuple[int, Site], End] = {}
         self._outermost: dict[int, float] = {}

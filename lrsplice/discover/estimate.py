@@ -12,7 +12,7 @@ from lrsplice.discover import parameters
 from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.count.assign import Assignment
 from lrsplice.discover.ends import AT_SPLICE_SITE
-from lrsplice.discover.junctions.polish import OVERHANG
+from lrsplice.discover.junctions.parameters import OVERHANG
 from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum
 from lrsplice.discover.profile import Profile

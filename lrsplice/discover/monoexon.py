@@ -9,7 +9,7 @@ import numpy as np
 from lrsplice.discover import parameters
 from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.ends import AT_SPLICE_SITE, End, Side, count_within
-from lrsplice.discover.junctions.polish import OVERHANG
+from lrsplice.discover.junctions.parameters import OVERHANG
 from lrsplice.discover.locus import Group, Locus
 from lrsplice.discover.odds import log_artefact, log_ratio, log_real, log_sum, probability
 from lrsplice.discover.segment import Site

@@ -10,7 +10,6 @@ import numpy as np
 from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._polish import Polisher
 from lrsplice.discover.junctions.finder import JunctionFinder
-from lrsplice.discover.junctions.parameters import OVERHANG as OVERHANG
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval
 
