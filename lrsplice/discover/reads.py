@@ -14,6 +14,7 @@ from lrsplice.io.genome import Genome
 from lrsplice.model.long_reads import Alignment, Region
 from lrsplice.model.transcript import Interval
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.memory import return_free_memory
 
 MARGIN = 100
 BATCH_BASES = 4_000_000  # reads are held whole only until this many bases have gathered
@@ -98,12 +99,15 @@ class Reads:
             if name != "mismatched":
                 setattr(self, name, getattr(self, name)[rows if name in PER_INTRON else chosen])
         self.__post_init__()
+        if len(self) > DEEP_BUNDLE:
+            return_free_memory()
 
     def free_junction_windows(self) -> None:
         """Once junctions are placed, a deep bundle gives up what only that step needs: a quarter of its memory."""
         if len(self) > DEEP_BUNDLE:
             for name in JUNCTION_WINDOWS:
                 setattr(self, name, getattr(self, name)[:0].copy())
+            return_free_memory()
 
     def reach(self, introns: Iterable[Interval], genome: Genome) -> None:
         """Holds enough of the genome to try these introns, which may lead out of the bundle."""
@@ -196,6 +200,8 @@ class _Builder:
         arrays["chimeric"] = np.fromiter(map(bool, columns["other_parts"]), np.int8, len(self.waiting))
         self.split += compress(self.waiting, columns["other_parts"])
         self._append(arrays)
+        if self.count > DEEP_BUNDLE:
+            return_free_memory()
         self.names.append("\n".join(columns["name"]))
         self.waiting, self.waiting_bases = [], 0
 

@@ -9,6 +9,8 @@ from lrsplice.discover import parameters
 from lrsplice.discover._segment import cut_sites
 from lrsplice.model.transcript import Interval
 
+MANY_READS = 2000
+
 
 class Coverage:
     """How many reads have each position in an exon."""
@@ -16,16 +18,26 @@ class Coverage:
     def __init__(self, starts: np.ndarray, ends: np.ndarray, introns: Mapping[Interval, int]) -> None:
         """The reads span `starts` to `ends`, and `introns` counts those that splice out each intron."""
         sites = np.array(list(introns), np.int64).reshape(-1, 2)
-        spliced, ones = np.fromiter(introns.values(), np.int64), np.ones(len(starts), np.int64)
+        spliced = np.fromiter(introns.values(), np.int64)
+        (starts, starting), (ends, ending) = _counted(starts), _counted(ends)
         steps = np.concatenate([starts, ends, sites[:, 0], sites[:, 1]])
         order = steps.argsort()
         self.steps = steps[order]
-        self.depth = np.concatenate([ones, -ones, -spliced, spliced])[order].cumsum()  # from each step to the next
+        self.depth = np.concatenate([starting, -ending, -spliced, spliced])[
+            order
+        ].cumsum()  # from each step to the next
         self.area = np.zeros(len(steps), np.int64)  # the read bases before each step
         (self.depth[:-1] * (self.steps[1:] - self.steps[:-1])).cumsum(out=self.area[1:])
 
     def at(self, positions: np.ndarray) -> np.ndarray:
         return self.depth[self.steps.searchsorted(positions, "right") - 1]  # the last depth is 0
+
+
+def _counted(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions with their reads. Merging equal ones saves a deep locus much memory, but costs a small one time."""
+    if len(positions) > MANY_READS:
+        return np.unique(positions, return_counts=True)
+    return positions, np.ones(len(positions), np.int64)
 
 
 class Site(NamedTuple):

@@ -1,5 +1,6 @@
-"""Steps that make millions of small records."""
+"""Steps that make millions of small records, or very large arrays."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +17,9 @@ def rare_collection() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def return_free_memory() -> None:
+    """glibc keeps what was freed in the middle of its heap until it is asked. Other systems lack the call."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
