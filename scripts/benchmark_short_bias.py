@@ -132,7 +132,7 @@ def libraries(work: Path, scenarios: list[str], seeds: list[int], correct: bool)
             for method in METHODS:
                 table = api.test(study, "condition", method=method).table
                 called = set(table["gene_id"][table["changing"]])
-                false = sum(not shifts[gene] and (method != "dsa" or gene in steady) for gene in called)
+                false = sum(not shifts.get(gene) and (method != "dsa" or gene in steady) for gene in called)
                 rows.append((scenario, method, false, len(called & required) / len(required)))
     table = pd.DataFrame(rows, columns=["scenario", "method", "false", "found"])
     print(table.pivot_table(index="scenario", columns="method", sort=False).round(2).to_string())
