@@ -12,10 +12,12 @@ import json
 import logging
 import re
 import sys
+import tempfile
 import zlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pandas as pd
@@ -112,12 +114,16 @@ def cohort(work: Path, scenario: str, seed: int) -> Path:
 
 @cache
 def expressed_alike(work: Path, seed: int) -> set[str]:
-    """The genes whose reads differ less than 1.7-fold between unbiased groups. The others were changed threefold."""
-    folder = cohort(work, "short", seed)
-    block = api.quantify(folder / "samples.tsv", folder / "study", isoforms=folder / "truth.gtf").whole()
-    levels = pd.DataFrame(block.matrix("isoform_tpm")).groupby(block.isoforms["gene_id"]).sum()
-    ratios = np.log((levels.iloc[:, 5:].sum(axis=1) + 1) / (levels.iloc[:, :5].sum(axis=1) + 1))
-    return set(ratios.index[(ratios - ratios.median()).abs() < np.log(1.7)])
+    """The genes whose expression is the same in both groups, from the levels that the simulator draws."""
+    levels = []
+
+    def record(own, *_):
+        levels.append(pd.Series(own.values(), [t.gene for t in own]).groupby(level=0).sum())
+
+    with patch.multiple(library_bias, sample=record, write_bam=Mock()), tempfile.TemporaryDirectory(dir=work) as out:
+        library_bias.simulate(GENOME, ANNOTATION, library_bias.SCENARIOS["short"], seed, Path(out))
+    ratios = np.log(sum(levels[5:]) / sum(levels[:5]))
+    return set(ratios.index[ratios.abs() < np.log(3) / 2])
 
 
 def libraries(work: Path, scenarios: list[str], seeds: list[int], correct: bool) -> None:

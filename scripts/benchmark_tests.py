@@ -19,6 +19,7 @@ from simulator import random_reference
 from simulator.cohort import write_cohort
 
 from lrsplice.api import discover, quantify, reproducibility, test
+from lrsplice.io.annotation import read_transcripts
 from lrsplice.store.results import Result
 
 MATCHED = {1: "r9-cdna", 2: "r10-cdna", 3: "direct-rna"}  # the long reads that hold each cohort's isoforms
@@ -91,6 +92,12 @@ def discovered(bench: Bench) -> None:
         print("Discovered with --short:" if guided else "Discovered from the long reads alone:")
         studies = {seed: bench.discovered_study(seed, guided) for seed in MATCHED}
         show([bench.scores(study, seed, "isoform", study / "isoforms.gtf") for seed, study in studies.items()])
+        for seed, study in studies.items():
+            true = {t.introns for t in read_transcripts(bench.cohort(seed) / "truth.gtf")}
+            right = [t.introns in true for t in read_transcripts(study / "isoforms.gtf") if t.is_assembled]
+            found = bench.work / f"{'guided' if guided else 'discovered'}{seed}/isoforms.gtf"
+            named = bench.scores(study, seed, "isoform", found)["isoform_named"]
+            print(f"Seed {seed}: {sum(right)} of {len(right)} assembled chains are true. Named without them: {named}")
 
 
 def fdr(bench: Bench) -> None:

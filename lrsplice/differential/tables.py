@@ -9,6 +9,7 @@ import pandas as pd
 from lrsplice.differential.attribution import Attribution, attribute, attribute_isoform, changes_from_events
 from lrsplice.differential.job import Findings, Job, event_numbers
 from lrsplice.differential.overlaps import isoform_levels
+from lrsplice.model.transcript import ASSEMBLED
 from lrsplice.stats.multiple import q_values
 from lrsplice.stats.usage import share_changes
 from lrsplice.store.results import COLUMNS, Result
@@ -63,7 +64,7 @@ def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
     changes = _isoform_changes(job, findings, containing)
     if len(changes):
         named = pd.DataFrame(_attributions(job, findings, containing, effect, changes))
-        table = table.assign(isoforms_up=named["up"], isoforms_down=named["down"], note=named["note"])
+        table = table.assign(isoforms_up=named["up"], isoforms_down=named["down"], note=_notes(job, named))
     table = table.assign(**_limits(findings, *findings.leaders()))
     result = Result(best_first(table), {}, _alternative_table(job, findings, effect), _pair_table(job, findings))
     if findings.adjusted is not None:
@@ -80,6 +81,17 @@ def _limits(findings: Findings, *at: np.ndarray) -> dict[str, np.ndarray]:
         return {}
     limits = findings.interval[at].reshape(-1, 2)
     return {"delta_psi_low": limits[:, 0], "delta_psi_high": limits[:, 1]}
+
+
+def _notes(job: Job, named: pd.DataFrame) -> pd.Series:
+    """The attributions' notes, which also say where the likeliest isoform is one that only short reads imply."""
+    isoforms, notes = job.whole.isoforms, named["note"]
+    assembled = isoforms["transcript_id"][isoforms["category"] == ASSEMBLED]
+    for side, verb in (("up", "rising"), ("down", "falling")) if len(assembled) else ():
+        rows = named[side].fillna("").str.partition(",")[0].isin(assembled)
+        text = f"the {verb} isoform is assembled from short reads"
+        notes = notes.mask(rows, (notes.fillna("") + "; " + text).str.removeprefix("; "))
+    return notes
 
 
 def _level_columns(job: Job, means: np.ndarray) -> dict[str, np.ndarray]:
