@@ -130,6 +130,7 @@ class Discovery:
             if not scant:
                 self.programmes.update({solution.solver: 1, "proved_optimal": int(solution.optimal)})
                 return kept, assignment
+            del assignment  # a deep locus has no room for two
             for candidate, reads in scant:
                 selection.bar(candidate, Rejection.SINGLE_READ if round(reads) == 1 else Rejection.TOO_FEW_READS)
         return selection.finish(), None

@@ -30,4 +30,4 @@ def leave_out(reads: Reads, fused: Collection[tuple[int, str]]) -> tuple[Reads, 
 
 def _keys(reads: Reads) -> Iterator[tuple[int, str]]:
     """Each read's sample and name, without a string for all of a deep bundle's reads at once."""
-    return zip(memoryview(reads.sample), (name for batch in reads.names for name in batch.split("\n")), strict=True)
+    return zip(reads.sample.data, (name for batch in reads.names for name in batch.split("\n")), strict=True)

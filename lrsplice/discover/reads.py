@@ -10,6 +10,7 @@ import numpy as np
 
 from lrsplice.discover._describe import describe
 from lrsplice.discover.cuts import Cutter
+from lrsplice.discover.read_names import ReadNames
 from lrsplice.io.genome import Genome
 from lrsplice.model.long_reads import Alignment, Region
 from lrsplice.model.transcript import Interval
@@ -38,7 +39,7 @@ class Reads:
     contig: str
     origin: int
     reference: bytes
-    names: list[str]  # one string per batch, a name per line: far smaller than a string per read
+    names: ReadNames
     split: list[Alignment]  # the reads of which another part aligns elsewhere
     mismatched: np.ndarray  # rows of read, start and end: stretches of genome that a read crosses but does not match
     # Per read
@@ -78,7 +79,7 @@ class Reads:
     def thinned(self, most: int) -> "Reads":
         """At most this many reads, evenly spread and without their names."""
         step = -(-len(self) // most)
-        return replace(self, names=[]).subset(np.arange(len(self)) % step == 0)
+        return replace(self, names=ReadNames()).subset(np.arange(len(self)) % step == 0)
 
     def subset(self, chosen: np.ndarray) -> "Reads":
         """The reads for which `chosen` is true."""
@@ -88,9 +89,8 @@ class Reads:
 
     def keep(self, chosen: np.ndarray) -> None:
         """Drop the other reads, one array at a time, so that a deep bundle is never held twice."""
-        rows, wanted = chosen[self.owner], iter(memoryview(chosen))
-        names = ("\n".join(compress(batch.split("\n"), wanted)) for batch in self.names)
-        self.names = [batch for batch in names if batch]
+        rows, wanted = chosen[self.owner], iter(chosen.data)
+        self.names = ReadNames("\n".join(compress(batch.split("\n"), wanted)) for batch in self.names)
         self.split = list(compress(self.split, chosen[self.chimeric != 0]))
         self.mismatched = self.mismatched[chosen[self.mismatched[:, 0]]]
         self.mismatched[:, 0] = (chosen.cumsum(dtype=np.int32) - 1)[self.mismatched[:, 0]]
@@ -161,7 +161,7 @@ class _Builder:
         self.reference = b""
         self.waiting: list[Alignment] = []
         self.waiting_bases = self.count = 0
-        self.names: list[str] = []
+        self.names = ReadNames()
         self.split: list[Alignment] = []
         self.arrays: dict[str, np.ndarray] = {}
 

@@ -222,7 +222,7 @@ def test_workers_agree_on_where_chained_reads_are_cut(tmp_path_factory, seed):
 
     def names(start, end):
         reaching = [alignment for alignment in alignments if alignment.end > start]
-        return [reads.names for reads in bundles(reaching, Region("chr1", start, end), genome, [])]
+        return [list(reads.names) for reads in bundles(reaching, Region("chr1", start, end), genome, [])]
 
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"GRID": 10_000, "FEWEST_READS": 10, "BASES_PER_COST": 300}.items():
@@ -257,6 +257,7 @@ def test_any_alignments_give_ordered_chains_within_their_reads(tmp_path_factory,
 
 def test_a_sampled_bundle_keeps_reads_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.setattr("lrsplice.discover.reads.DEEP_BUNDLE", 100)
+    monkeypatch.setattr("lrsplice.discover.read_names.PLAIN_NAMES", 50)
     monkeypatch.setattr("lrsplice.discover.reads.BATCH_BASES", 5000)
     gene = Gene("+", tmp_path)
     gene.genome(MAIN)
@@ -266,4 +267,5 @@ def test_a_sampled_bundle_keeps_reads_from_end_to_end(tmp_path, monkeypatch):
     (whole,), (part,) = (bundles(gene.alignments, Region("chr1", 0, LENGTH), genome, [], own) for own in (False, True))
     kept = [int(name) for batch in part.names for name in batch.split("\n")]
     assert len(whole) == 800 and kept == list(range(0, 800, 8))
+    assert [whole.names.of(read) for read in kept] == list(map(str, kept))
     assert (part.window == whole.window[kept]).all() and (part.span == whole.span[kept]).all()

@@ -92,16 +92,8 @@ def _is_ordinary(reads: Reads, read: int, end: int, probes: Iterable[bytes]) -> 
 
 
 def _clip(reads: Reads, read: int, end: int) -> Clip:
-    key = int(reads.sample[read]), read_name(reads, read)
+    key = int(reads.sample[read]), reads.names.of(read)
     return Clip(key, molecule_of(key, reads.labels[read]), int(reads.span[read, 0]), *_end_bases(reads, read, end))
-
-
-def read_name(reads: Reads, read: int) -> str:
-    for batch in reads.names:
-        if read <= (last := batch.count("\n")):
-            return batch.split("\n", read + 1)[read]
-        read -= last + 1
-    raise IndexError(read)
 
 
 def clip_joins(sites: Sequence[ClippedSite], isoforms: Iterable[Transcript], genome: Genome) -> Iterator[Join]:

@@ -86,9 +86,8 @@ def _are_two_genes(
 
 
 def _intron_joins(reads: Reads, intron: Interval) -> Iterator[Join]:
-    names = "\n".join(reads.names).split("\n")
     left, right = Side(reads.contig, 1, intron[0]), Side(reads.contig, -1, intron[1])
     for i in reads.owner[(reads.intron == intron).all(axis=1)].tolist():
-        read, primary = (int(reads.sample[i]), names[i]), (reads.contig, int(reads.span[i, 0]))
+        read, primary = (int(reads.sample[i]), reads.names.of(i)), (reads.contig, int(reads.span[i, 0]))
         quality = 0 if reads.multimapped[i] else 60
         yield Join(right, left, read, molecule_of(read, reads.labels[i]), primary, quality)

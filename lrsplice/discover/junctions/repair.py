@@ -90,7 +90,8 @@ class Repairer:
         """The same for a micro-exon in this intron or one near it, since the aligner may have stretched an exon."""
         start, end = junction.intron
         trusted = [i for i in self.trusted.within(0, start - p.SHIFT, start + p.SHIFT) if abs(i[1] - end) <= p.SHIFT]
-        hosts, priors = [*trusted, junction.intron], {}
+        hosts = [*trusted, junction.intron]
+        priors: dict[Chain, float] = {}
         if junction.misfit and junction.aligned > 1:
             hosts += self.search.wider_introns(junction.intron, junction.strand)
         for host in dict.fromkeys(hosts):
