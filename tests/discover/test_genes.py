@@ -40,3 +40,10 @@ def test_read_through_joins_no_genes_but_a_strong_long_isoform_does(exons):
     isoforms = [exons(1000, 2000, 3000), exons(7000, 8000, 9000), exons(1000, 2000, 8000, 9000)]
     assert group_genes(isoforms, [50, 40, 5]) == ([0, 1, 2], [False, False, True])
     assert group_genes(isoforms, [5, 4, 50]) == ([2, 2, 2], [False, False, False])
+
+
+def test_genes_that_share_only_a_spliced_leader_stay_apart(exons):
+    isoforms = [exons(1000, body) for body in (3000, 5000, 7000)]
+    leader = exons(1000)[0]
+    short = [tuple((a + 80, b - 80) if (a, b) == leader else (a, b) for a, b in own) for own in isoforms]
+    assert group_genes(short, [9, 5, 7]).gene == [0, 1, 2]
