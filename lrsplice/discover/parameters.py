@@ -69,6 +69,7 @@ STRAY_READS = 0.023  # reads per chain that is seen once, fitted: what noise giv
 STRAY_SHARE = 7e-4  # of the strongest chain's reads, fitted: what its artefacts add to that
 MOST_SINGLES = 0.05  # chains seen once per read, fitted: a locus with more is rich in isoforms, not in noise
 SYSTEMATIC = 0.04  # chance, fitted: that a minor chain is an artefact of a kind that more reads cannot expose
+MAJOR_SHARE = 0.3  # of the reads at its place, convention: that chance falls to nothing at this share
 READ_WEIGHT = 2.0  # log odds per read, fitted: for a chain that has no stronger rival
 LONE_CHAIN = -2.0  # log odds, fitted: of such a chain before its reads
 INTRON_WEIGHT = 1.0  # log odds, fitted: for each of its first further introns, since noise seldom makes several

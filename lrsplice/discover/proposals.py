@@ -171,7 +171,7 @@ class Proposals:
         at_ends = [end.reads for end in (candidate.start, candidate.end) if end.passing > group.reads]
         if parent or variants or at_ends:
             share = group.reads / max([tests.depth[intron] for intron in group.chain])
-            candidate.soundness *= 1 - parameters.SYSTEMATIC * (1 - sqrt(min(share, 1)))
+            candidate.soundness *= 1 - parameters.SYSTEMATIC * (1 - sqrt(min(share / parameters.MAJOR_SHARE, 1)))
             first = any(variant.strongest is group for variant in variants)  # some isoform must have a real variant
             prior = 0.0 if first or candidate.known else log(parameters.COMBINATION_ODDS)
             if not candidate.known:

@@ -34,14 +34,14 @@ def candidate_evidence(row: Row, spliced: bool) -> Iterator[str]:
         )
     elif pd.notna(row.compared_with):
         yield (
-            f"As a variant of {row.compared_with}: {counted(row.own_reads, 'read')} that no stronger isoform explains, "
-            f"against {row.parent_reads:,.0f} of that one, whose artefacts would give {_about(row.expected_reads)} "
+            f"As a variant of {row.compared_with}: {counted(row.own_reads, 'read')} that show the difference, "
+            f"against {row.parent_reads:,.0f} that do not, where artefacts would give {_about(row.expected_reads)} "
             f"(confidence {row.variant_confidence:.2f})."
         )
         if row.variant_confidence < 0.5 and row.own_reads > FAR_MORE * max(row.expected_reads, 1):
             yield (
-                "That confidence is low despite these reads: each new splice site or retained intron must also stand "
-                "out by itself among all reads of the locus, and artefacts have hotspots."
+                "That confidence is low despite these reads, since few of the possible variants are isoforms, and "
+                "artefacts have hotspots."
             )
 
 
