@@ -21,11 +21,12 @@ class Solution(NamedTuple):
 
 
 def solve(programme: Programme, solver: Solver) -> Solution:
+    """A solver that is asked for by name gets the whole programme, which makes it a check on presolve too."""
+    if solver != "auto":
+        whole = programme.given(set(), set())
+        return solve_with_cbc(whole) if solver == "cbc" else solve_with_cpsat(whole)
     certain, rest = presolve(programme)
-    if len(rest.costs) <= (HANDFUL if solver == "auto" else 0):
-        found = enumerate_choices(rest)
-    else:
-        found = solve_with_cbc(rest) if solver == "cbc" else solve_with_cpsat(rest)
+    found = enumerate_choices(rest) if len(rest.costs) <= HANDFUL else solve_with_cpsat(rest)
     return found._replace(chosen=certain | found.chosen)
 
 
