@@ -26,7 +26,7 @@ from lrsplice.catalog.compare.matching import (
 from lrsplice.catalog.options import TOLERANCE
 from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
 from lrsplice.draw.sets import intersections, upset_plot
-from lrsplice.draw.style import figure_format, save_figure
+from lrsplice.draw.style import save_figure
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.tables import write_table
@@ -74,7 +74,6 @@ def compare(
     `quantify` stands for its isoforms. `tolerance` is how far, in nt, each exon boundary may lie from the
     reference's. With `out`, the tables and their plots are written to that folder.
     """
-    plot_format = figure_format(Path(f"plot.{plot_format}"))
     reference = catalog_file(reference)
     paths, known = _named(catalogs), read_transcripts(reference, keep_unstranded=True)
     contigs = sorted({t.contig for t in known})

@@ -111,7 +111,7 @@ def with_misplaced_reads(
         return evidence
     start, end, reads = np.array(added).T
     old = _rows(evidence) | columns
-    new = dict.fromkeys(old, 0 * reads) | dict.fromkeys(columns, reads) | {"start": start, "end": end}
+    new = {name: reads if name in columns else 0 * reads for name in old} | {"start": start, "end": end}
     return _sorted(replace(evidence, **{name: np.append(old[name], new[name]).astype(old[name].dtype) for name in old}))
 
 
