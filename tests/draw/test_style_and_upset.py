@@ -6,8 +6,9 @@ import matplotlib
 import pytest
 from hypothesis import given, strategies as st
 
+from lrsplice.draw.options import PLOT_FORMAT
 from lrsplice.draw.sets import intersections, upset_plot
-from lrsplice.draw.style import FORMATS, figure_bytes, save_figure
+from lrsplice.draw.style import figure_bytes, save_figure
 from lrsplice.runtime.errors import InputError
 
 SETS = {r"$\oops$": range(6), "<b>&_x": range(4, 9), "none": []}
@@ -17,7 +18,7 @@ def texts(figure):
     return {node.text for node in ElementTree.fromstring(figure_bytes(figure, "svg")).findall(".//{*}text")}
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", PLOT_FORMAT.choices)
 def test_files_depend_on_neither_the_time_nor_the_caller_s_settings(kind, tmp_path, monkeypatch):
     save_figure(upset_plot(SETS, "Genes"), tmp_path / f"a.{kind}")
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
