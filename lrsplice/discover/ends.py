@@ -320,11 +320,12 @@ class Side:
         return sorted(self._through)
 
     def _choices(self, ends: list[int], anchor: int) -> list[tuple[int, Site]]:
-        """The sites that these reads use most. If the outermost read is at none, it may mark one."""
+        """The sites that these reads use most. If many lie beyond them all, the outermost read may mark one."""
         sites = [(n, site) for n, site in self.sites_among(ends) if site.summit < anchor]
         if len(sites) > MOST_SITES:  # the outermost tells most of whether the chain goes on
             sites = [*sites[: MOST_SITES - 1], min(sites[MOST_SITES - 1 :], key=lambda pair: pair[1].summit - pair[0])]
-        if not sites or (len(ends) < parameters.ALTERNATIVE_READS and not self.site_at(ends[0])):
+        outermost = min([site.first for _, site in sites], default=anchor)
+        if bisect_left(ends, outermost) > parameters.RAGGED_SHARE * len(ends) or not sites:
             sites.append((1, Site(ends[0], ends[0], ends[0], 1)))
         return sites
 
@@ -389,7 +390,9 @@ class Side:
             (peak - parameters.SHARP, peak + parameters.SHARP, 1 - parameters.RAGGED_SHARE),
             (*ragged, parameters.RAGGED_SHARE),
         ]
-        if in_exon or not nested:  # ends that are scattered over an intron are what unspliced RNA looks like
+        # A start that many of the same reads run past must stand out from truncation by itself.
+        inner = not (nested or self.three_prime) and bisect_left(ends, ragged[0]) > parameters.RAGGED_SHARE * len(ends)
+        if (in_exon or not nested) and not inner:  # ends scattered over an intron are what unspliced RNA looks like
             outer = max(ends[0], min(everyone) - OVERHANG) if nested else ends[0]
             windows.append((min(outer, ragged[0]), anchor + parameters.RAGGED, parameters.DIFFUSE_SHARE))
         covering = sum([n for edge, n in passing.items() if edge <= peak + OVERHANG or not in_exon])
@@ -406,7 +409,9 @@ class Side:
             width, total = high - low + 1, n + beyond + covering
             # Reads that reach a few bases past a splice site are clipped there, and pile up.
             rate = 1 - exp(-self.hazard * (width + OVERHANG * bool(clipped))) + clipped
-            if not nested:
+            if inner:
+                odds = log(parameters.SITES_IN_EXON * width)
+            elif not nested:
                 odds = log(parameters.FREE_SITES * width) - (0.0 if beyond else log_real(n, total))
                 odds += min(
                     (anchor - peak) / parameters.INTERNAL_EXON - 0.5, 2.0
@@ -419,7 +424,7 @@ class Side:
                     scatter = others / (others + 1) * width / max(min(everyone) - ends[0], width)
                     rate = max(rate, min(scatter, 0.5))
                     rate *= min(1.0, self.profile.artefacts["retention"].rate + (1 + others) / total)
-            if in_exon and passing:
+            if inner or (in_exon and passing):
                 hotspot = 1 + (parameters.HOTSPOT_CLIPS if clipped else parameters.HOTSPOT_BREAKS) / rate
             odds += log(weight) + log_ratio(n, total, rate, hotspot)
             if self.three_prime and not clipped:

@@ -11,7 +11,7 @@ from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.ends import AT_SPLICE_SITE, End, Side, count_within
 from lrsplice.discover.junctions.parameters import OVERHANG
 from lrsplice.discover.locus import Group, Locus
-from lrsplice.discover.odds import log_artefact, log_ratio, log_real, log_sum, probability
+from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
 from lrsplice.discover.segment import Site
 from lrsplice.discover.variants import Contrast, SplicingTests, introns_within
 from lrsplice.discover.verdicts import Rejection
@@ -47,6 +47,11 @@ def single_exon_candidates(
             first, last = starts.place(start_site, fives), -ends.place(end_site, unspliced.all)
             if reads < 2 or last - first < parameters.SHORTEST_ISOFORM or not _stands_apart(first, last, reads, found):
                 continue
+            # However many they are, 3' fragments of a spliced isoform are taken for its truncated reads.
+            if before := bisect_right(acceptors, first + OVERHANG):
+                spliced_ends = ends.pooled(-acceptors[before - 1]).all
+                if bisect_right(spliced_ends, parameters.END_TOLERANCE - last) >= 2:
+                    continue
             in_gene = bool(locus.groups)
             prior = parameters.SINGLE_EXON_ODDS * (parameters.IN_SPLICED_GENE if in_gene else 1.0)
             clipped = count_within(acceptors, first - AT_SPLICE_SITE, first + OVERHANG) > 0
@@ -81,8 +86,10 @@ def _test(side: Side, site: Site, peak: int, positions: list[int], length: float
         outside, inside = side.locus.coverage.at(side.sign * np.array([low - 1, high + 1])).tolist()
         total = max(n + outside, inside)  # the reads that come this far
         rate = min((high - low) / length, 0.5) + clipped * side.profile.artefacts["clipping"].rate
-        real = log(prior * parameters.FREE_SITES * (high - low)) + (log_real(n, total) if n < total else 0.0)
-        odds = log_sum(odds, real - log_artefact(n, total, rate, side.artefact.hotspot))
+        hotspot = max(side.artefact.hotspot, 1 + clipped * parameters.HOTSPOT_CLIPS / rate)
+        # Where no read runs on, the reads' share among the others is not in question.
+        ratio = log_ratio(n, total, rate, hotspot) - (log_real(n, total) if n == total else 0.0)
+        odds = log_sum(odds, log(prior * parameters.FREE_SITES * (high - low)) + ratio)
     return End(side.sign * peak, n, total - n, rate * total, odds + side.outside(site), "unspliced")
 
 

@@ -231,6 +231,12 @@ def test_a_single_exon_isoform_gets_its_share_of_the_reads_that_all_isoforms_fit
     assert [case.row(spliced).reads, case.row(single).reads] == pytest.approx([100, 400], abs=30)
 
 
+def test_deep_degraded_reads_make_no_single_exon_isoform_in_the_last_exon(case):
+    case.genome(main := case.rna(MAIN))
+    case.run(case.reads(main, 4000, truncated=0.95, error=0.0))
+    assert len(case.found.isoforms) == 1
+
+
 def test_genes_that_share_only_a_first_exon_stay_apart(case):
     first, second = case.rna(MAIN), case.rna([MAIN[0], (6000, 6300), (7000, 7200), (8000, 8500)])
     case.genome(first, second)
