@@ -224,7 +224,7 @@ class Side:
                 odds, artefact = log(parameters.PRIMED_SITES), "priming"
             else:
                 rate, hotspot = 1 - exp(-self.hazard * (high - low)), self.artefact.hotspot
-                odds, artefact = self._tail_evidence(count_within(own.tailed, low, high), n), "truncation"
+                odds, artefact = self.tail_evidence(count_within(own.tailed, low, high), n), "truncation"
             # Further poly(A) sites are common. An inner start is mostly a place where reads break off.
             site_odds = (
                 parameters.FREE_SITES if self.three_prime or site.summit < taken[0] else parameters.SITES_IN_EXON
@@ -428,12 +428,12 @@ class Side:
                 hotspot = 1 + (parameters.HOTSPOT_CLIPS if clipped else parameters.HOTSPOT_BREAKS) / rate
             odds += log(weight) + log_ratio(n, total, rate, hotspot)
             if self.three_prime and not clipped:
-                odds += self._tail_evidence(count_within(reads.tailed, low, high), n)
+                odds += self.tail_evidence(count_within(reads.tailed, low, high), n)
             total_odds, best = log_sum(total_odds, odds), max(best, (odds, n, total - n, rate * total))
         artefact_name = "unspliced" if nested and not in_exon else "truncation"
         return End(peak, *best[1:], total_odds + self.outside(site), artefact_name, nested)
 
-    def _tail_evidence(self, tailed: int, reads: int) -> float:
+    def tail_evidence(self, tailed: int, reads: int) -> float:
         """A place that fakes one tail fakes many, so all its reads together count as one witness."""
         real, false = self.tail_rates
         if real <= false:

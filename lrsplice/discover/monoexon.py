@@ -57,6 +57,8 @@ def single_exon_candidates(
             clipped = count_within(acceptors, first - AT_SPLICE_SITE, first + OVERHANG) > 0
             start = _test(starts, start_site, first, fives, length, prior if in_gene else 1.0, clipped)
             end = _test(ends, end_site, -last, unspliced.all, length, 1.0 if in_gene else prior, False)
+            # Genomic DNA has no tails. Primed pre-mRNA does, so tails are no evidence in favour.
+            end = end.reweighed(min(0.0, ends.tail_evidence(int(locus.ends.tail[own].sum()), len(own))))
             candidate = Candidate(Group((), len(own), locus.unspliced, (first, last)), start, end, len(own))
             candidate.confidence, candidate.rejection = start.confidence * end.confidence, Rejection.NO_END_PEAKS
             _test_retention(candidate, tests)

@@ -61,9 +61,7 @@ VARIANT_ODDS = {"retention": 0.03, "site": 0.0015, "skipping": 0.08, "terminal":
 # Places per intron, fitted: how many variants of each kind an intron allows.
 VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
 COMBINATION_ODDS = 0.5  # odds, fitted: that a further combination of real variants is an isoform
-FURTHER_RETENTION = 0.3  # chance, fitted: that a molecule with one intron left in has a further one
 CLOSE = 15  # nt, fitted: splice sites this close are told apart by a read's errors as much as by its splicing
-HOTSPOT_MISREADS = 0.3  # times the error rate, fitted: the share of reads that a hotspot moves to a close site
 SLIP_STEADINESS = 20  # reads, fitted: the weight of the beta distribution of the share of reads that lose a few bases
 STRAY_READS = 0.023  # reads per chain that is seen once, fitted: what noise gives any one further chain
 STRAY_SHARE = 7e-4  # of the strongest chain's reads, fitted: what its artefacts add to that

@@ -180,10 +180,7 @@ class SplicingTests:
         if kinds == ("site",) and parent.differences[0].introns[0] in self.slips:
             odds = prior + log_real(group.reads, total) - _log_slipped(group.reads, total, parent.rate)
             return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
-        hotspot = self.artefacts[kinds[0]].hotspot
-        if all(difference.bases <= parameters.CLOSE for difference in parent.differences):
-            hotspot = 1 + parameters.HOTSPOT_MISREADS * self.error / parent.rate
-        artefact = Artefact(parent.rate, hotspot)
+        artefact = Artefact(parent.rate, self.artefacts[kinds[0]].hotspot)
         odds = prior + self._log_ratio([group], total, artefact)
         return Contrast(kinds, group.reads, parent.group.reads, parent.rate * total, odds)
 
@@ -226,11 +223,10 @@ class SplicingTests:
         odds = log(parameters.COMBINATION_ODDS) + self._log_ratio([group], total, artefact)
         return Contrast(("recombination",), group.reads, best, artefact.rate * total, odds)
 
-    def retention_rate(self, retained: list[Interval], others: Chain) -> float:
-        """How often unspliced RNA would keep these introns, going by the gene's `others`."""
-        shares = [self._retained_share.get(intron, 0.0) for intron in others if intron not in self.variants]
-        rate = max(self.artefacts["retention"].rate, sorted(shares)[(len(shares) - 1) // 2] if len(shares) > 1 else 0.0)
-        return rate * parameters.FURTHER_RETENTION ** (len(retained) - 1)
+    def _retention_rate(self, others: Chain) -> float:
+        """How often unspliced RNA would keep an intron, going by the gene's `others`."""
+        shares = sorted([self._retained_share.get(intron, 0.0) for intron in others if intron not in self.variants])
+        return max(self.artefacts["retention"].rate, shares[(len(shares) - 1) // 2] if len(shares) > 1 else 0.0)
 
     def _measure(self) -> None:
         starts, ends = np.array(self.introns).T
@@ -302,7 +298,7 @@ class SplicingTests:
 
     def _retained(self, intron: Interval, groups: list[Group], reads: int) -> Variant:
         depth, host = reads + self.locus.support[intron], self.locus.carriers[intron][0][0].chain
-        rate = self.retention_rate([intron], tuple([other for other in host if other != intron]))
+        rate = self._retention_rate(tuple([other for other in host if other != intron]))
         prior = log(parameters.VARIANT_ODDS["retention"])
         odds = prior + self._log_ratio(groups, depth, self.artefacts["retention"]._replace(rate=rate), reads)
         return Variant("retention", intron, reads, depth, rate, prior, odds, groups[0])
@@ -322,8 +318,7 @@ class SplicingTests:
         return ratio
 
     def _rate(self, found: list[Difference], chain: Chain) -> float:
-        retained = [difference.replaced[0] for difference in found if difference.kind == "retention"]
-        rate = self.retention_rate(retained, chain) if retained else 1.0
+        rate = self._retention_rate(chain) if any(difference.kind == "retention" for difference in found) else 1.0
         for difference in found:
             if difference.kind != "retention":
                 misread = confusion(self.error, 1 + 0.55 * difference.bases)
