@@ -148,9 +148,14 @@ def test_the_switch_table_heeds_long_reads_the_genome_and_domains(reference, stu
     assert row["protein_length_down"] - row["protein_length_up"] == (end - start) // 3
 
 
-def test_a_junction_that_no_isoform_holds_says_so(reference, cohort, tmp_path):
+def test_a_junction_that_no_isoform_holds_says_so(reference, cohort, tmp_path, monkeypatch):
     lines = cohort.catalog.read_text().splitlines(keepends=True)
     (tmp_path / "fewer.gtf").write_text("".join(line for line in lines if '"G1-cassette"' not in line))
+    study = quantify(cohort.sheet, tmp_path / "assembled", isoforms=tmp_path / "fewer.gtf").path
+    row = test(study, "condition", method="dsr").switches.set_index("gene_id").loc["G1"]
+    assert row["isoform_up"].startswith("SRT") and "assembled from short reads" in row["note"]
+
+    monkeypatch.setattr("lrsplice.quantify.short.assembled.LEAST_USE", 2)  # as if the junction were too weak for that
     study = quantify(cohort.sheet, tmp_path / "study", isoforms=tmp_path / "fewer.gtf").path
     row = test(study, "condition", method="dsr").switches.set_index("gene_id").loc["G1"]
     assert row["note"] == "no isoform holds the rising junction" and pd.isna(row["isoform_up"])

@@ -141,7 +141,8 @@ def test_a_target_without_primers_is_still_listed(tmp_path):
     assert result.primers["status"].tolist() == ["no primers meet the conditions"]
 
 
-def test_the_command_takes_a_results_best_events_and_a_studys_novel_ones(lab, cli, tmp_path):
+def test_the_command_takes_a_results_best_events_and_a_studys_novel_ones(lab, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("lrsplice.quantify.short.assembled.LEAST_USE", 2)  # so that the novel path has no isoform
     cohort = write_cohort(tmp_path, lab.reference, 4, switched=3)
     hidden = next(t for t in lab.reference.transcripts if t.id.endswith("cassette"))
     catalog = replace(lab.reference, transcripts=[t for t in lab.reference.transcripts if t != hidden])

@@ -17,7 +17,7 @@ from lrsplice.runtime.errors import InputError, LrspliceError
 STAGES = [
     "scans/.lrsplice-temporary-*",
     "discovery/alignments/control2.bam",
-    "discovery/.lrsplice-work/*/files/0.counts.tsv",
+    "discovery/.lrsplice-work/*/files/0.assignments.tsv*",
     *(f"{folder}/.lrsplice-work/staging" for folder in ("validation", "events", "study")),
     "results/.short_dsr.tsv.lrsplice-work",
     "modules/.lrsplice-work",
@@ -117,6 +117,7 @@ def test_a_renamed_project_is_neither_aligned_nor_scanned_again(project, caplog,
     shutil.copytree("data", tmp_path / "old/data")
     pd.read_table("data/samples.tsv")[:2].to_csv(tmp_path / "old/data/two.tsv", sep="\t", index=False)
     run_in(tmp_path / "old")
+    caplog.clear()
     with caplog.at_level("INFO", "lrsplice"):
         run_in((tmp_path / "old").rename(tmp_path / "new"))
     assert "Building the alignment index" not in caplog.text and len(os.listdir(tmp_path / "new/out/scans")) == 2

@@ -34,7 +34,8 @@ def test_the_planted_switch_is_found_and_reported(project):
             [true["G1-main"], true["G1-cassette"]]
         ]
     report = Path("whole/report.html").read_text()
-    assert true["G1-cassette"] in report and "not independent" not in report and "held-out" in report
+    names = {t.id: t.name for t in read_transcripts("whole/discovery/isoforms.gtf")}
+    assert names[true["G1-cassette"]] in report and "not independent" not in report and "held-out" in report
     validation = json.loads(Path("whole/validation/summary.json").read_text())
     held_out = [Path(name).stem for name in validation["held_out"]["files"]]
     assert validation["independent"] and sorted(held_out) == ["control1", "treated1", "treated3"]

@@ -104,7 +104,7 @@ def test_total_rna_beside_poly_a_is_flagged(sample, tmp_path, caplog):
     unspliced = {transcript([(t.start, t.end)], t.strand, contig=t.contig): 0.25 for t in sample.transcripts}
     total = write_short_bam(tmp_path / "total.bam", sample.reference, sample.levels | unspliced, 5000)
     prepare_scans({"a": [sample.bam], "b": [total]}, tmp_path, Executor(1), transcripts=sample.transcripts)
-    assert "Intron retention is not comparable" in caplog.text
+    assert "be wary of differences in intron retention" in caplog.text
 
 
 def test_contigs_take_the_catalogs_names(sample, tmp_path):
