@@ -60,6 +60,7 @@ ARTEFACTS = {
 VARIANT_ODDS = {"retention": 0.03, "site": 0.0015, "skipping": 0.08, "terminal": 0.03, "other": 0.001}
 # Places per intron, fitted: how many variants of each kind an intron allows.
 VARIANTS_PER_INTRON = {"retention": 1, "site": 20, "skipping": 2, "terminal": 2, "other": 20}
+TANDEM_ODDS = 0.02  # odds, fitted: the same for a site a few bases from another, as in NAGNAG, which is often used
 COMBINATION_ODDS = 0.5  # odds, fitted: that a further combination of real variants is an isoform
 CLOSE = 15  # nt, fitted: splice sites this close are told apart by a read's errors as much as by its splicing
 SLIP_STEADINESS = 20  # reads, fitted: the weight of the beta distribution of the share of reads that lose a few bases

@@ -251,7 +251,8 @@ class SplicingTests:
                 junction = self.junctions[intron]
                 rate, hotspot = self.artefacts[kind]
                 artefact = Artefact(rate + junction.slipped, 1.0 if junction.slipped else hotspot)
-                prior = log(parameters.VARIANT_ODDS[kind] * junction.outside_odds)
+                usual = parameters.TANDEM_ODDS if intron in self.slips else parameters.VARIANT_ODDS[kind]
+                prior = log(usual * junction.outside_odds)
                 odds = prior + self._log_ratio([group for group, _ in locus.carriers[intron]], depth, artefact)
                 self.variants[intron] = Variant(
                     kind, intron, reads, depth, artefact.rate, prior, odds, locus.carriers[intron][0][0]
