@@ -92,9 +92,10 @@ class _Catalog:
         if read.unresolved:
             return list(self._with_gaps(read))
         chain, options = read.introns, []
-        for number, position in min([self.carriers.get(intron, ()) for intron in (chain[0], chain[-1])], key=len):
-            whole = self.isoforms[number].chain
-            first = position if whole[position] == chain[0] else position - len(chain) + 1
+        rarest = min(chain, key=lambda intron: len(self.carriers.get(intron, ())))
+        offset = chain.index(rarest)
+        for number, position in self.carriers.get(rarest, ()):
+            whole, first = self.isoforms[number].chain, position - offset
             if whole == chain:  # reads with its very chain fit however far they run
                 options.append(Option(number, -UNLIMITED, UNLIMITED, True, True))
             elif first >= 0 and whole[first : first + len(chain)] == chain:
