@@ -10,7 +10,7 @@ from lrsplice.differential.options import MIN_READS
 
 @click.command(epilog=options.examples("alleles found -o alleles.tsv"))
 @click.argument("discovery", type=options.PATH)
-@options.option(MIN_READS, "Reads of a gene that each haplotype needs.")
+@options.option(MIN_READS, "Minimum reads per gene on each haplotype.")
 @options.fdr
 @options.min_delta
 @options.out_table

@@ -13,7 +13,7 @@ from lrsplice.cli.console import say
 @click.option("--reference", type=options.PATH, required=True, metavar="GTF", help="The isoforms taken as true.")
 @options.out_folder
 @options.names("catalogs")
-@options.option(TOLERANCE, "How far an exon's boundary may lie from the reference's.", metavar="NT")
+@options.option(TOLERANCE, "Allowed distance between matching exon boundaries.", metavar="NT")
 @options.plot_format
 def command(catalogs: tuple[Path, ...], reference: Path, out: Path, names: list[str], **settings: Any) -> None:
     """Score any tools' isoforms against a reference, and show which of them the tools share.

@@ -19,34 +19,34 @@ from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
     "--annotation",
     type=options.PATH,
     metavar="GTF",
-    help="Known transcripts (GTF, GFF3 or BED12): rescues weak isoforms, names genes and classifies.",
+    help="Known transcripts (GTF, GFF3 or BED12), used to name, classify and recover isoforms.",
 )
-@click.option("--known-only", is_flag=True, help="Count the annotation's transcripts, and discover none.")
+@click.option("--known-only", is_flag=True, help="Only count the annotated transcripts.")
 @click.option(
     "--previous",
     type=options.PATH,
     metavar="DIR",
-    help="An earlier discovery or its GTF, whose genes and isoforms keep their identifiers. See changes.tsv.",
+    help="Keep the identifiers of this earlier output folder or GTF.",
 )
-@click.option("--tss-peaks", type=options.PATH, metavar="BED", help="Known TSSs, as from CAGE.")
-@click.option("--polya-peaks", type=options.PATH, metavar="BED", help="Known poly(A) sites, as from 3' end sequencing.")
+@click.option("--tss-peaks", type=options.PATH, metavar="BED", help="CAGE peaks that support weak TSSs.")
+@click.option("--polya-peaks", type=options.PATH, metavar="BED", help="3' end peaks that support weak poly(A) sites.")
 @click.option(
     "--short",
     type=options.PATH,
     multiple=True,
     metavar="FILE...",
-    help="Short reads (BAM, CRAM or junction files) that place splice sites and judge weak isoforms.",
+    help="Short reads (BAM, CRAM or junction files) used to place splice sites and assess weak isoforms.",
 )
-@options.option(MIN_CONFIDENCE, "Report isoforms at least this likely to be real. Lower finds more; higher errs less.")
-@options.option(MIN_READS, "Report isoforms with at least this many reads.  [default: 2, or 1 if annotated]")
+@options.option(MIN_CONFIDENCE, "Minimum probability that an isoform is real. Raise it for fewer false isoforms.")
+@options.option(MIN_READS, "Minimum reads per isoform, over all samples.  [default: 2, or 1 if annotated]")
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
-@options.option(SOLVER, "What solves the MErCI programmes. auto is CP-SAT, with the tiniest ones enumerated.")
+@options.option(SOLVER, "Solver for isoform selection. All give the same result, and auto is fastest.")
 @options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
-@click.option("--cell-tag", metavar="TAG", help="The tag of cell barcodes, or none.  [default: CB, XC or the name]")
-@click.option("--umi-tag", metavar="TAG", help="The tag of UMIs, or none.  [default: UB, XM, RX, UR or the name]")
-@click.option("--name-pattern", metavar="REGEX", help="Finds them in read names, as (?P<cell>...) and (?P<umi>...).")
+@click.option("--cell-tag", metavar="TAG", help="Cell barcode tag, or none.  [default: CB, XC or the read name]")
+@click.option("--umi-tag", metavar="TAG", help="UMI tag, or none.  [default: UB, XM, RX, UR or the read name]")
+@click.option("--name-pattern", metavar="REGEX", help="Read name pattern, with the groups `cell` and `umi`.")
 @click.option("--report/--no-report", default=True, help="Write report.html.")
 @options.junction_format
 @options.threads

@@ -22,7 +22,7 @@ ORDER = [
 @click.option("-o", "--out", type=options.PATH, metavar="FILE.tsv", help="Also write every finding to this table.")
 @click.option("--show", type=options.Count(min=0), default=10, help="How many findings of each kind to print.")
 def command(folder: Path, query: str, out: Path | None, show: int) -> None:
-    """Say why discover reported an isoform, or did not, with the evidence.
+    """Show why discover did or did not report an isoform.
 
     DIR is discover's output. Ask about a region, the ID of an isoform, gene or read, or a GTF, GFF3 or BED12 file of
     the isoforms that you expected.

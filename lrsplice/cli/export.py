@@ -18,8 +18,10 @@ from lrsplice.exchange.options import PLATFORM
     help="Any of salmon, kallisto, majiq, star, minimap2, igv, suppa, leafcutter, sqanti3, drimseq, tximport and "
     "isoformswitchanalyzer. By default, all that SOURCE allows.",
 )
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="Gives transcript sequences and contig names.")
-@options.option(PLATFORM, "Which of a study's signals to export.")
+@click.option(
+    "--genome", type=options.PATH, metavar="FASTA", help="The genome, for transcript sequences and contig names."
+)
+@options.option(PLATFORM, "Which of a study's platforms to export. By default, the one with most samples.")
 @click.option("--compare", metavar="COLUMN", help="The sheet's column of groups, if not `condition` or `group`.")
 def command(source: Path, out: Path, to: tuple[str, ...], **settings: Any) -> None:
     """Write isoforms, junctions and counts as other tools read them.

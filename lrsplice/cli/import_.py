@@ -20,17 +20,17 @@ from lrsplice.exchange.options import METHOD, MIN_READS
     type=options.PATH,
     multiple=True,
     metavar="FILE...",
-    help="Names the samples: rMATS's b1.txt and b2.txt, or the list that MntJULiP was run with.",
+    help="Sample names in order: rMATS's b1.txt and b2.txt, or the list given to MntJULiP.",
 )
 @click.option("--groups", metavar="A,B", callback=options.listed, help="The names of rMATS's SAMPLE_1 and SAMPLE_2.")
 @click.option("--compare", metavar="COLUMN", help="The sheet's column of groups.  [default: the one that fits]")
-@click.option("--reference", metavar="LEVEL", help="The level to subtract.  [default: the sheet's, or tool's, first]")
+@click.option("--reference", metavar="LEVEL", help="The baseline group.  [default: first in the sheet or tool]")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="A catalog, to name the events' genes and isoforms.")
-@click.option("--study", type=options.PATH, metavar="DIR", help="Lends its sheet and catalog, and its reads to plots.")
-@options.option(METHOD, "Which of MntJULiP's tests.  [default: dsr]")
+@click.option("--study", type=options.PATH, metavar="DIR", help="Use this study's sheet, catalog and coverage.")
+@options.option(METHOD, "The MntJULiP test to import.  [default: dsr]")
 @options.fdr
 @options.min_delta
-@options.option(MIN_READS, "Reads at an event, for a sample's PSI.")
+@options.option(MIN_READS, "Minimum reads at an event for a sample's PSI.")
 @options.out_table
 def command(paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Convert results of LeafCutter, rMATS, MntJULiP or MAJIQ to a result table.

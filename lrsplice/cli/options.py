@@ -87,7 +87,7 @@ def stack(*decorators: Decorator) -> Decorator:
 
 
 def names(things: str) -> Decorator:
-    text = f"What to call the {things}, in order.  [default: after their files]"
+    text = f"Names for the {things}, in order.  [default: their file names]"
     return click.option("--names", metavar="A,B", callback=listed, help=text)
 
 
@@ -105,7 +105,7 @@ _threads = click.option(
     type=Count(min=1),
     default=default_threads,
     show_default="all cores, up to 8",
-    help="Parallel workers. Results do not depend on it.",
+    help="Number of parallel workers. Results do not depend on it.",
 )
 
 
@@ -122,24 +122,24 @@ def threads(command: Callable[..., None]) -> Callable[..., None]:
 
 
 out_table = click.option("-o", "--out", type=PATH, required=True, metavar="FILE.tsv", help="The result table.")
-fdr = option(FDR, "Call changes below this q.")
-min_delta = option(MIN_DELTA, "The least change in PSI to call.")
-index = click.option("--index", type=PATH, metavar="FILE", help="Aligner index: built here if missing, else reused.")
+fdr = option(FDR, "False discovery rate at which changes are called.")
+min_delta = option(MIN_DELTA, "Smallest change in PSI that is called.")
+index = click.option("--index", type=PATH, metavar="FILE", help="Save the aligner's index here, or reuse it.")
 alignment = stack(
-    option(ALIGNER, "For unaligned reads: fit them to what earlier reads showed, or give all to minimap2 (slower)."),
+    option(ALIGNER, "Fit reads to exons that are already known, or align them all with minimap2 (slower)."),
     option(MAX_INTRON, "The longest intron to align across.  [default: 1,250,000, or the annotation's longest]"),
     index,
 )
 moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
-probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="The probes of the arrays' chip.")
-domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains on the genome, for switches.")
+probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="Probe files of the array.")
+domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains in genome coordinates.")
 correct_bias = click.option(
     "--correct-bias/--no-correct-bias",
     default=True,
     help="Correct each library's biases, such as a preference for 3' ends or for short molecules.",
 )
 trust_ends = click.option(
-    "--trust-ends", is_flag=True, help="Let paths end wherever an isoform does. Only if none is truncated."
+    "--trust-ends", is_flag=True, help="Treat all transcript ends as real. Use only if none is truncated."
 )
 plot_format = option(PLOT_FORMAT, "File type of the plots.")
 scans = click.option(
@@ -148,4 +148,4 @@ scans = click.option(
     metavar="DIR",
     help="Where scans of short reads are kept and reused.  [default: scans in the output folder]",
 )
-junction_format = option(JUNCTION_FORMAT, "Of junction tables, if their content does not tell.")
+junction_format = option(JUNCTION_FORMAT, "Format of junction tables, if it is not recognised.")

@@ -18,7 +18,9 @@ KINDS = {
 @click.command(epilog=options.examples("project found/isoforms.gtf -o events"))
 @click.argument("isoforms", type=options.PATH)
 @options.out_folder
-@click.option("--events", metavar="A,B", default=",".join(KINDS), callback=options.listed, help="The kinds to list.")
+@click.option(
+    "--events", metavar="A,B", default=",".join(KINDS), callback=options.listed, help="The kinds of event to list."
+)
 @options.trust_ends
 @options.threads
 def command(isoforms: Path, out: Path, events: list[Any], **settings: Any) -> None:

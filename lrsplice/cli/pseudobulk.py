@@ -12,10 +12,10 @@ from lrsplice.cli.console import say
 @click.argument("discovery", type=options.PATH)
 @click.argument("labels", type=options.PATH)
 @options.out_folder
-@click.option("--by", metavar="COLUMN", help="The cell types; A,B combines two columns.  [default: the obvious one]")
-@click.option("--donor", metavar="COLUMN", help="Each cell's donor.  [default: the obvious one, or else its sample]")
+@click.option("--by", metavar="COLUMN", help="The column of cell types. A,B combines two.  [default: detected]")
+@click.option("--donor", metavar="COLUMN", help="The column of donors.  [default: detected, or else the sample]")
 @click.option("--only", metavar="A,B", help="Keep only these cell types.")
-@options.option(MIN_CELLS, "Cells that a donor needs of a type.")
+@options.option(MIN_CELLS, "Minimum cells per donor and cell type.")
 @options.threads
 def command(discovery: Path, labels: Path, out: Path, **settings: Any) -> None:
     """Sum single cells by donor and cell type, into a study for test, plot and view.

@@ -29,33 +29,35 @@ KINDS = {
 )
 @click.argument("sheet", type=options.PATH)
 @options.out_folder
-@click.option("--isoforms", type=options.PATH, metavar="GTF", help="The catalog. Without it, only bunches are built.")
+@click.option("--isoforms", type=options.PATH, metavar="GTF", help="The isoform catalog to measure.")
 @click.option("--genome", type=options.PATH, metavar="FASTA", help="The reference genome, for long reads and CRAM.")
-@click.option("--long-counts", type=options.PATH, metavar="DIR", help="Take long-read counts from this discovery.")
-@click.option("--de-novo/--no-de-novo", default=True, help="Add the junctions, exons and introns of short reads.")
-@options.option(own.MIN_NOVEL_READS, "Reads for a sample to show such an edge.")
-@click.option("--build-groups", metavar="COLUMN", help="Accept an edge that any one group of this column shows.")
+@click.option(
+    "--long-counts", type=options.PATH, metavar="DIR", help="Reuse the long-read counts of this discover folder."
+)
+@click.option("--de-novo/--no-de-novo", default=True, help="Add what short reads show and the catalog lacks.")
+@options.option(own.MIN_NOVEL_READS, "Minimum reads per sample for a de novo junction or retained intron.")
+@click.option("--build-groups", metavar="COLUMN", help="Accept de novo junctions seen in any one group of this column.")
 @options.option(
     own.MIN_SAMPLES,
-    "Samples that must show it: a number, or a share if below 1.",
+    "Number of samples, or fraction if below 1, that must show a de novo junction or intron.",
     metavar="N",
     show_default="half of a build group, or else a tenth of all",
 )
 @options.option(own.SIMPLIFY, "Hide junctions and introns that are used less than this, such as 0.01.", metavar="PSI")
-@options.option(own.MIN_ANCHOR, "Bases on each side of a junction.")
-@click.option("--remove-stacks/--keep-stacks", default=True, help="Drop piles of duplicate junction reads.")
+@options.option(own.MIN_ANCHOR, "Minimum aligned bases on each side of a junction.")
+@click.option("--remove-stacks/--keep-stacks", default=True, help="Remove stacks of duplicate junction reads.")
 @options.correct_bias
 @options.trust_ends
 @options.option(
     own.MIN_READS, "With fewer reads at an event, a sample is NA in psi.tsv.", show_default="10 for LSVs, else 3"
 )
-@options.option(own.SUBSAMPLE, "Thin short reads to this share, or to N per sample.", metavar="N")
-@options.option(own.SEED, "For --subsample.")
+@options.option(own.SUBSAMPLE, "Keep this fraction of the short reads, or N fragments per sample.", metavar="N")
+@options.option(own.SEED, "Random seed for --subsample.")
 @options.probes
-@click.option("--match-probes", is_flag=True, help="Place probes by their sequences, whatever positions they have.")
+@click.option("--match-probes", is_flag=True, help="Place probes by sequence, ignoring their stated positions.")
 @options.option(
     own.EXPRESSION_FILTER,
-    "On arrays, ask every path to exceed this quantile of the references. 0 keeps all.",
+    "On arrays, require every path to exceed this quantile of the reference paths. 0 keeps all.",
     metavar="Q",
     show_default="above the arrays' background",
 )
@@ -66,7 +68,7 @@ def command(sheet: Path, out: Path, **settings: Any) -> None:
     """Measure isoforms and splicing events in every sample, and store them as a study.
 
     SHEET has the column `sample`; any of `short_reads` (BAM, CRAM or junction tables), `long_reads`, `array` (CEL
-    files or intensity tables) and `abundance` (salmon or kallisto results); then covariates.
+    files or intensity tables) and `abundance` (transcript counts, as from salmon or Bambu); then covariates.
     """
     from lrsplice.quantify.quantification import quantify
 

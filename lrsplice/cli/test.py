@@ -19,23 +19,25 @@ if TYPE_CHECKING:
     )
 )
 @design_options
-@options.option(FALSE_GENES, "For outlier: also call as far as chance would give a sample this many genes.")
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="Lets the switch table predict ORFs.")
+@options.option(FALSE_GENES, "For outlier, also call genes until this many false ones are expected per sample.")
+@click.option(
+    "--genome", type=options.PATH, metavar="FASTA", help="The genome, to predict ORFs that the catalog lacks."
+)
 @options.domains
 @options.out_table
 @options.threads
 def command(study: Path, compare: str | None, out: Path, **settings: Any) -> None:
-    """Find splicing that differs between samples, and the isoforms that switch.
+    """Test for differential transcript usage or splicing, and name the isoforms that switch.
 
     STUDY is the folder that quantify wrote. The methods test:
 
     \b
-      isoform  the usage of whole isoforms
-      dsr      the ratios of junctions that share a site; needs no catalog
+      isoform  differential transcript usage: each isoform's share of its gene
+      dsr      the ratios of junctions that share a splice site; needs no catalog
       dsa      the abundance of each intron
       paths    one path against another, in reads or on arrays
       dpsi     how likely a large change is, between groups of replicates
-      het      each sample's own PSI, in large and mixed cohorts
+      het      each sample's own PSI, in large, heterogeneous cohorts
       tail     the length of each isoform's poly(A) tail, from dorado's pt tag
       outlier  each sample against the rest; needs no --compare
     """

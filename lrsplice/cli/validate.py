@@ -12,9 +12,9 @@ from lrsplice.cli.console import say
 @click.argument("gtf", type=options.PATH)
 @click.argument("short", nargs=-1, required=True, type=options.PATH)
 @options.out_folder
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="Adds splice motifs and checks. Needed for CRAM.")
-@click.option("--annotation", type=options.PATH, metavar="GTF", help="Classes junctions as annotated or de novo.")
-@options.option(MIN_READS, "Reads to list a junction that the GTF lacks.")
+@click.option("--genome", type=options.PATH, metavar="FASTA", help="The genome, for splice motifs and CRAM.")
+@click.option("--annotation", type=options.PATH, metavar="GTF", help="Known transcripts, to mark de novo junctions.")
+@options.option(MIN_READS, "Minimum anchored reads to list a junction that the GTF lacks.")
 @options.scans
 @options.junction_format
 @options.threads

@@ -1,6 +1,7 @@
 """The manual's links lead somewhere, and the commands and options that it names exist."""
 
 import re
+import runpy
 
 import pytest
 from manual_pages import FENCE, PAGES, ROOT, command_lines, commands, parse
@@ -49,6 +50,11 @@ def test_commands_parse_and_options_exist(page):
     ours = {name for own in commands().values() for one in own.params for name in (*one.opts, *one.secondary_opts)}
     named = set(re.findall(r"`(--[a-z][a-z-]*)", prose(page)))
     assert named - ours - {"--help", "--debug", "--version"} == set()
+
+
+def test_the_option_tables_are_current():
+    script = runpy.run_path(str(ROOT / "scripts/option_tables.py"))
+    assert script["PAGE"].read_text() == script["page"](), "Run: python scripts/option_tables.py"
 
 
 def test_the_python_page_names_the_whole_api():

@@ -1,4 +1,4 @@
-"""The tutorials and the Python page, run as they are written."""
+"""The guide, the tutorials and the Python page, run as they are written."""
 
 import os
 import subprocess
@@ -7,8 +7,10 @@ import sysconfig
 import pytest
 from manual_pages import ROOT, assert_shown, steps
 
+TUTORIALS = [ROOT / "docs/guide.md", *sorted(ROOT.glob("docs/tutorials/*.md"))]
 
-@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorials/*.md")), ids=lambda page: page.stem)
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
 def test_a_tutorial_prints_what_it_shows(page, tmp_path):
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     environment = os.environ | {"PATH": path, "COLUMNS": "120"}
