@@ -1,5 +1,6 @@
 """Lists the packages and compiles the Cython kernels; everything else is declared in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -17,4 +18,5 @@ setup(
         "lrsplice.example",
     ],
     ext_modules=cythonize(kernels, compiler_directives=directives, build_dir="build/cython"),
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )

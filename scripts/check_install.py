@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
@@ -60,12 +61,15 @@ def check_sdist(sdist: Path, tracked: list[str]) -> None:
 
 
 def check_demo(form: str, programs: Path, folder: Path) -> None:
+    started = time.monotonic()
     call(programs / "lrsplice", "demo", "--threads", 2, "-o", "demo", cwd=folder)
+    seconds = time.monotonic() - started
     with open(folder / "demo/results/short_isoform.switches.tsv") as table:
         switches = list(csv.DictReader(table, delimiter="\t"))
     if len(switches) != 1 or not (folder / "demo/report.html").is_file():
         sys.exit(f"From the {form}, the demo gave no report, or {len(switches)} switches for the one that is planted.")
-    print(f"{form}: the demo finds its switch on {call(programs / 'python', '--version', cwd=folder)}", end="")
+    version = call(programs / "python", "--version", cwd=folder).strip()
+    print(f"{form}: the demo finds its switch in {seconds:.0f} s on {version}", flush=True)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from lrsplice.cli.main import main
+from lrsplice.runtime import processes
 
 pytest_plugins = ["analysed_folder", "short_library"]
 
@@ -14,6 +15,15 @@ settings.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--spawn", action="store_true", help="start workers as on macOS, without fork")
+
+
+def pytest_configure(config):
+    if config.getoption("--spawn"):
+        processes.START_METHOD = "spawn"
 
 
 @pytest.fixture(scope="session")
