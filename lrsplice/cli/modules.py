@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @options.option(declared.SIMPLIFY_DELTA, "Remove edges whose PSI never changes this much.")
 @options.min_delta
 @options.option(declared.STEADY_DELTA, "Non-changing means surely within this.")
+@options.option(declared.MIN_COMPARISONS, "A change must go in the same direction in this many comparisons.")
 @click.option("--only-changing", is_flag=True, help="Leave out the modules that do not change.")
 @click.option("--by", metavar="COLUMN", help="Without RESULTS: the sheet's column of groups.  [default: one group]")
 @click.option("--platform", metavar="NAME", help="Without RESULTS: short, long or abundance.  [default: the largest]")

@@ -1,4 +1,4 @@
-"""Regulated cassette exons with junction counts, and truncated molecules of genes with two modules."""
+"""Regulated exons, splice sites and introns with junction counts, and truncated molecules of genes with two modules."""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import product
@@ -41,6 +41,35 @@ def cassette_genes(genes: int, seed: int = 0) -> Reference:
     return build_reference(isoforms, seed=seed)
 
 
+def segment_genes(kind: str, genes: int, seed: int = 0) -> Reference:
+    """As `cassette_genes`, for alt3prime, alt5prime or alternative_intron: Gi.in has more exonic bases than Gi.out.
+
+    As with mutant SF3B1, the sites that gain in the set `included` are cryptic: a bare AG or GT, 10 to 30 nt into the
+    intron. All other sites have a consensus context, and lie 40 to 150 nt apart.
+    """
+    random, isoforms, usual = np.random.RandomState(seed), [], []
+    for i in range(genes):
+        cryptic = SETS[i % 4] == "included" and kind != "alternative_intron"
+        size = random.randint(10, 31) if cryptic else random.randint(40, 151)
+        longer = {
+            "alt3prime": [(100, 400), (800 - size, 1100)],
+            "alt5prime": [(100, 400 + size), (800, 1100)],
+            "alternative_intron": [(100, 1100)],
+        }[kind]
+        forms = ("in", longer), ("out", [(100, 400), (800, 1100)])
+        pair = [
+            placed([*own, (2000, 2300)], "+-"[i // 4 % 2], i * GENE_SPACE, f"G{i}.{n}", f"G{i}") for n, own in forms
+        ]
+        isoforms += pair
+        usual += pair[cryptic:]
+    reference = Reference(build_reference(usual, seed=seed).contigs, isoforms)
+    for _, start, end, strand in (junction for isoform in isoforms for junction in isoform.junctions):
+        left, right = (b"GT", b"AG") if strand == "+" else (b"AG", b"GT")
+        reference.plant(start, left, strand)
+        reference.plant(end - 2, right, strand)
+    return reference
+
+
 def plant_beside(reference: Reference, gene: str, motif: bytes, offset: int) -> None:
     """Put a motif so many bases after the cassette exon or, if negative, before it."""
     isoform = reference[f"{gene}.in"]
@@ -50,12 +79,22 @@ def plant_beside(reference: Reference, gene: str, motif: bytes, offset: int) -> 
 
 
 def write_cassette_cohort(
-    folder: Path, reference: Reference, per_group: int = 4, seed: int = 0, folds: Mapping[str, float] | None = None
+    folder: Path,
+    reference: Reference,
+    per_group: int = 4,
+    seed: int = 0,
+    folds: Mapping[str, float] | None = None,
+    cryptic: bool = False,
 ) -> Path:
-    """STAR's junction tables and their sheet. `folds` change the expression of genes in the treated samples."""
+    """STAR's junction tables and their sheet. `folds` change the expression of genes in the treated samples.
+
+    With `cryptic`, the controls hardly use the isoforms that become more included.
+    """
     random, lines = np.random.RandomState(seed), ["sample\tcondition\tbatch\tshort_reads"]
     pairs = list(zip(reference.transcripts[::2], reference.transcripts[1::2], strict=True))
     usual = random.uniform(0.4, 0.6, len(pairs))
+    if cryptic:
+        usual[SETS.index("included") :: len(SETS)] = 0.03
     for treated, number in product((0, 1), range(per_group)):
         rows, group = [], ("control", "treated")[treated]
         for i, (included, skipped) in enumerate(pairs):

@@ -5,7 +5,8 @@ from simulator.reference import Reference, random_bases
 
 from lrsplice import api
 from lrsplice.interpret.motifs.counting import enrichment, hexamer_presence, independent, strata
-from lrsplice.interpret.motifs.flanks import UNKNOWN, Cassette, Stretch, motif_finder, region
+from lrsplice.interpret.motifs.flanks import UNKNOWN, Locus, Stretch, motif_finder, region
+from lrsplice.interpret.motifs.layouts import LAYOUTS
 from lrsplice.runtime.errors import InputError
 
 
@@ -34,7 +35,7 @@ def test_planted_motifs_rank_first_and_are_mapped(regulated, cli, tmp_path):
         full = maps[(maps["feature"] == feature) & (maps["share"] == 1)]
         assert set(zip(full["set"], full["site"], strict=True)) == {("included", "donor")}
         assert full["position"].tolist() == list(range(first, last + 1))
-    assert len(list((tmp_path / "out/plots").iterdir())) == 4
+    assert len(list((tmp_path / "out/plots").iterdir())) == 6
 
 
 def test_nothing_planted_nothing_called(regulated):
@@ -47,7 +48,7 @@ def test_nothing_planted_nothing_called(regulated):
 def test_a_comparison_without_changes_gives_empty_tables(regulated, tmp_path, caplog):
     result = api.test(regulated.study, "batch", method="dsr", groups="a,b")
     assert api.motifs(regulated.study, result, tmp_path, genome=regulated.plain).hexamers.empty
-    assert "fewer than 30 exons" in caplog.text
+    assert "fewer than 30 events" in caplog.text
 
 
 def test_bad_input(regulated, tmp_path):
@@ -60,12 +61,16 @@ def test_bad_input(regulated, tmp_path):
 
 def test_distal_regions_avoid_every_splice_site(tmp_path):
     genome = Reference({"c": bytearray(b"A" * 9000)}, []).write_genome(tmp_path / "g.fa")
-    exon = Cassette("c", "-", (-8900, -8800, -8600, -8500, -4000, -3900), -np.array([8800, 8600, 8500, 7000, 4000]))
-    distal = region(genome, exon, "downstream_distal", 2500)
+    regions = LAYOUTS["cassette"].regions
+    exon = Locus("c", "-", (-8900, -8800, -8600, -8500, -4000, -3900), -np.array([8800, 8600, 8500, 7000, 4000]))
+    distal = region(genome, exon, regions["downstream_distal"], 2500)
     known = distal.start + np.flatnonzero(distal.bases != UNKNOWN)
     assert known.tolist() == [*range(-8000, -7500), *range(-6500, -6000)]
     assert set(distal.bases.tolist()) == {3, UNKNOWN}
-    assert [len(region(genome, exon, f"upstream_{name}", 2500).bases) for name in ("proximal", "distal")] == [200, 0]
+    assert [len(region(genome, exon, regions[f"upstream_{name}"], 2500).bases) for name in ("proximal", "distal")] == [
+        200,
+        0,
+    ]
     assert motif_finder("UNU")(distal).sum() == 2 * 498
 
 

@@ -10,7 +10,7 @@ from lrsplice.interpret.modules.usage import Grouping
 from lrsplice.stats.equivalence import ShareFit, judge_shares
 from lrsplice.stats.multiple import benjamini_hochberg
 
-ALPHA, CONFIDENCE, STRICT_DELTA = 0.05, 0.95, 0.10
+ALPHA, CONFIDENCE = 0.05, 0.95
 
 
 def junction_table(surveys: Sequence[Survey], groupings: Sequence[Grouping], settings: ModuleSettings) -> pd.DataFrame:
@@ -35,7 +35,7 @@ def junction_table(surveys: Sequence[Survey], groupings: Sequence[Grouping], set
             calls = np.select([changing[label], steady[label]], ["changing", "non_changing"], "uncertain")
             numbers |= {f"{label}_delta_psi": delta.round(4), f"{label}_call": pd.Series(calls).mask(np.isnan(delta))}
     if deltas:
-        table = table.assign(**_event_calls(table, *map(pd.DataFrame, (deltas, changing, steady))))
+        table = table.assign(**_event_calls(table, settings, *map(pd.DataFrame, (deltas, changing, steady))))
     return pd.concat([table, pd.DataFrame(numbers)], axis=1)
 
 
@@ -47,7 +47,7 @@ def summary_table(surveys: Sequence[Survey], junctions: pd.DataFrame, labels: Se
     changing = pd.DataFrame({label: junctions[f"{label}_call"] == "changing" for label in labels})
     changing = changing.groupby(module).any()
     calls = {
-        "changing": changing.any(axis=1),
+        "changing": junctions["event_changing"].groupby(module).any(),
         "non_changing": junctions["event_non_changing"].groupby(module).all(),
         "changing_in": _listed(changing),
         "largest_delta_psi": _largest_change(junctions, labels).groupby(module).max(),
@@ -73,16 +73,18 @@ def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _event_calls(
-    table: pd.DataFrame, deltas: pd.DataFrame, changing: pd.DataFrame, steady: pd.DataFrame
+    table: pd.DataFrame, settings: ModuleSettings, deltas: pd.DataFrame, changing: pd.DataFrame, steady: pd.DataFrame
 ) -> dict[str, pd.Series]:
     event = table["event_id"]
     moved = changing.groupby(event).transform("any")
     # With the other paths' signs turned round, all rows of a clean switch agree.
     aligned = deltas.mul(np.where(table["way"] == table["way"].groupby(event).transform("first"), 1, -1), axis=0)
-    rising, falling = ((sign * aligned >= STRICT_DELTA).groupby(event).transform("all") for sign in (1, -1))
+    rising, falling = ((sign * aligned >= settings.strict_delta).groupby(event).transform("all") for sign in (1, -1))
+    agreeing = np.maximum(*((changing & (sign * deltas > 0)).sum(axis=1) for sign in (1, -1)))
+    confirmed = agreeing >= settings.min_comparisons
     return {
-        "junction_changing": changing.any(axis=1),
-        "event_changing": moved.any(axis=1),
+        "junction_changing": confirmed,
+        "event_changing": confirmed.groupby(event).transform("any"),
         "event_non_changing": steady.all(axis=1).groupby(event).transform("all"),
         "changing_in": _listed(moved),
         "strictly_changing_in": _listed(moved & (rising | falling)),

@@ -17,7 +17,7 @@ from lrsplice.draw.words import spoken
 from lrsplice.interpret.modules.calls import heatmap_table, joined, junction_table, summary_table
 from lrsplice.interpret.modules.event_types import TYPES
 from lrsplice.interpret.modules.molecules import coupling_table
-from lrsplice.interpret.modules.options import MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
+from lrsplice.interpret.modules.options import MIN_COMPARISONS, MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
 from lrsplice.interpret.modules.survey import GeneBoundaries, ModuleSettings, survey_block
 from lrsplice.interpret.modules.usage import Grouping
 from lrsplice.io.tables import write_table
@@ -25,7 +25,7 @@ from lrsplice.longreads.run_folder import Inputs
 from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.messages import contents_repr
+from lrsplice.runtime.messages import contents_repr, counted
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
 from lrsplice.runtime.progress import track
@@ -58,7 +58,7 @@ class Modules:
         return self.junctions[self.junctions["event_type"] == kind].reset_index(drop=True)
 
 
-@checked(MIN_PSI, MIN_READS, SIMPLIFY_DELTA, MIN_DELTA, STEADY_DELTA, PLOT_FORMAT)
+@checked(MIN_PSI, MIN_READS, SIMPLIFY_DELTA, MIN_DELTA, STEADY_DELTA, MIN_COMPARISONS, PLOT_FORMAT)
 @writes("modules", "study results long_reads genome", "summary.tsv junctions.tsv")
 def modules(
     study: Path | str,
@@ -72,6 +72,7 @@ def modules(
     simplify_delta: float = SIMPLIFY_DELTA.default,
     min_delta: float = MIN_DELTA.default,
     steady_delta: float = STEADY_DELTA.default,
+    min_comparisons: int = MIN_COMPARISONS.default,
     only_changing: bool = False,
     long_reads: Inputs | None = None,
     genome: Path | str | None = None,
@@ -83,16 +84,18 @@ def modules(
 
     `results` are tables of `test`, by any method: files or `Result`s, in a list or by name. With none, `by` (a
     column of the sheet) and `platform` say whose PSI counts. `long_reads` are files, or a mapping from samples to
-    files, for the coupling test; by default they are those that the study counted.
+    files, for the coupling test; by default they are those that the study counted. A change counts only if it
+    goes the same way in `min_comparisons` of the comparisons.
     """
     opened, executor = Study(study), Executor(threads)
-    settings = ModuleSettings(min_psi, min_reads, simplify_delta, min_delta, steady_delta)
+    settings = ModuleSettings(min_psi, min_reads, simplify_delta, min_delta, steady_delta, min_comparisons)
     results = [results] if isinstance(results, Path | str | Result) else results
     if results and (by or platform):
         raise InputError("A result table brings its own groups and platform. Leave out --by and --platform.")
     if not results and (only_changing or simplify_delta):
         raise InputError("--only-changing and --simplify-delta need a result table. Give one after the study.")
     groupings = compared_groups(opened, results) or [_plain_groups(opened, by, opened.platform(platform))]
+    check_comparisons(groupings, min_comparisons)
     found, boundaries = find_modules(opened, groupings, settings, executor)
     if found.summary.empty:
         log.warning("No gene has a module. Lower --min-reads or --min-psi to keep weaker junctions.")
@@ -113,6 +116,13 @@ def compared_groups(study: Study, results: Results) -> list[Grouping]:
     if not study.genes["isoforms"].any():
         raise InputError(f"{study.path} has junctions but no exons. Run lrsplice quantify with --isoforms.")
     return [Grouping.of(study, comparison) for comparison in open_comparisons(study, results)]
+
+
+def check_comparisons(groupings: Sequence[Grouping], needed: int) -> None:
+    if needed > max(1, given := sum(len(grouping.labels) for grouping in groupings)):
+        raise InputError(
+            f"--min-comparisons is {needed}, but the results hold {counted(given, 'comparison')}. Give more results."
+        )
 
 
 def find_modules(

@@ -12,7 +12,7 @@ from lrsplice.differential.options import MIN_DELTA
 from lrsplice.interpret.modules.boundaries import ModuleBoundary, facing_boundaries
 from lrsplice.interpret.modules.cutting import ExonGraph, Module
 from lrsplice.interpret.modules.event_types import SOURCE, TYPES, ModuleEvent, is_complex, module_events
-from lrsplice.interpret.modules.options import MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
+from lrsplice.interpret.modules.options import MIN_COMPARISONS, MIN_PSI, MIN_READS, SIMPLIFY_DELTA, STEADY_DELTA
 from lrsplice.interpret.modules.usage import Grouping, Views
 from lrsplice.model.coordinates import one_based
 from lrsplice.stats.equivalence import ShareFit, fit_shares, group_shares
@@ -24,6 +24,7 @@ MODULE_COLUMNS = [*GENE, *"start end exons de_novo complex combination".split(),
 JUNCTION_COLUMNS = [
     *GENE,
     *"event_id event_type event_size way junction start end de_novo view exon_start exon_end lsv_id isoforms".split(),
+    *"other_exon_start other_exon_end".split(),
 ]
 PATH_COLUMNS = [*GENE, "way", "course", "junctions", "isoforms"]
 
@@ -35,6 +36,8 @@ class ModuleSettings:
     simplify_delta: float = SIMPLIFY_DELTA.default
     min_delta: float = MIN_DELTA.default
     steady_delta: float = STEADY_DELTA.default
+    min_comparisons: int = MIN_COMPARISONS.default
+    strict_delta: float = 0.10  # what every edge of a strictly changing event moves by
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,8 @@ class _Rows:
                     lsv = self.lsv_ids.get((head[1], frozenset(rivals)))
                     own = name, gene.name(link), one_based(start), end, not gene.isoforms_with((link,))
                     seen_from = ("source", "target")[view], one_based(exon[0]), exon[1], lsv
-                    self.junctions.append((*head, *about, *own, *seen_from, isoforms))
+                    other = gene.exons[link[:2][1 - view]]
+                    self.junctions.append((*head, *about, *own, *seen_from, isoforms, one_based(other[0]), other[1]))
                     self.measured.append(self.views.row[first + link.edges[at]] + view)
 
     def _add_paths(self, head: tuple, gene: ExonGraph, module: Module, names: list[str], first: int) -> None:

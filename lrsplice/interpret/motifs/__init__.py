@@ -1,1 +1,1 @@
-"""`motifs`: sequence motifs and binding sites around regulated exons."""
+"""`motifs`: splice sites, sequence motifs and binding sites around regulated events."""
