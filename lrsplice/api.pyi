@@ -14,6 +14,7 @@ from lrsplice.interpret.concord.concordance import Concordance as Concordance, c
 from lrsplice.interpret.modules.summary import Modules as Modules, modules as modules
 from lrsplice.interpret.motifs.enrichment import Motifs as Motifs, motifs as motifs
 from lrsplice.interpret.network.ranking import Ranking as Ranking, network as network
+from lrsplice.interpret.pathways.analysis import Pathways as Pathways, pathways as pathways
 from lrsplice.interpret.primers.primer_tables import Primers as Primers, primers as primers
 from lrsplice.pipeline.analysis import Analysis as Analysis, run as run
 from lrsplice.pipeline.example import demo as demo, example as example
@@ -25,6 +26,7 @@ from lrsplice.plots.figures import (
     plot_pca as plot_pca,
     plot_sashimi as plot_sashimi,
     plot_switch as plot_switch,
+    plot_types as plot_types,
     plot_volcano as plot_volcano,
 )
 from lrsplice.quantify.quantification import quantify as quantify

@@ -44,6 +44,7 @@ SECTIONS = {
         "modules": "Group events into typed modules, and find coupled ones.",
         "motifs": "Find motifs around regulated exons, and draw RNA maps.",
         "plot": "Draw heatmap, PCA, sashimi, switch, volcano, Venn and cell plots.",
+        "pathways": "Find pathways rich in spliced genes, and plot their activity against PSI.",
         "network": "Rank events and pathways by their closeness to a set of genes.",
     },
     "Other tools": {

@@ -84,6 +84,17 @@ def volcano(result: Path, **settings: Any) -> None:
     _draw("volcano", result, **settings)
 
 
+@command.command(epilog=_example("types events.tsv --table -o types.pdf"))
+@click.argument("result", type=options.PATH)
+@_output
+def types(result: Path, **settings: Any) -> None:
+    """Count the changing events of each type, and estimate each type's false discovery rate.
+
+    RESULT must have typed events, as from test --method paths --events classic.
+    """
+    _draw("types", result, **settings)
+
+
 @command.command(epilog=_example("switch usage.tsv USP39 -o switch.svg"))
 @click.argument("result", type=options.PATH)
 @click.argument("gene", required=False)

@@ -14,6 +14,7 @@ from lrsplice.differential.options import SEED, SPLITS
 @options.option(SPLITS, "Random halvings to try.")
 @options.option(SEED, "Chooses the halvings.")
 @click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="A row per halving.")
+@options.plot_format
 @options.threads
 def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
     """Check on your own study how well a test's calls repeat, and how many it makes where nothing differs.
@@ -30,4 +31,4 @@ def command(study: Path, compare: str, out: Path, **settings: Any) -> None:
         say(f"Intra-to-inter ratio: {within / between:.3f} (0 is best).")
     else:
         say("Half of the samples give no calls, so neither ratio can be worked out.")
-    say(f"Wrote {out}.")
+    say(f"Wrote {out}, with the reproducibility curve and its plot beside it.")

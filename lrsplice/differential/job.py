@@ -142,6 +142,7 @@ class Findings:
     gene_p: np.ndarray | None = None  # per event: a test of its gene as a whole
     adjusted: np.ndarray | None = None
     interval: np.ndarray | None = None  # alternatives × effects × 2: the confidence limits of ΔPSI
+    posteriors: pd.DataFrame | None = None
     info: dict[str, Any] = field(default_factory=dict)
 
     def leaders(self) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from lrsplice.differential import options
 from lrsplice.differential.job import Job
@@ -13,6 +14,8 @@ from lrsplice.differential.options import EventKind, MethodName, Names, Statisti
 from lrsplice.differential.planning import find, plan, split_options
 from lrsplice.differential.tables import PLACE, best_first, event_table
 from lrsplice.differential.testing import announce
+from lrsplice.draw.options import PLOT_FORMAT, PlotFormat
+from lrsplice.draw.style import BLUE, GREY, INK, figure_bytes, new_figure, plain_ticks, styled
 from lrsplice.io.tables import column_key, write_table
 from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
@@ -22,12 +25,14 @@ from lrsplice.runtime.output import staged_file, writes
 from lrsplice.stats import status
 from lrsplice.stats.design import build_design
 from lrsplice.stats.variables import Question
+from lrsplice.store.results import companion
 from lrsplice.store.study import Study
 
 MIN_GROUP, ATTEMPTS = 4, 50
+CURVE_EVENTS = 1000  # the curve runs this far, or to twice the calls
 
 
-@checked(*options.OF_TESTS, options.SPLITS, options.SEED)
+@checked(*options.OF_TESTS, options.SPLITS, options.SEED, PLOT_FORMAT)
 @writes("reproducibility", "study", single=True)
 def reproducibility(
     study: Path | str,
@@ -54,12 +59,14 @@ def reproducibility(
     tests: Names = options.HET_TESTS,
     splits: int = options.SPLITS.default,
     seed: int = options.SEED.default,
+    plot_format: PlotFormat = PLOT_FORMAT.default,
     threads: int = 1,
 ) -> pd.DataFrame:
     """Halve two groups at random, and return a row per split. The other keywords are those of `test`.
 
     reproducibility_ratio: the share of one half's calls that are among as many top events of the other half.
     intra_to_inter_ratio: calls between the halves of one group, over calls between groups of the same size.
+    With `out`, the ratio at every number of top events is written beside it, as FILE.curve.tsv and its plot.
     """
     question, settings = split_options(compare, locals())
     job = plan(Study(study), question, settings, Executor(threads))
@@ -75,11 +82,13 @@ def reproducibility(
         kind: [name for name in design.covariates if design.types[name] == kind] for kind in ("categorical", "numeric")
     }
     question = replace(question, categorical=types["categorical"], numeric=types["numeric"])
-    random, rows = np.random.default_rng(seed), []
+    random, rows, curves = np.random.default_rng(seed), [], []
     for split in range(1, splits + 1):
         one, other, *within = (_ranking(half) for half in _halves(job, question, members, least // 2, random))
         between, inside = len(one.calls) + len(other.calls), sum(len(half.calls) for half in within)
         repeated = one.repeated_in(other) + other.repeated_in(one)
+        agreement = {"between_groups": one.agreement(other), "within_groups": within[0].agreement(within[1])}
+        curves.append(pd.DataFrame(agreement).rename_axis("top_events").reset_index().assign(split=split))
         rows.append(
             {
                 "split": split,
@@ -94,7 +103,31 @@ def reproducibility(
     if out:
         with staged_file(Path(out)) as staged:
             write_table(table, staged)
+            curve, calls = pd.concat(curves), table["calls_between"].mean()
+            curve = curve[curve["top_events"] <= max(CURVE_EVENTS, 2 * calls)]
+            write_table(curve[["split", "top_events", *agreement]], companion(staged, "curve.tsv"))
+            figure = curve_plot(curve, calls, f"Reproducibility of {method}, at {least // 2} v {least // 2} samples")
+            companion(staged, f"curve.{plot_format}").write_bytes(figure_bytes(figure, plot_format))
     return table
+
+
+@styled
+def curve_plot(curve: pd.DataFrame, calls: float, title: str) -> Figure:
+    """The mean over the splits, and their range."""
+    figure = new_figure(5.6, 4.2)
+    axes = figure.subplots()
+    lines = ("between_groups", "Between the groups", BLUE), ("within_groups", "Within a group, by chance", GREY)
+    for column, label, shade in lines:
+        own = curve.groupby("top_events")[column].agg(["mean", "min", "max"])
+        axes.fill_between(own.index, own["min"], own["max"], color=shade, alpha=0.2, lw=0)
+        axes.plot(own["mean"], color=shade, label=label)
+    if calls:
+        axes.axvline(calls, color=INK, ls=":", lw=1, label=f"Calls ({calls:,.0f})")
+    axes.set(xlabel="Top events of one half", ylabel="Share among as many of the other half", title=title)
+    axes.set(xlim=(0, None), ylim=(0, 1.02))
+    plain_ticks(axes.xaxis)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8)
+    return figure
 
 
 def _halves(
@@ -129,6 +162,18 @@ class _Ranking(NamedTuple):
 
     def repeated_in(self, other: "_Ranking") -> int:
         return int((other.places.reindex(self.calls) <= len(self.calls)).sum())
+
+    def agreement(self, other: "_Ranking") -> pd.Series:
+        """By n: the share of either ranking's top n events that are among the other's top n."""
+        sizes, shared = np.arange(1, min(len(self.leaders()), len(other.leaders())) + 1), []
+        for one, two in ((self, other), (other, self)):
+            reached = np.maximum(one.leaders(), two.places.reindex(one.leaders().index)).dropna()
+            shared.append(np.searchsorted(np.sort(reached), sizes, "right"))
+        return pd.Series(np.mean(shared, axis=0) / sizes, sizes)
+
+    def leaders(self) -> pd.Series:
+        """The places of the events that have one of their own."""
+        return self.places.drop_duplicates()
 
 
 def _ranking(job: Job) -> _Ranking:

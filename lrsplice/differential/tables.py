@@ -67,6 +67,7 @@ def full_result(job: Job, findings: Findings) -> tuple[Result, pd.DataFrame]:
         table = table.assign(isoforms_up=named["up"], isoforms_down=named["down"], note=_notes(job, named))
     table = table.assign(**_limits(findings, *findings.leaders()))
     result = Result(best_first(table), {}, _alternative_table(job, findings, effect), _pair_table(job, findings))
+    result.posteriors = findings.posteriors
     if findings.adjusted is not None:
         kept = np.isfinite(findings.effects).any(axis=1)
         values = pd.DataFrame(findings.adjusted[kept], columns=job.design.samples)

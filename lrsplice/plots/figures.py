@@ -23,6 +23,7 @@ from lrsplice.io.tables import write_table
 from lrsplice.model.coordinates import one_based
 from lrsplice.plots import options
 from lrsplice.plots.embedding import embedding_of, embedding_plot
+from lrsplice.plots.event_types import type_plot, type_table
 from lrsplice.plots.heatmap import cluster, heatmap_plot, heatmap_rows
 from lrsplice.plots.overview import changing_genes, sample_components, volcano_plot, volcano_points
 from lrsplice.plots.sashimi import sashimi_of
@@ -147,6 +148,19 @@ def plot_volcano(
     """Every tested row of a result, with the `top` best changing genes labelled."""
     found = volcano_points(_open(result, out))
     return _done(volcano_plot(*found, title or "", top), found.points, out, table)
+
+
+@writes("plot", "result", single=True)
+def plot_types(result: Given, out: Place = None, *, title: str | None = None, table: bool = False) -> Plot:
+    """The tested and the changing events of each type, and the estimated false discovery rate among the latter."""
+    opened = _open(result, out)
+    if "sample" in opened.table or opened.noun != "event" or not opened.result:
+        raise InputError(f"{opened.name} compares no typed events. Use test --method paths --events classic.")
+    opened.result.require_all_rows()
+    if (types := type_table(opened.table)).empty:
+        raise InputError(f"{opened.name} has no tested event. Its column 'status' says why.")
+    heading = "Changing events by type" + f" ({opened.contrast})" * bool(opened.contrast)
+    return _done(type_plot(types, heading if title is None else title), types, out, table)
 
 
 @checked(options.SWITCH_ISOFORMS)

@@ -14,7 +14,7 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.variables import find_name
 from lrsplice.store.opening import open_result
-from lrsplice.store.results import Result
+from lrsplice.store.results import Result, judged as judged
 from lrsplice.store.study import Study
 
 Given = Path | str | Study | Result
@@ -157,11 +157,6 @@ def open_source(given: Given, study: Path | str | Study | None = None, platform:
 
 def noun_of(kind: str) -> str:
     return "isoform" if kind == "tail" else kind if kind in ("isoform", "intron") else "event"
-
-
-def judged(table: pd.DataFrame) -> pd.Series:
-    """The rows of a result that could have been called."""
-    return table["changing"] | table.filter(["p_value", "probability_changing"]).notna().any(axis=1)
 
 
 def find_gene(genes: pd.DataFrame, name: str) -> str | None:

@@ -30,7 +30,7 @@ def stratified_test(tables: Tables, exact_beyond: float, null_odds: float = 1) -
     for i in np.flatnonzero(np.abs(z) > exact_beyond):
         free = spread[i] > 0
         strata = Tables(*(own[i, free].astype(int) for own in (both, first, second, total)))
-        p[i] = _exact_p(strata, int(np.sign(z[i])), null_odds)
+        p[i] = min(1, 2 * exact_tail(strata, int(np.sign(z[i])), null_odds))
     return z, p
 
 
@@ -47,7 +47,8 @@ def odds_ratio(tables: Tables) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _exact_p(strata: Tables, side: int, null_odds: float) -> float:
+def exact_tail(strata: Tables, side: int = 1, null_odds: float = 1) -> float:
+    """For one test's strata, given their margins: the chance of so many items with both or more (`side` -1: fewer)."""
     (both, first, second, total), masses, lowest = strata, np.ones(1), 0
     for a, b, n in zip(first.tolist(), second.tolist(), total.tolist(), strict=True):
         k = np.arange(max(0, a + b - n), min(a, b) + 1)
@@ -57,4 +58,4 @@ def _exact_p(strata: Tables, side: int, null_odds: float) -> float:
         held = np.flatnonzero(own > 1e-300)
         masses, lowest = np.convolve(masses, own[held] / own.sum()), lowest + k[held[0]]
     tail = masses[side * (lowest + np.arange(len(masses)) - both.sum()) >= 0].sum()
-    return float(np.clip(2 * tail, 1e-300, 1))
+    return float(np.clip(tail, 1e-300, 1))

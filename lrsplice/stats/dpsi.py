@@ -45,6 +45,19 @@ def pooled_reads(
     return (counts * weights) @ membership, (totals * weights) @ membership
 
 
+def psi_posterior(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows × groups: the two shapes of the Beta posterior of PSI, from the `pooled_reads`."""
+    prior = (1 / n_alternatives)[:, None]
+    return reads + prior, np.maximum(totals - reads, 0) + 1 - prior
+
+
+def beta_summary(alpha: np.ndarray, beta: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean, standard deviation and central interval of each Beta distribution."""
+    mean = alpha / (alpha + beta)
+    low, high = (special.betaincinv(alpha, beta, tail) for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2))
+    return {"mean": mean, "sd": np.sqrt(mean * (1 - mean) / (alpha + beta + 1)), "low": low, "high": high}
+
+
 def component_summaries(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> np.ndarray:
     """Rows × 4 × SHAPES, for `posterior`, from rows × the two groups and each event's number of alternatives."""
     return np.einsum("rl,scl->rsc", _likelihood(reads, totals, n_alternatives), _SUMMARIES[:, None, :] * _COMPONENTS)
@@ -62,8 +75,7 @@ def credible_limits(
 
 
 def _likelihood(reads: np.ndarray, totals: np.ndarray, n_alternatives: np.ndarray) -> np.ndarray:
-    prior = (1 / n_alternatives)[:, None]
-    masses = _bin_masses(reads + prior, np.maximum(totals - reads, 0) + 1 - prior)
+    masses = _bin_masses(*psi_posterior(reads, totals, n_alternatives))
     # The two posteriors already imply a prior on their difference. Dividing it out leaves the likelihood.
     distinct, back = np.unique(1 / n_alternatives, return_inverse=True)
     bare = _bin_masses(distinct, 1 - distinct)

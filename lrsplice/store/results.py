@@ -32,7 +32,7 @@ COLUMNS = (
     "gene_id event_id event_type contig start end strand delta_psi p_value q_value changing isoforms_up "
     "isoforms_down status"
 ).split()
-PARTS = ("alternatives", "pairs", "adjusted", "switches", "samples")
+PARTS = ("alternatives", "pairs", "adjusted", "switches", "samples", "posteriors")
 
 KEY = ["event_id", "alternative"]
 VALUES_AT_ONCE = 2_000_000
@@ -58,6 +58,7 @@ class Result:
     adjusted: event_id and alternative, then each sample's covariate-adjusted PSI or count.
     switches: a row per changing gene, with its falling and rising isoform.
     samples: of an imported result, as `adjusted`, but each sample's own PSI or count.
+    posteriors: of dpsi, a row per alternative and group: the Beta posterior of its PSI.
     path: the file that it was read from, if any.
     """
 
@@ -69,6 +70,7 @@ class Result:
     switches: pd.DataFrame | None = None
     samples: pd.DataFrame | None = None
     path: Path | None = None
+    posteriors: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return contents_repr(self)
@@ -97,6 +99,15 @@ class Result:
         if self.path and getattr(self, name) is None:
             setattr(self, name, _read_part(self.path, name, _read_info(self.path).get("files", {})))
         return getattr(self, name)
+
+    def require_all_rows(self) -> None:
+        """Refuse a table from which rows were removed, for analyses that count the events that did not change."""
+        alternatives = None if self.imported else self.part("alternatives")
+        if alternatives is not None and not alternatives["event_id"].isin(self.table["event_id"]).all():
+            raise InputError(
+                f"Rows were removed from {self}, and this analysis needs every event that was tested. Give the whole "
+                "table; to narrow its calls, set 'changing' to false."
+            )
 
     def groups(self) -> pd.Series:
         """Each compared sample's group, with the reference level first. Empty for a numeric predictor."""
@@ -166,6 +177,11 @@ class Result:
             )
         effects = np.array([[weights[level] for level in design.levels] for weights in info["effects"].values()])
         return replace(design, effects=effects, effect_names=list(info["effects"]))
+
+
+def judged(table: pd.DataFrame) -> pd.Series:
+    """The rows of a result that could have been called."""
+    return table["changing"] | table.filter(["p_value", "probability_changing"]).notna().any(axis=1)
 
 
 def companion(path: Path, ending: str) -> Path:

@@ -89,7 +89,11 @@ def from_study(
         design = build_design(study.samples, question)
     tested = comparison.result.info["kind"] if comparison else None
     kind = kind or (tested if tested in EVENTS.choices else "classic")
-    cohort = _study_cohort(study, platform, kind, design.samples if design else list(measured), annotation)
+    if not study.has("isoform_tpm", platform):
+        raise InputError(f"{study.path} does not measure genes. Run lrsplice quantify with --isoforms.")
+    samples = design.samples if design else list(measured)
+    _check_samples(samples)
+    cohort = study_cohort(study, platform, kind, samples, gene_symbols(study, annotation))
     if comparison and kind == tested:
         calls = comparison.result.table.drop_duplicates("event_id").set_index("event_id")[CARRIED]
         cohort = replace(cohort, events=cohort.events.join(calls))
@@ -129,12 +133,9 @@ def _plain_cohort(psi_path: Path, expression_path: Path) -> Cohort:
     return Cohort(expression.groupby(names).sum(), psi.set_axis(ids), events.set_axis(ids), str(expression_path))
 
 
-def _study_cohort(study: Study, platform: str, kind: str, samples: list[str], annotation: Path | None) -> Cohort:
+def study_cohort(study: Study, platform: str, kind: str, samples: list[str], symbols: pd.Series) -> Cohort:
     """Expression is the TPM of a gene's isoforms, scaled so that the typical gene is level across samples."""
-    if not study.has("isoform_tpm", platform):
-        raise InputError(f"{study.path} does not measure genes. Run lrsplice quantify with --isoforms.")
-    _check_samples(samples)
-    columns, symbols = study.libraries(platform).index.get_indexer(samples), gene_symbols(study, annotation)
+    columns = study.libraries(platform).index.get_indexer(samples)
     totals, events, values = [], [], []
     for block in study.batches(kind, platform):
         tpm = pd.DataFrame(block.matrix("isoform_tpm")[:, columns], columns=samples)

@@ -2,11 +2,14 @@
 
 import logging
 import math
+from collections.abc import Collection
+from difflib import get_close_matches
 from pathlib import Path
 from statistics import median_low
 
 from lrsplice.io.tables import column_key, read_rows
 from lrsplice.runtime.errors import InputError
+from lrsplice.runtime.messages import examples
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,15 @@ def read_gmt(path: Path) -> dict[str, list[str]]:
     if 2 * len(pathways) < len({cells[0] for _, cells in rows}) or not pathways:
         raise InputError(f"{path} is not in GMT. Each line needs a name, a description and genes, with tabs between.")
     return pathways
+
+
+def find_pathway(name: str, pathways: Collection[str], gmt: Path | str, needed: str) -> str:
+    """The one of `pathways` with this name, in any letter case. They are those that have enough of what is `needed`."""
+    known = {own.upper(): own for own in pathways}
+    if name in pathways or name.upper() in known:
+        return name if name in pathways else known[name.upper()]
+    near = [key for key in known if name.upper() in key] or get_close_matches(name.upper(), known, cutoff=0)
+    raise InputError(f"{gmt} has no pathway {name} with enough {needed}. Similar: {examples(map(known.get, near))}.")
 
 
 def read_gene_list(path: Path) -> dict[str, float]:

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from lrsplice.draw.style import save_figure
 from lrsplice.interpret.network import options, selection, tables
 from lrsplice.interpret.network.cohort import from_files, from_study
 from lrsplice.interpret.network.figures import roc_plot, subnetwork_plot
-from lrsplice.interpret.network.gene_sets import read_gene_list, read_gmt
+from lrsplice.interpret.network.gene_sets import find_pathway, read_gene_list, read_gmt
 from lrsplice.interpret.network.interactions import read_interactions
 from lrsplice.interpret.network.walk import (
     STAGES,
@@ -136,7 +135,7 @@ def network(
     nodes = tables.Nodes(genes, cohort.events.loc[usage.index], large_sets)
     ends = np.column_stack([genes.get_indexer(cells.map(interacting)) for _, cells in pairs.items()])
     graph = _build(expressed.loc[genes, usage.columns], usage, ends, large_sets, min_correlation)
-    drawn = [_pathway(name, nodes, pathways) for name in draw]
+    drawn = [find_pathway(name, nodes.pathways, pathways, "genes in the network") for name in draw]
     if design and query and len(design.effects) > 1:
         log.warning("Gene-set enrichment needs two conditions. Choose from %s with --groups.", examples(design.levels))
         design = None
@@ -187,16 +186,6 @@ def _build(
     if not len(graph.links[1].gene):
         raise InputError(f"No event correlates with a gene above {threshold}. Lower --min-correlation.")
     return graph
-
-
-def _pathway(name: str, nodes: tables.Nodes, gmt: File) -> str:
-    known = {own.upper(): own for own in nodes.pathways}
-    if name in nodes.pathways or name.upper() in known:
-        return name if name in nodes.pathways else known[name.upper()]
-    near = [key for key in known if name.upper() in key] or get_close_matches(name.upper(), known, cutoff=0)
-    raise InputError(
-        f"{gmt} has no pathway {name} with enough genes in the network. Similar: {examples(map(known.get, near))}."
-    )
 
 
 def _weights(query: Mapping[str, float], nodes: tables.Nodes, walker: Walker, folds: int) -> np.ndarray:
