@@ -47,7 +47,9 @@ def spliced(contig, exons):
 
 
 def molecules(name, bases, count, error, rng):
-    reads = (mutated(PRIMER + bases + "A" * 30 + ADAPTER, error, rng) for _ in range(count))
+    """The reads of a common isoform have ragged starts, which is what shows the primer to be no exon."""
+    starts = (rng.randrange(120) if count > 50 else 0 for _ in range(count))
+    reads = (mutated(PRIMER + bases[start:] + "A" * 30 + ADAPTER, error, rng) for start in starts)
     return {f"{name}.{number}": reverse(read) if number % 2 else read for number, read in enumerate(reads)}
 
 
@@ -140,6 +142,15 @@ def test_reads_of_a_paralogue_or_pseudogene_without_a_template_go_to_their_own_l
     assert fitted(caplog) > 80
     assert all(record.reference_name == origin(record) for record in records if record.mapping_quality >= 10)
     assert min(Counter(origin(r) for r in records if r.reference_name == origin(r)).values()) >= 19
+
+
+def test_a_short_first_exon_is_found_though_earlier_reads_knew_neither_it_nor_its_acceptor(align):
+    rng, whole = random.Random(8), ((2000, 2022), *MAIN)
+    contig = with_sites(random_bases(9000, 3), whole)
+    reads = molecules("truncated", spliced(contig, MAIN), 100, 0.05, rng)
+    reads |= {f"whole.{number}": spliced(contig, whole)[: 600 + number] for number in range(3)}
+    found = [introns(record)[0] for record in primary(align({"c": contig}, reads)) if origin(record) == "whole"]
+    assert found == [(2022, 3000)] * 3
 
 
 def test_identical_copies_get_no_mapping_quality(align):

@@ -31,9 +31,7 @@ cdef enum:
     MOST_PATHS = 48
     MOST_STEPS = 4000
     END_WINDOW = 100  # bases of a read's end that are aligned at first
-    CLIP_AT_SITE = 16  # unexplained bases that may be an exon, if they begin at a known splice site
-    CLIP_ELSEWHERE = 28
-    NOISY_CLIP = 100  # times the error rate, that many more: minimap2 needs an exact seed in an exon
+    CLIP_AS_EXON = 12  # unexplained bases that may be a terminal exon: minimap2 needs only one seed in it
     CLIP_BEYOND_ADAPTER = 50  # those that may be another molecule
     JUNCTION_FLANK = 20
     JUNCTION_INDEL = 7  # minimap2 would open a junction without a motif to avoid a longer one
@@ -132,7 +130,7 @@ cdef struct End:  # of an alignment. Bases of the read are counted from its oute
     int read  # those that are aligned
     int related  # those that resemble the genome
     int insert  # those before the tail or adapter
-    int excess  # by how many the unexplained bases exceed what could be an exon
+    bint doubtful  # whether what is clipped may be of the genome
 
 
 cdef class Fitter:
@@ -181,9 +179,9 @@ cdef class Fitter:
         if edits > WORST_ERROR * size or size - EDIT * edits < LOWEST_SCORE:
             return None
         cdef double error = edits / <double>size
-        if left.excess >= NOISY_CLIP * error:
+        if left.doubtful:
             self._doubt(-1, first.read - left.read + JUNCTION_FLANK)
-        if right.excess >= NOISY_CLIP * error:
+        if right.doubtful:
             self._doubt(last.read + right.read - JUNCTION_FLANK, len(read) + 1)
         self._find_doubts(error)
         return self._result(-left.genome, quality, first.read - left.insert, last.read + right.insert)
@@ -315,9 +313,8 @@ cdef class Fitter:
         self._extend(way, rest, start, 0, 0, walked, best, end)
         for intron in best:
             self.path.push_back(way.on_genome(intron))
-        cdef bint at_site = way.starts_by(way.first_from(end.genome - JUNCTION_FLANK), end.genome + JUNCTION_FLANK)
-        cdef int position, unexplained = 0, explained = 0, longest = CLIP_AT_SITE if at_site else CLIP_ELSEWHERE
-        end.excess = NOISY_CLIP if self.steps > MOST_PATHS else -1
+        cdef int position, unexplained = 0, explained = 0, longest = CLIP_AS_EXON
+        end.doubtful = self.steps > MOST_PATHS
         for position in range(end.read, rest.size()):
             if adapter[position]:
                 if not explained:
@@ -327,7 +324,7 @@ cdef class Fitter:
             else:
                 unexplained += position >= end.related
             if unexplained >= longest:
-                end.excess, explained = max(end.excess, unexplained - longest), 0
+                end.doubtful, explained = True, 0
         if explained < 2 * ADAPTER_K:
             end.insert = rest.size()
         return 0
@@ -345,7 +342,7 @@ cdef class Fitter:
             window = min(window, <int>rest.size())
             template = way.spliced(start, walked, exon + max(0, window - passed) + 10 + window // 8)
             found = extend(rest.substr(0, window), template, c'T' if way.leftward else c'A', strict_from)
-            if window == <int>rest.size() or found.read < window - CLIP_ELSEWHERE:
+            if window == <int>rest.size() or found.read < window - END_WINDOW // 4:
                 break
             window *= 3
         self.steps += 1
