@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 @click.argument("study", type=options.PATH)
 @click.argument("results", nargs=-1, type=options.PATH)
 @options.out_folder
-@options.option(declared.MIN_PSI, "Remove edges that no group uses this much.")
-@options.option(declared.MIN_READS, "Remove edges with fewer reads in every group.")
-@options.option(declared.SIMPLIFY_DELTA, "Remove edges whose PSI never changes this much.")
+@options.option(declared.MIN_PSI, "Remove junctions and retained introns whose PSI is below this in every group.")
+@options.option(declared.MIN_READS, "Remove those with fewer reads than this in every group.")
+@options.option(declared.SIMPLIFY_DELTA, "Remove those whose PSI changes by less than this in every comparison.")
 @options.min_delta
-@options.option(declared.STEADY_DELTA, "Non-changing means surely within this.")
+@options.option(declared.STEADY_DELTA, "Call a junction non-changing if its change is confidently within this.")
 @options.option(declared.MIN_COMPARISONS, "A change must go in the same direction in this many comparisons.")
 @click.option("--only-changing", is_flag=True, help="Leave out the modules that do not change.")
 @click.option("--by", metavar="COLUMN", help="Without RESULTS: the sheet's column of groups.  [default: one group]")
@@ -29,9 +29,11 @@ if TYPE_CHECKING:
     type=options.PATH,
     multiple=True,
     metavar="FILE...",
-    help="For coupling: one file per sample, or a folder of discover.  [default: the study's]",
+    help="Long reads for the coupling test: a file per sample, or a folder of discover.  [default: the study's]",
 )
-@click.option("--genome", type=options.PATH, metavar="FASTA", help="For long reads.  [default: the study's]")
+@click.option(
+    "--genome", type=options.PATH, metavar="FASTA", help="The genome of those long reads.  [default: the study's]"
+)
 @click.option("--coupling/--no-coupling", default=True, help="Test pairs of modules, if there are long reads.")
 @options.plot_format
 @options.threads

@@ -11,9 +11,9 @@ from lrsplice.differential.options import SEED, SPLITS
 
 @click.command(epilog=options.examples("reproducibility study --compare condition --method dsr -o check.tsv"))
 @design_options
-@options.option(SPLITS, "Random halvings to try.")
-@options.option(SEED, "Chooses the halvings.")
-@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="A row per halving.")
+@options.option(SPLITS, "How many times to split the groups at random.")
+@options.option(SEED, "The random seed of the splits.")
+@click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE.tsv", help="The table of splits.")
 @options.plot_format
 @options.threads
 def command(study: Path, compare: str, out: Path, **settings: Any) -> None:

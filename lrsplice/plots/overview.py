@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from lrsplice.draw.labels import label_points, settle, wrapped
 from lrsplice.draw.style import BLUE, GREY, VERMILION, new_figure, shortened, styled
 from lrsplice.model.gene_names import without_version
-from lrsplice.plots.source import Source, gene_labels, judged
+from lrsplice.plots.source import Source, gene_labels
 from lrsplice.plots.values import value_pieces
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.components import MEASURED_SHARE, STEADY_READS, Components, most_variable, principal_components
+from lrsplice.store.results import judged
 
 log = logging.getLogger(__name__)
 
