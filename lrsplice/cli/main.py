@@ -18,21 +18,21 @@ from lrsplice.version import VERSION
 SECTIONS = {
     "Whole analyses": {
         "run": "Go from a sample sheet to a report.",
-        "demo": "Do so on the bundled example.",
-        "example": "Copy that example's reads and genome, for the tutorials.",
+        "demo": "Analyse the bundled example.",
+        "example": "Copy the bundled example, for the guide and tutorials.",
         "view": "Browse genes, events and isoforms in a web browser.",
     },
     "Isoforms": {
         "discover": "Find and count isoforms in long reads.",
-        "explain": "Say why an isoform was reported, or was not.",
+        "explain": "Show why an isoform was or was not reported.",
         "compare": "Score catalogs against a reference, and against each other.",
         "validate": "Check junctions and isoforms against short reads.",
         "project": "List splicing events, with the isoforms on each alternative.",
     },
     "Cohorts": {
         "quantify": "Measure isoforms and events in every sample of a sheet.",
-        "test": "Find splicing changes, and the isoforms that switch.",
-        "reproducibility": "Check how well a comparison repeats within the study.",
+        "test": "Test for differential transcript usage and splicing.",
+        "reproducibility": "Check how well a comparison replicates within the study.",
     },
     "Cells and alleles": {
         "pseudobulk": "Sum single cells by donor and cell type, into a study.",
@@ -90,7 +90,7 @@ class LazyGroup(click.Group):
 @click.group(
     cls=LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
-    epilog="`lrsplice COMMAND --help` gives its options.\n\n\b\nExample:\n  lrsplice demo -o demo",
+    epilog="`lrsplice COMMAND --help` lists a command's options.\n\n\b\nExample:\n  lrsplice demo -o demo",
 )
 @click.version_option(VERSION, prog_name="lrsplice")
 @click.option("--debug", is_flag=True, help="Show a traceback on errors.")

@@ -13,17 +13,17 @@ def _example(text: str) -> str:
 
 
 _output = options.stack(
-    click.option("--title", metavar="TEXT", help="Replaces the title."),
+    click.option("--title", metavar="TEXT", help="The figure's title."),
     click.option("--table", is_flag=True, help="Also write the numbers that are drawn, to FILE.tsv."),
-    click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE", help="Ends in .png, .svg or .pdf."),
+    click.option("-o", "--out", type=options.PATH, required=True, metavar="FILE", help="A .png, .svg or .pdf file."),
 )
 _study = options.stack(
     options.moved_study,
     click.option("--platform", metavar="NAME", help="short, long, array or abundance.  [default: the result's]"),
 )
 _source = click.argument("source", type=options.PATH)
-_adjusted = click.option("--adjusted", is_flag=True, help="Use a result's values with its covariates taken out.")
-_genome = click.option("--genome", type=options.PATH, metavar="FASTA", help="Predicts ORFs that the catalog lacks.")
+_adjusted = click.option("--adjusted", is_flag=True, help="Use values with the covariates' effects removed.")
+_genome = click.option("--genome", type=options.PATH, metavar="FASTA", help="The genome, to predict missing ORFs.")
 
 
 @click.group(epilog=_example("sashimi usage.tsv USP39 -o usp39.pdf"))
@@ -33,15 +33,15 @@ def command() -> None:
 
 @command.command(epilog=_example("heatmap usage.tsv --colour condition,sex -o heatmap.pdf"))
 @_source
-@options.option(declared.HEATMAP_TOP, "The most rows to draw.")
+@options.option(declared.HEATMAP_TOP, "Maximum number of rows.")
 @click.option("--genes", metavar="A,B", callback=options.listed, help="Draw these genes' events, changing or not.")
-@click.option("--variable", is_flag=True, help="Choose the most variable events, blind to the test.")
+@click.option("--variable", is_flag=True, help="Draw the most variable events, ignoring the test.")
 @_adjusted
 @options.option(declared.VALUES, "How rows are scaled.")
 @click.option(
     "--colour", "--color", metavar="A,B", callback=options.listed, help="Sheet columns to draw above the samples."
 )
-@click.option("--by-group", is_flag=True, help="Order samples by the first such column, and do not cluster them.")
+@click.option("--by-group", is_flag=True, help="Order samples by the first --colour column, without clustering.")
 @options.option(declared.LINKAGE, "How clusters are joined.")
 @options.option(declared.METRIC, "The distance to cluster by.")
 @_study
@@ -61,8 +61,8 @@ def heatmap(source: Path, **settings: Any) -> None:
 )
 @click.option("--shape", metavar="COLUMN", help="The sheet's column that chooses the markers.")
 @_adjusted
-@options.option(declared.PCA_TOP, "How many of the most variable events.")
-@click.option("--components", metavar="I,J", default="1,2", callback=options.listed, help="The two to draw.")
+@options.option(declared.PCA_TOP, "Number of most variable events to use.")
+@click.option("--components", metavar="I,J", default="1,2", callback=options.listed, help="The components to draw.")
 @click.option("--labels", is_flag=True, help="Name every sample that there is room for.")
 @click.option("--label", metavar="A,B", callback=options.listed, help="Name these samples.")
 @_study
@@ -98,7 +98,7 @@ def types(result: Path, **settings: Any) -> None:
 @command.command(epilog=_example("switch usage.tsv USP39 -o switch.svg"))
 @click.argument("result", type=options.PATH)
 @click.argument("gene", required=False)
-@options.option(declared.SWITCH_ISOFORMS, "To draw: the switch's, then the most used.")
+@options.option(declared.SWITCH_ISOFORMS, "Maximum number of isoforms to draw.")
 @_genome
 @_study
 @_output
@@ -115,12 +115,12 @@ def switch(result: Path, gene: str | None, **settings: Any) -> None:
 @click.argument("target", required=False)
 @click.option("--by", metavar="COLUMN", help="The groups, one track each.  [default: the compared ones]")
 @click.option("--each-sample", is_flag=True, help="Give every sample a track.")
-@options.option(declared.MIN_READS, "Reads that a junction needs in some track.")
-@options.option(declared.MIN_SHARE, "The share of its strongest rival's reads that it needs.")
-@options.option(declared.SASHIMI_ISOFORMS, "To draw: the named, then the most used.")
+@options.option(declared.MIN_READS, "Minimum reads for a junction in at least one track.")
+@options.option(declared.MIN_SHARE, "Minimum reads as a fraction of the strongest overlapping junction's.")
+@options.option(declared.SASHIMI_ISOFORMS, "Maximum number of isoforms to draw.")
 @click.option("--shrink/--no-shrink", default=True, help="Shrink introns.")
-@click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these instead of the study's.")
-@click.option("--scans", type=options.PATH, metavar="DIR", help="As given to quantify; it holds the coverage.")
+@click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these isoforms instead of the study's.")
+@click.option("--scans", type=options.PATH, metavar="DIR", help="The folder given to quantify --scans.")
 @_genome
 @_study
 @_output
@@ -136,7 +136,7 @@ def sashimi(source: Path, target: str | None, **settings: Any) -> None:
 @command.command(epilog=_example("overlap usage.tsv leafcutter.tsv rmats.tsv -o venn.svg"))
 @click.argument("results", type=options.PATH, nargs=-1, required=True)
 @options.names("results")
-@options.option(declared.STYLE, "auto: Venn up to three.")
+@options.option(declared.STYLE, "The diagram. auto draws a Venn diagram for up to three results.")
 @click.option("--tested-in-all", is_flag=True, help="Count only genes that every result tested.")
 @_output
 def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> None:
@@ -149,7 +149,9 @@ def overlap(results: tuple[Path, ...], names: list[str], **settings: Any) -> Non
 @click.argument("embedding", type=options.PATH)
 @click.argument("gene", required=False)
 @click.option("--pair", metavar="A,B", callback=options.listed, help="Draw these two isoforms instead.")
-@click.option("--axes", metavar="A,B", callback=options.listed, help="The coordinates.  [default: UMAP's or t-SNE's]")
+@click.option(
+    "--axes", metavar="A,B", callback=options.listed, help="The coordinate columns.  [default: UMAP's or t-SNE's]"
+)
 @_output
 def cells(source: Path, embedding: Path, gene: str | None, **settings: Any) -> None:
     """Draw a switch on your own embedding of the cells.
