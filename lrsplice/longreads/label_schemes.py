@@ -121,7 +121,7 @@ def _scheme(
     needs_names = (has_cells and not cells_in) or (has_umis and not umis_in)
     scheme = LabelScheme(has_cells, has_umis, cells_in, umis_in, pattern if needs_names else None)
     if not has_cells and cell_tag is None:
-        _refuse_uncalled_barcodes(sample, records)
+        _warn_of_uncalled_barcodes(sample, records)
     if not (has_cells or has_umis):
         return None
     if not has_cells:
@@ -174,12 +174,13 @@ def _refuse_repeated_umis(sample: str, records: list[pysam.AlignedSegment], sche
         )
 
 
-def _refuse_uncalled_barcodes(sample: str, records: list[pysam.AlignedSegment]) -> None:
+def _warn_of_uncalled_barcodes(sample: str, records: list[pysam.AlignedSegment]) -> None:
     sequences = [(record.query_sequence or "").encode() for record in records]
     raw = sum(bool(_RAW_10X.search(own[:300] + b" " + reverse_complement(own[-300:]))) for own in sequences)
     if raw > RAW_SHARE * len(records) or _are_enough([record.has_tag("CR") for record in records]):
-        raise InputError(
-            f"{sample} looks like single-cell reads (10x) whose cell barcodes have not been called. Call them with "
-            "wf-single-cell or BLAZE, or for PacBio with isoseq tag and correct, and give the reads that those write. "
-            f"To count every read as bulk, PCR copies included, give discover --cell-tag {IGNORE}."
+        log.warning(
+            "%s looks like single-cell reads (10x) whose cell barcodes have not been called. Its reads are counted "
+            "as one bulk sample, PCR copies included. For cells and molecules, call the barcodes with wf-single-cell "
+            "or BLAZE, or for PacBio with isoseq tag and correct, and give the reads that those write.",
+            sample,
         )

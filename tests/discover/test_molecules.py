@@ -133,15 +133,14 @@ def test_missing_and_malformed_tags_are_counted_and_reported(discover, caplog):
     assert found.counts["reads"].sum() == pytest.approx(72, abs=0.1) and "malformed UMI: 1" in caplog.text
 
 
-def test_raw_10x_reads_are_refused_unless_they_are_to_count_as_bulk(discover):
+def test_raw_10x_reads_count_as_bulk_and_say_how_to_call_their_barcodes(discover, caplog):
     adapters = [b"CTACACGACGCTCTTCCGATCT" + (cell + cell[:12]).encode() + b"T" * 20 for cell in CELLS]
     reads = [
         replace(read, bases=adapter + read.bases, cigar=((4, len(adapter)), *(step for step in read.cigar if step[1])))
         for read, adapter in zip(draw_reads(REFERENCE, MAIN, 20, HIFI), adapters, strict=True)
     ]
-    with pytest.raises(api.InputError, match="wf-single-cell"):
-        discover(reads)
-    assert discover(reads, cell_tag="none").counts["reads"].sum() == 20
+    assert discover(reads, cell_tag="none").counts["reads"].sum() == 20 and "wf-single-cell" not in caplog.text
+    assert discover(reads).counts["reads"].sum() == 20 and "wf-single-cell" in caplog.text
 
 
 @pytest.mark.parametrize(
