@@ -56,14 +56,15 @@ def measure(label: str, words: list[str | Path], threads: int) -> None:
     lines = []
     for line in process.stderr or ():
         lines.append(line)
-        if line.startswith("== "):
-            marks.append((line.split()[1].rstrip(":"), time.monotonic() - start))
+        if line.startswith(("Plan:", "Step ")):
+            name = "check" if line.startswith("Plan:") else line.split()[2].strip("()")
+            marks.append((name, time.monotonic() - start))
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("".join(lines))
     wall = time.monotonic() - start
     steps = (
-        pd.Series([0, *(at for _, at in marks), wall]).diff()[1:].groupby(["check", *(n for n, _ in marks)], sort=False)
+        pd.Series([0, *(at for _, at in marks), wall]).diff()[1:].groupby([*(n for n, _ in marks), "exit"], sort=False)
     )
     shown = ", ".join(f"{name} {seconds:.0f}" for name, seconds in steps.sum().items())
     cpu = usage.ru_utime + usage.ru_stime

@@ -13,19 +13,25 @@ from lrsplice.runtime.progress import listener
 class _Echo(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self._warned: set[str] = set()  # the steps of a run check the same files
+        self._said: set[str] = set()  # the steps of a run check the same files
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
-        if record.levelno < logging.WARNING:
-            say(message)
-        elif message not in self._warned:
-            self._warned.add(message)
-            say(f"Warning: {message}")
+        if message not in self._said:
+            self._said.add(message)
+            say(message if record.levelno < logging.WARNING else f"Warning: {message}")
 
 
 def say(message: str) -> None:
     click.echo(message, file=sys.stderr)
+
+
+def say_fates(reads: dict[str, int]) -> None:
+    """Where the long reads went, from a discovery's summary."""
+    from lrsplice.store.discovery import FATES
+
+    for status, n in sorted(reads.items(), key=lambda item: -item[1]):
+        say(f"  {n:>11,} {n / sum(reads.values()):6.1%}  {FATES.get(status, status.replace('_', ' '))}")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from lrsplice.cli import options
-from lrsplice.cli.console import say
+from lrsplice.cli.console import say, say_fates
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
 
 
@@ -28,8 +28,7 @@ from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
     metavar="DIR",
     help="Keep the identifiers of this earlier output folder or GTF.",
 )
-@click.option("--tss-peaks", type=options.PATH, metavar="BED", help="CAGE peaks that support weak TSSs.")
-@click.option("--polya-peaks", type=options.PATH, metavar="BED", help="3' end peaks that support weak poly(A) sites.")
+@options.end_peaks
 @click.option(
     "--short",
     type=options.PATH,
@@ -44,9 +43,7 @@ from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
 @options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
-@click.option("--cell-tag", metavar="TAG", help="Cell barcode tag, or none.  [default: CB, XC or the read name]")
-@click.option("--umi-tag", metavar="TAG", help="UMI tag, or none.  [default: UB, XM, RX, UR or the read name]")
-@click.option("--name-pattern", metavar="REGEX", help="Read name pattern, with the groups `cell` and `umi`.")
+@options.read_labels
 @click.option("--report/--no-report", default=True, help="Write report.html.")
 @options.junction_format
 @options.threads
@@ -61,8 +58,6 @@ def command(reads: tuple[Path, ...], genome: Path, out: Path, **settings: Any) -
 
 
 def say_summary(summary: dict[str, Any], out: Path) -> None:
-    from lrsplice.store.discovery import FATES
-
     total = summary["total_reads"]
     say(
         f"Isoforms: {summary['isoforms']:,} ({summary['mono_exon_isoforms']:,} mono-exon). Genes: {summary['genes']:,}."
@@ -72,8 +67,7 @@ def say_summary(summary: dict[str, Any], out: Path) -> None:
     if fusions := summary.get("fusions", {}).get("called"):
         say(f"Fusions: {fusions:,}, in fusions.tsv.")
     say(f"Reads: {total:,}. Samples: {len(summary['samples'])}.")
-    for status, n in sorted(summary["reads"].items(), key=lambda item: -item[1]):
-        say(f"  {n:>11,} {n / total:6.1%}  {FATES.get(status, status.replace('_', ' '))}")
+    say_fates(summary["reads"])
     if cells := summary.get("cells"):
         say(f"Cells: {sum(cells.values()):,}. Their matrices are in {out / 'cells'}.")
     say(f"Wrote {out / 'isoforms.gtf'}, with counts and evidence beside it.")

@@ -130,6 +130,15 @@ alignment = stack(
     option(MAX_INTRON, "The longest intron to align across.  [default: 1,250,000, or the annotation's longest]"),
     index,
 )
+end_peaks = stack(
+    click.option("--tss-peaks", type=PATH, metavar="BED", help="CAGE peaks that support weak TSSs."),
+    click.option("--polya-peaks", type=PATH, metavar="BED", help="3' end peaks that support weak poly(A) sites."),
+)
+read_labels = stack(
+    click.option("--cell-tag", metavar="TAG", help="Cell barcode tag, or none.  [default: CB, XC or the read name]"),
+    click.option("--umi-tag", metavar="TAG", help="UMI tag, or none.  [default: UB, XM, RX, UR or the read name]"),
+    click.option("--name-pattern", metavar="REGEX", help="Read name pattern, with the groups `cell` and `umi`."),
+)
 moved_study = click.option("--study", type=PATH, metavar="DIR", help="The result's study, if it has moved.")
 probes = click.option("--probes", type=PATH, multiple=True, metavar="FILE...", help="Probe files of the array.")
 domains = click.option("--domains", type=PATH, metavar="BED", help="Protein domains in genome coordinates.")

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lrsplice.cli import options
-from lrsplice.cli.console import say
+from lrsplice.cli.console import say, say_fates
 from lrsplice.cli.design_options import question_options
 from lrsplice.discover.options import MIN_CONFIDENCE
+from lrsplice.runtime.messages import counted
 
 if TYPE_CHECKING:
     from lrsplice.pipeline.analysis import Analysis
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Use this catalog, and discover none.")
 @click.option("--previous", type=options.PATH, metavar="DIR", help="An earlier run, whose identifiers are kept.")
+@options.end_peaks
 @options.probes
 @click.option(
     "--guide/--no-guide",
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
 @options.min_delta
 @options.domains
 @options.alignment
+@options.read_labels
 @options.scans
 @options.junction_format
 @options.threads
@@ -65,15 +68,51 @@ def say_summary(analysis: "Analysis") -> None:
     if not analysis.report:
         say("The inputs passed their checks. Nothing was written.")
         return
-    say("")
     if reused := (analysis.plan["status"] == "reused").sum():
-        say(f"Steps that were up to date: {reused} of {len(analysis.plan)}.")
+        say(f"Steps that were up to date: {reused} of {(analysis.plan['status'] != 'skipped').sum()}.")
+    say("")
     for name, result in analysis.results.items():
-        table, rows = result.table, {"isoform": "isoforms", "intron": "introns"}.get(result.info["kind"], "events")
+        table, row = result.table, result.kind if result.kind in ("isoform", "intron") else "event"
         if tested := (table["status"] == "tested").sum():
             changing = table[table["changing"]]
-            genes = f" Genes with a change: {changing['gene_id'].nunique():,}." if "note" in table else ""
-            say(f"{name}: {len(changing):,} of {tested:,} tested {rows} change.{genes}")
+            genes = changing["gene_id"][~changing["gene_id"].str.startswith("bunch_", na=True)].nunique()
+            where = f", in {counted(genes, 'gene')}" if genes else ""
+            say(f"{name}: {len(changing):,} of {counted(tested, 'tested ' + row)} changed{where}.")
         else:
-            say(f"{name}: {len(table):,} {rows} are described, and none could be tested.")
-    say(f"Open {analysis.report} in a browser. The tables are in the folders beside it.")
+            say(f"{name}: none of {counted(len(table), row)} could be tested.")
+    _say_reads(analysis)
+    files = _main_files(analysis, analysis.report)
+    say("Start with these files:")
+    for path, content in files.items():
+        say(f"  {path:<{max(map(len, files))}}  {content}")
+
+
+def _say_reads(analysis: "Analysis") -> None:
+    from lrsplice.store.discovery import DiscoveryFolder
+    from lrsplice.store.study import Study
+
+    outputs = dict(zip(analysis.plan["step"], analysis.plan["output"], strict=True))
+    study = Study(outputs["quantify"])
+    if "long" in study.platforms:
+        summary = DiscoveryFolder(outputs.get("discover", study.path / "long_reads")).summary
+        say(f"Where the {counted(summary['total_reads'], 'long read')} went:")
+        say_fates(summary["reads"])
+    if "short" in study.platforms:
+        libraries = study.libraries("short")
+        junction_reads = counted(libraries["junction_reads"].sum(), "junction read")
+        if libraries["has_coverage"].all():
+            junction_reads = f"{counted(libraries['library_size'].sum(), 'fragment')}, with {junction_reads}"
+        say(f"The short reads gave {junction_reads}.")
+
+
+def _main_files(analysis: "Analysis", report: Path) -> dict[str, str]:
+    """The three that matter most, of those that this run has."""
+    out, steps = report.parent, set(analysis.plan["step"])
+    files = {report: "the findings and the quality checks; open it in a browser"}
+    for name in list(analysis.results)[:1]:
+        files[out / "results" / f"{name}.tsv"] = "the main test, with the most significant rows first"
+    if "discover" in steps:
+        files[out / "discovery" / "isoforms.gtf"] = "the isoforms"
+    files[out / "study" / "isoform_counts.tsv"] = "each isoform's reads in each sample"
+    files[out / "study" / "psi.tsv"] = "each event's PSI in each sample"
+    return dict([(str(path), content) for path, content in files.items() if path.exists()][:3])

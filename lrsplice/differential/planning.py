@@ -21,6 +21,7 @@ METHODS = {
     for method in (isoform.ISOFORM, dsr.DSR, dsa.DSA, paths.PATHS, dpsi.DPSI, het.HET, outlier.OUTLIER, tail.TAIL)
 }
 METHOD_OPTIONS = sorted({name for method in METHODS.values() for name in method.options})
+NO_REPLICATES = "The design has no replicates, so effects are described but not tested."
 _LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
 
 

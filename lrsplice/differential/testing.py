@@ -10,7 +10,7 @@ from lrsplice.differential.corrections import mark_corrected_calls
 from lrsplice.differential.donors import rank_within_donor
 from lrsplice.differential.job import Job
 from lrsplice.differential.options import EventKind, MethodName, Names, Statistic
-from lrsplice.differential.planning import find, plan, split_options
+from lrsplice.differential.planning import NO_REPLICATES, find, plan, split_options
 from lrsplice.differential.switches import Proteins, switch_table
 from lrsplice.differential.tables import full_result, isoform_shares
 from lrsplice.io.genome import open_genome
@@ -119,4 +119,4 @@ def announce(job: Job) -> None:
     if job.settings.method.warn:
         job.settings.method.warn(job)
     if not design.replicated:
-        log.warning("The design has no replicates, so effects are described but not tested.")
+        log.warning(NO_REPLICATES)

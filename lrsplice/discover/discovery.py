@@ -25,6 +25,7 @@ from lrsplice.discover.output.catalog import FILES, NamedCatalog, write_catalog,
 from lrsplice.discover.output.earlier import EarlierCatalog
 from lrsplice.discover.output.parts import PARTS, join_parts, open_parts
 from lrsplice.discover.output.peptides import write_novel_peptides
+from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.output.tables import TableWriter, Totals
 from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.discover.profile import Profile
@@ -50,7 +51,7 @@ from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
 from lrsplice.shortreads.options import JUNCTION_FORMAT, JunctionFormat
 from lrsplice.store import catalog_file
-from lrsplice.store.discovery import DiscoveryFolder
+from lrsplice.store.discovery import READ_STATS, DiscoveryFolder
 from lrsplice.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ class _Job:
 @writes(
     "discover",
     "reads genome annotation previous tss_peaks polya_peaks short",
-    " ".join([*FILES, *PARTS, *FUSION_FILES, "summary.json"]),
+    " ".join([*FILES, *PARTS, *FUSION_FILES, READ_STATS.file, "summary.json"]),
 )
 def discover(
     reads: Inputs,
@@ -266,7 +267,7 @@ def _write_outputs(
     executor: Executor,
 ) -> tuple[Totals, NamedCatalog]:
     """Name the isoforms of all batches, or the `known` ones that were counted, and write the catalog's files."""
-    samples, totals = [sample.name for sample in job.samples], Totals()
+    samples, totals = [sample.name for sample in job.samples], Totals(ReadStats(len(job.samples)))
     with open_parts(job.parts, len(parts)) as streams:
         writer = TableWriter(streams, samples, job.genome, job.annotated)
         writer.add_known(known)
@@ -283,6 +284,7 @@ def _write_outputs(
     final = {name: transcript.id for name, transcript in catalog.final.items()}
     join_parts(job.parts, [list(part.entries) for part in parts], final, folder, executor)
     write_catalog(catalog, folder, samples, job.short_fingerprints)
+    totals.read_stats.write(folder, samples)
     if earlier:
         write_changes(catalog, folder, earlier)
     if job.annotated and not job.known_only:

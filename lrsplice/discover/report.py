@@ -1,5 +1,6 @@
-"""The report on long reads: where they went, how they break off, and the isoforms that they gave."""
+"""The report on long reads: where they went, what they look like, and the isoforms that they gave."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,20 @@ import pandas as pd
 
 from lrsplice.discover.explain.reasons import reason
 from lrsplice.discover.fusions.report import add_fusions
+from lrsplice.discover.output.read_stats import FULL_LENGTH
+from lrsplice.discover.report_charts import read_charts, saturation_chart
 from lrsplice.draw.pca import FEWEST_SAMPLES, PCA_ROWS, pca_picture
-from lrsplice.draw.report import SHALLOW, Bars, Part, Report, Table, Text, shallow, shown
+from lrsplice.draw.report import SHALLOW, Bars, Fold, Part, Report, Table, Text, shallow, shown
 from lrsplice.draw.words import spoken
 from lrsplice.graph.classify import CATEGORIES, FULL, INCOMPLETE
 from lrsplice.runtime.messages import counted, examples
 from lrsplice.stats.components import STEADY_READS, most_variable, principal_components
 from lrsplice.store.discovery import FATES, DiscoveryFolder
 
-LEAST_ASSIGNED, MOST_UNMAPPED, MOST_ERRORS, MOST_PRIMED = 0.6, 0.2, 0.12, 0.1
-SHORTEST_REACH = 1000
-SPAN = 2000
+LEAST_ASSIGNED, MOST_UNMAPPED, MOST_ERRORS, MOST_PRIMED = 0.6, 0.2, 0.2, 0.2
+SHORTEST_REACH, LEAST_FULL_LENGTH = 1000, 0.5
+FEWEST_TO_JUDGE = 50  # reads of a sample
+COPIES = ["umi_duplicate", "duplex_parent"]  # of a molecule that another read stands for, so they are no loss
 _REJECTIONS = {
     "start_truncation": "truncated at the 5′ end",
     "end_truncation": "truncated at the 3′ end",
@@ -38,31 +42,44 @@ def discovery_report(folder: DiscoveryFolder) -> str:
     return report.html()
 
 
-def add_discovery(report: Report, folder: DiscoveryFolder) -> None:
-    summary, samples = folder.summary, _samples(folder.summary)
-    total, assigned = summary["total_reads"], summary["reads"].get("assigned", 0)
+def add_discovery(report: Report, folder: DiscoveryFolder, groups: Mapping[str, str] | None = None) -> None:
+    """`groups` are those of the samples, if they were compared."""
+    summary, samples = folder.summary, _samples(folder)
+    molecules, assigned = samples["molecules"].sum(), summary["reads"].get("assigned", 0)
+    unit = "long read" if molecules == summary["total_reads"] else "molecule"
     report.numbers += [
         (f"{summary['isoforms']:,}", f"isoforms in {counted(summary['genes'], 'gene')}"),
-        (f"{assigned / max(total, 1):.0%}", f"of {counted(total, 'long read')} fit an isoform"),
+        (f"{assigned / max(molecules, 1):.0%}", f"of {counted(molecules, unit)} fit an isoform"),
     ]
-    report.findings.append(_finding(folder))
-    report.warnings += _warnings(folder, samples)
-    report.sections["Reads"] = _reads(summary, samples)
-    report.sections["Truncation and priming"] = _artefacts(folder, samples)
-    if summary["isoforms"]:
-        report.sections["Isoforms"] = _isoforms(folder)
+    if cells := summary.get("cells"):
+        report.numbers.append((f"{sum(cells.values()):,}", "cell barcodes"))
+    report.warnings += _warnings(report, folder, samples)
     add_fusions(report, folder)
+    report.add("Long reads", *_reads(folder, samples, groups or {}))
+    if summary["isoforms"]:
+        report.add("Isoforms", *[Text(_finding(folder))] * bool(report.headline), *_isoforms(folder))
+    report.headline = report.headline or _finding(folder)
     report.methods.append(_methods(summary))
     report.options["discover"] = summary["options"]
 
 
-def _samples(summary: dict[str, Any]) -> pd.DataFrame:
-    """Each sample's profile, its number of reads, and the share of each fate."""
-    profiles = pd.DataFrame.from_dict(summary["samples"], orient="index")
+def _samples(folder: DiscoveryFolder) -> pd.DataFrame:
+    """Each sample's profile, its reads and molecules, the share of each fate, and what was observed of its reads."""
+    profiles = pd.DataFrame.from_dict(folder.summary["samples"], orient="index")
     fates = pd.DataFrame(profiles.pop("reads").tolist(), profiles.index)
-    fates = fates.reindex(columns=list(dict.fromkeys([*FATES, "unmapped", *fates]))).fillna(0)
-    reads = fates.sum(axis=1)
-    return profiles.assign(reads=reads).join(fates.div(reads.clip(lower=1), axis=0))
+    fates = fates.reindex(columns=list(dict.fromkeys([*FATES, "unmapped", *COPIES, *fates]))).fillna(0)
+    reads, fates = fates.sum(axis=1), fates.drop(columns=COPIES)
+    molecules = fates.sum(axis=1)
+    samples = profiles.assign(reads=reads, molecules=molecules).join(fates.div(molecules.clip(lower=1), axis=0))
+    if folder.read_stats is None:
+        return samples
+    sums = folder.read_stats.droplevel(1).T
+    return samples.assign(
+        mean_length=sums["bases"] / sums["reads"],
+        error_rate=sums["errors"] / sums["bases"],
+        full_length=sums["full_length"] / sums["assigned"],
+        with_tail=sums["with_tail"] / sums["assigned"],
+    )
 
 
 def _flagged(folder: DiscoveryFolder, flag: str) -> pd.Series:
@@ -77,90 +94,81 @@ def _primed_share(folder: DiscoveryFolder) -> float:
 def _finding(folder: DiscoveryFolder) -> str:
     summary, sizes = folder.summary, folder.isoforms["gene_id"].value_counts()
     words = (
-        f"Long reads of {counted(len(summary['samples']), 'sample')} "
-        f"{'were counted on' if summary['options']['known_only'] else 'gave'} {counted(summary['isoforms'], 'isoform')}"
+        f"The long reads of {counted(len(summary['samples']), 'sample')} "
+        f"{'were counted on' if summary['options']['known_only'] else 'show'} {counted(summary['isoforms'], 'isoform')}"
         f", {summary['mono_exon_isoforms']:,} of them with one exon. "
-        f"Genes with several isoforms: {(sizes > 1).sum():,}."
+        f"There are several isoforms in {(sizes > 1).sum():,} of {counted(len(sizes), 'gene')}."
     )
-    if classes := summary["categories"]:
+    if (classes := summary["categories"]) and not summary["options"]["known_only"]:
         known = classes.get(FULL, 0) + classes.get(INCOMPLETE, 0)
-        words += f" Isoforms that the annotation lacks: {summary['isoforms'] - known:,}."
+        words += f" The annotation lacks {summary['isoforms'] - known:,} of the isoforms."
     return words
 
 
-def _warnings(folder: DiscoveryFolder, samples: pd.DataFrame) -> list[str]:
-    unmapped, reach = samples["unmapped"] > MOST_UNMAPPED, samples["mean_reach"]
+def _warnings(report: Report, folder: DiscoveryFolder, samples: pd.DataFrame) -> list[str]:
+    unmapped, enough = samples["unmapped"] > MOST_UNMAPPED, samples["molecules"] >= FEWEST_TO_JUDGE
+    # The aligner has warned of the worst samples already.
+    said = [warning.rpartition(": ")[0] for warning in report.warnings if "reads aligned to the genome" in warning]
+    truncated = (samples["mean_reach"] < SHORTEST_REACH) & (samples.get("full_length", 0) < LEAST_FULL_LENGTH)
     checks = {
         f"Over {MOST_UNMAPPED:.0%} of the long reads do not align in {{}}. Check the genome, and look for "
-        "contamination.": unmapped,
+        "contamination.": unmapped & ~samples.index.isin(said),
         f"Under {LEAST_ASSIGNED:.0%} of the long reads fit an isoform in {{}}. Low depth, pre-mRNA or DNA can cause "
-        "this; the section on reads shows where the others went.": (samples["assigned"] < LEAST_ASSIGNED) & ~unmapped,
-        f"The error rate is over {MOST_ERRORS:.0%} in {{}}, so close splice sites cannot be told apart. A newer "
-        "basecaller or short reads would help.": samples["error_rate"] > MOST_ERRORS,
-        f"Reads break off within {SHORTEST_REACH:,} nt on average in {{}}. The RNA may be degraded, and long isoforms "
-        "will be missed.": reach < SHORTEST_REACH,
-        f"Libraries of long reads under {SHALLOW:.0%} of the median size: {{}}.": shallow(samples["reads"]),
+        "this; the section on long reads shows where the others went.": (samples["assigned"] < LEAST_ASSIGNED)
+        & ~unmapped,
+        f"The error rate is over {MOST_ERRORS:.0%} in {{}}. Check that the genome is of this species, and that the "
+        "basecaller's model suits the flow cell.": enough & (samples["error_rate"] > MOST_ERRORS),
+        "Many long reads are truncated at the 5′ end in {}. The RNA may be degraded, and long isoforms may be "
+        "missed.": enough & truncated,
+        f"Libraries of long reads under {SHALLOW:.0%} of the median size: {{}}.": shallow(samples["molecules"]),
     }
     found = [words.format(examples(list(samples.index[hit]))) for words, hit in checks.items() if hit.any()]
     if not folder.summary["isoforms"]:
         found.insert(0, "No isoform was found. Check that the reads are of RNA, and of this genome.")
     if (share := _primed_share(folder)) > MOST_PRIMED:
         found.append(
-            f"{share:.0%} of the counted reads are of isoforms that end before genomic A, perhaps by internal "
-            "priming. They have the flag a_rich_end in isoforms.tsv."
+            f"{share:.0%} of the counted reads are of isoforms that end before a run of A in the genome, perhaps by "
+            "internal priming. They have the flag a_rich_end in isoforms.tsv."
         )
     return found
 
 
-def _reads(summary: dict[str, Any], samples: pd.DataFrame) -> list[Part]:
-    fates = {FATES.get(fate, spoken(fate)): n for fate, n in sorted(summary["reads"].items(), key=lambda x: -x[1])}
+def _reads(folder: DiscoveryFolder, samples: pd.DataFrame, groups: Mapping[str, str]) -> list[Part]:
+    by_size = sorted(folder.summary["reads"].items(), key=lambda item: -item[1])
+    fates = {FATES.get(fate, spoken(fate)): n for fate, n in by_size}
     colours = dict.fromkeys(fates, "grey") | {FATES["assigned"]: "blue"}
+    bars = Bars("Where the long reads went", fates, "assignments.tsv.gz gives the fate of every read.", colours)
     samples = samples.sort_values("assigned", kind="stable")
-    titles = {
-        "assigned": "Assigned",
-        "no_isoform": "Fit no isoform",
-        "unresolved_junction": "Unplaced junction",
-        "unspliced": "Unspliced",
-    }
     table = pd.DataFrame({"Sample": samples.index, "Reads": shown(samples["reads"], "{:,.0f}")})
-    for fate, title in titles.items():
-        table[title] = shown(samples[fate], "{:.1%}")
-    table["Unmapped or set aside"] = shown((1 - samples[list(titles)].sum(axis=1)).clip(lower=0), "{:.1%}")
-    return [
-        Bars("Where the long reads went", fates, "assignments.tsv.gz gives the fate of every read.", colours),
-        Table("By sample, the least assigned first", table),
-    ]
-
-
-def _artefacts(folder: DiscoveryFolder, samples: pd.DataFrame) -> list[Part]:
-    samples = samples.sort_values("mean_reach", kind="stable")
-    table = pd.DataFrame(
-        {
-            "Sample": samples.index,
-            "Orientation": samples["orientation"],
-            "Error rate": shown(samples["error_rate"], "{:.1%}"),
-            "Mean reach (nt)": shown(samples["mean_reach"], "{:,}"),
-            f"Reach {SPAN:,} nt": shown(np.exp(-SPAN / samples["mean_reach"]), "{:.0%}"),
-            "With a poly(A) tail": shown(samples["tail_rate"], "{:.0%}"),
-        }
+    note = ""
+    if (samples["molecules"] < samples["reads"]).any():
+        table["Molecules"] = shown(samples["molecules"], "{:,.0f}")
+        note = "Shares are of molecules. "
+    table["Fit an isoform"] = shown(samples["assigned"], "{:.1%}")
+    table["Unmapped"] = shown(samples["unmapped"], "{:.1%}")
+    if folder.read_stats is None:
+        lack = Text("This discovery is of an earlier version, which did not record the reads' lengths and coverage.")
+        return [bars, Table("By sample, the least assigned first", table, note), lack]
+    table["Mean length (nt)"] = shown(samples["mean_length"], "{:,.0f}")
+    table["Error rate"] = shown(samples["error_rate"], "{:.1%}")
+    table["Full length"] = shown(samples["full_length"], "{:.0%}")
+    table["Poly(A) tail seen"] = shown(samples["with_tail"], "{:.0%}")
+    note += (
+        f"The last two columns are shares of the reads that fit an isoform. A full-length read covers "
+        f"{FULL_LENGTH:.0%} of its isoform or more. Many protocols trim the tails, which does no harm."
     )
-    note = "Reach is how far a read would run from the 3′ end of an endless RNA before it breaks off, as estimated."
+    charts = read_charts(folder.read_stats, groups)
+    return [*charts, bars, Table("By sample, the least assigned first", table, note)]
+
+
+def _rejections(folder: DiscoveryFolder) -> list[Part]:
     rejected = pd.Series(folder.summary["rejected_candidates"], dtype=int)
+    if rejected.empty:
+        return []
     causes = rejected.groupby(lambda name: _REJECTIONS.get(name, spoken(name))).sum()
-    primed = _flagged(folder, "a_rich_end").sum()
-    parts: list[Part] = [
-        Text(
-            f"Candidates rejected as truncated reads: {rejected.filter(like='truncation').sum():,}; as internal "
-            f"priming: {rejected.get('end_priming', 0):,}. Reported isoforms that end before genomic A: {primed:,}, "
-            f"with {_primed_share(folder):.1%} of the counted reads."
-        ),
-        Table("By sample, the most truncated first", table, note, words=2),
-    ]
-    if len(causes):
-        counts = causes.sort_values(ascending=False, kind="stable").to_dict()
-        note = "lrsplice explain gives the evidence on any one of them."
-        parts.append(Bars("Why candidates were rejected", counts, note, dict.fromkeys(counts, "grey")))
-    return parts
+    counts = causes.sort_values(ascending=False, kind="stable").to_dict()
+    note = "lrsplice explain gives the evidence on any one of them."
+    return [Bars("Why candidates were rejected", counts, note, dict.fromkeys(counts, "grey"))]
 
 
 def _binned(values: pd.Series, bins: dict[Any, str]) -> dict[str, float]:
@@ -174,22 +182,26 @@ def _isoforms(folder: DiscoveryFolder) -> list[Part]:
     sizes = {1: "1", 2: "2", 3: "3 or 4", 5: "5 to 9", 10: "10 or more"}
     exons = {1: "1", 2: "2 to 4", 5: "5 to 9", 10: "10 to 19", 20: "20 or more"}
     parts: list[Part] = [
-        Bars("Isoforms by their reads", _binned(isoforms["reads"], reads)),
         Bars("Isoforms by their exons", _binned(isoforms["exons"], exons)),
         Bars("Genes by their isoforms", _binned(isoforms["gene_id"].value_counts(), sizes)),
     ]
     if isoforms["confidence"].notna().any():
         chances = {0: "under 0.7", 0.7: "0.7 to 0.9", 0.9: "0.9 to 0.99", 0.99: "0.99 or more"}
         note = "The probability that the intron chain is real."
-        parts.insert(1, Bars("Isoforms by confidence", _binned(isoforms["confidence"], chances), note))
+        parts.insert(0, Bars("Isoforms by confidence", _binned(isoforms["confidence"], chances), note))
     if len(flags := isoforms["flags"].dropna().str.split(",").explode().value_counts().sort_index()):
         counts = {reason("flag", flag).words: n for flag, n in flags.items()}
         parts.append(Bars("Flagged isoforms", counts, "", dict.fromkeys(counts, "orange"), len(isoforms)))
-    if not classes:
-        return [Text("No annotation was given, so the isoforms have no classes."), *parts]
-    counts = {spoken(name): classes[name] for name in CATEGORIES if name in classes}
-    colours = {name: "vermilion" for name in counts if name not in (spoken(FULL), spoken(INCOMPLETE))}
-    return [Bars("Isoforms by class", counts, "Against the annotation, as SQANTI3 names them.", colours), *parts]
+    details = Fold("Confidence, exons, flags and rejected candidates", [*parts, *_rejections(folder)])
+    shown_first: list[Part] = [
+        saturation_chart(isoforms),
+        Bars("Isoforms by their reads", _binned(isoforms["reads"], reads)),
+    ]
+    if classes:
+        counts = {spoken(name): classes[name] for name in CATEGORIES if name in classes}
+        colours = {name: "vermilion" for name in counts if name not in (spoken(FULL), spoken(INCOMPLETE))}
+        shown_first.append(Bars("Isoforms by class", counts, "Against the annotation, as SQANTI3 names them.", colours))
+    return [*shown_first, details]
 
 
 def _methods(summary: dict[str, Any]) -> str:

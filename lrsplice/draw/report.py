@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from lrsplice.draw.lines import Lines
 from lrsplice.draw.pages import render, stylesheet
 from lrsplice.draw.style import figure_bytes
 
@@ -54,6 +55,7 @@ class Picture:
     source: str
     note: str = ""
     wide: bool = False
+    anchor: str = ""
 
     @classmethod
     def of(cls, title: str, figure: Figure, note: str = "", wide: bool = False) -> "Picture":
@@ -61,17 +63,37 @@ class Picture:
         return cls(title, "data:image/png;base64," + base64.b64encode(figure_bytes(figure, "png")).decode(), note, wide)
 
 
-Part = Text | Bars | Table | Picture
+@dataclass(frozen=True)
+class Fold:
+    """Details that the reader opens with a click."""
+
+    title: str
+    parts: Sequence["Part"]
+    opened: bool = False
+
+
+Part = Text | Bars | Table | Picture | Lines | Fold
+
+
+@dataclass(frozen=True)
+class Finding:
+    words: str
+    evidence: str
+    link: str  # the anchor of its picture, or of a section
 
 
 @dataclass
 class Report:
+    headline: str = ""
+    top: list[Finding] = field(default_factory=list)
     numbers: list[tuple[str, str]] = field(default_factory=list)  # a figure, and what it counts
-    findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     sections: dict[str, Sequence[Part]] = field(default_factory=dict)
     methods: list[str] = field(default_factory=list)  # sentences
     options: dict[str, Mapping[str, object]] = field(default_factory=dict)  # by step
+
+    def add(self, section: str, *parts: Part) -> None:
+        self.sections[section] = [*self.sections.get(section, ()), *parts]
 
     def warns_of(self, words: str) -> bool:
         """The steps log some of what the report checks, and a caller may have passed that on."""

@@ -3,8 +3,9 @@
 import inspect
 import logging
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +16,10 @@ from lrsplice.discover.options import MIN_CONFIDENCE
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import read_sheet
 from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
+from lrsplice.longreads.label_schemes import checked_choices
 from lrsplice.pipeline.comparisons import Comparisons, choose
 from lrsplice.pipeline.inputs import RunFolder, RunInputs, check_files, check_needs
-from lrsplice.pipeline.steps import FOLDERS, Planner, Step, result_path
+from lrsplice.pipeline.steps import FOLDERS, LABEL_OPTIONS, Planner, Step, result_path
 from lrsplice.report.page import write_report
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
@@ -36,13 +38,15 @@ log = logging.getLogger(__name__)
 
 File = Path | str
 
-DISCOVERY_OPTIONS = ["min_confidence", "aligner", "max_intron"]
+DISCOVERY_OPTIONS = ["min_confidence", "aligner", "max_intron", *LABEL_OPTIONS]
 TEST_OPTIONS = """method covariates pairs formula reference groups contrast categorical numeric exclude events min_reads
 fdr min_delta statistic zero_inflated tests""".split()
+# Of these packages, only the warnings are passed on during a step. The plan or another step says the rest.
+SAID_ELSEWHERE = {"discover": "lrsplice.shortreads", "validate": "lrsplice", "test": "lrsplice.differential.testing"}
 
 
 class Analysis(NamedTuple):
-    plan: pd.DataFrame  # step, output, description, and status: planned, done or reused
+    plan: pd.DataFrame  # step, output, description, and status: planned, done, reused or skipped
     results: dict[str, Result]  # by file name, the main one first
     report: Path | None
 
@@ -62,6 +66,8 @@ def run(
     annotation: File | None = None,
     isoforms: File | None = None,
     previous: File | None = None,
+    tss_peaks: File | None = None,
+    polya_peaks: File | None = None,
     probes: Sequence[File] = (),
     guide: bool | None = None,
     min_confidence: float = MIN_CONFIDENCE.default,
@@ -90,6 +96,9 @@ def run(
     aligner: AlignerName = ALIGNER.default,
     max_intron: int | None = MAX_INTRON.default,
     index: File | None = None,
+    cell_tag: str | None = None,
+    umi_tag: str | None = None,
+    name_pattern: str | None = None,
     scans: File | None = None,
     dry_run: bool = False,
     threads: int = 1,
@@ -99,6 +108,7 @@ def run(
     The catalog is `isoforms`, else what the long reads show, else `annotation`. The short reads of half the samples
     guide discovery and the others validate it; `guide` makes that all or none. `previous` is an earlier run or
     discovery, whose genes and isoforms keep their identifiers.
+    `tss_peaks`, `polya_peaks`, `cell_tag`, `umi_tag` and `name_pattern` are those of `discover`.
     `compare` is the column to test, by default the obvious one. The keywords from `method` to
     `domains` are those of `test`, but `method` may list several. `dry_run` checks and plans, and writes nothing.
     """
@@ -109,6 +119,7 @@ def run(
         raise InputError("--no-test leaves nothing to compare. Leave out either it or the options of the comparison.")
     out, source = Path(out), sheet if isinstance(sheet, pd.DataFrame) else Path(sheet)
     files = {"genome": genome, "annotation": annotation, "isoforms": isoforms, "domains": domains}
+    files |= {"tss_peaks": tss_peaks, "polya_peaks": polya_peaks}
     files["previous"] = previous and catalog_file(previous)
     given = {name: _path(file) for name, file in files.items()}
     options = dict(compare=compare, test=test, guide=guide, junction_format=junction_format, **discovery, **design)
@@ -129,6 +140,12 @@ def run(
                     junction_format=junction_format,
                 )
                 check_needs(inputs)
+                checked_choices(cell_tag, umi_tag, name_pattern)
+                if (cell_tag or umi_tag or name_pattern) and not inputs.discovers:
+                    raise InputError(
+                        "--cell-tag, --umi-tag and --name-pattern are for discovery, and this run discovers nothing. "
+                        "To count a catalog with them, use discover --known-only and then quantify --long-counts."
+                    )
                 comparisons = choose(inputs.sheet, compare, inputs.has_catalog, design) if test else Comparisons()
                 ready, cache = RunGenome(Path(genome), out, scratch) if genome else None, Path(scans or out / "scans")
                 long_files = check_files(inputs, ready.opened if ready else None, cache, scratch, Executor(threads))
@@ -138,20 +155,22 @@ def run(
             steps, warnings = planner.steps(comparisons), [text for _, text in heard]
             settings = {name: value for name, value in options.items() if value is not None}
             settings |= {"compare": comparisons.compare} if comparisons.compare else {}
-            report = _report(out, steps, warnings, settings)
+            report = _report(inputs, out, steps, warnings, settings)
             folder = RunFolder(lock, [step.lock for step in (*steps, report)], inputs)
-            plan = _plan([*steps, report], comparisons)
+            plan = _plan(steps, partial(_report, inputs, out, warnings=warnings, options=settings), comparisons)
             if dry_run:
                 return Analysis(plan, {}, None)
-            if (plan["status"] != "reused").any():
+            if (plan["status"] == "planned").any():
                 report.lock.withdraw()
             folder.take_over()
             if ready:
                 ready.keep()
         sweep(cache)
-        statuses = [_take(step, steps[number + 1 :]) for number, step in enumerate(steps)]
-        plan["status"] = [*statuses, _take(_report(out, steps, warnings, settings), [])]
-    results = {own.name: read_result(result_path(out, own.name)) for own in comparisons.tests}
+        statuses = [_take(step, number, steps[number:]) for number, step in enumerate(steps, 1)]
+        taken = [step for step, status in zip(steps, statuses, strict=True) if status != "skipped"]
+        plan["status"] = [*statuses, _take(_report(inputs, out, taken, warnings, settings), len(plan), [])]
+    files_made = [step.lock.out for step in taken if step.lock.command == "test"]
+    results = {path.stem: read_result(result_path(out, path.stem)) for path in files_made}
     return Analysis(plan, results, out / "report.html")
 
 
@@ -164,36 +183,50 @@ def _path(file: File | None) -> Path | None:
     return Path(file) if file else None
 
 
-def _report(out: Path, steps: Sequence[Step], warnings: list[str], options: dict[str, Any]) -> Step:
+def _report(inputs: RunInputs, out: Path, steps: Sequence[Step], warnings: list[str], options: dict[str, Any]) -> Step:
     """With the warnings that the steps have recorded, so that those of reused ones are not lost."""
     locks = [step.lock for step in steps]
     shown = {FOLDERS[lock.command]: lock.out for lock in locks if lock.command not in ("test", "project")}
     shown |= {"results": [lock.out for lock in locks if lock.command == "test"]}  # type: ignore[dict-item]
+    if inputs.isoforms and inputs.sheet.files["long_reads"]:
+        shown["discovery"] = out / "study" / "long_reads"  # where quantify counted them
     warnings = list(dict.fromkeys([*warnings, *(text for lock in locks for text in lock.earlier().warnings)]))
     arguments = {"out_file": out / "report.html", "warnings": warnings, "options": options, **shown}
-    return Step(write_report, arguments, "Sum it all up.")
+    return Step(write_report, arguments, "Write the report.")
 
 
-def _plan(steps: Sequence[Step], comparisons: Comparisons) -> pd.DataFrame:
+def _plan(steps: Sequence[Step], report_on: Callable[[list[Step]], Step], comparisons: Comparisons) -> pd.DataFrame:
     rows, outdated = [], list[Path]()
-    for step in steps:
+
+    def add(step: Step) -> str:
         lock = step.lock
-        if any(file.is_relative_to(made) for file in lock.inputs for made in outdated) or not lock.is_done():
-            outdated.append(lock.out)
-        rows.append((lock.command, str(lock.out), step.description, "planned" if lock.out in outdated else "reused"))
+        if any(file.is_relative_to(made) for file in lock.inputs for made in outdated):
+            status = "planned"
+        else:
+            status = "skipped" if step.is_skipped else "reused" if lock.is_done() else "planned"
+        outdated.extend([lock.out] * (status == "planned"))
+        rows.append((lock.command, str(lock.out), step.description, status))
+        return status
+
+    add(report_on([step for step in steps if add(step) != "skipped"]))
+    remarks = {"planned": "", "reused": " (up to date)", "skipped": " (nothing to test)"}
     lines = ["Plan:"]
     for number, (command, output, description, status) in enumerate(rows, 1):
-        lines.append(f"{number:>3}. {command:<9} {output}{' (up to date)' * (status == 'reused')}")
+        lines.append(f"{number:>3}. {command:<9} {output}{remarks[status]}")
         lines += textwrap.wrap(description, 100, initial_indent=" " * 15, subsequent_indent=" " * 15)
-    log.info("%s", "\n".join([*lines, *comparisons.notes]))
+    log.info("%s", "\n".join([*lines, *comparisons.notes, ""]))
     return pd.DataFrame(rows, columns=["step", "output", "description", "status"])
 
 
-def _take(step: Step, later: Sequence[Step]) -> str:
+def _take(step: Step, number: int, later: Sequence[Step]) -> str:
     lock = step.lock
+    if step.is_skipped:
+        log.info("Step %d (test) is skipped: no gene has several TSSs or poly(A) sites.", number)
+        return "skipped"
     if not (reused := lock.reuse()):
-        log.info("\n== %s: %s", lock.command, lock.out)
-        step.function(**step.arguments)
+        with only_warnings(SAID_ELSEWHERE[lock.command]) if lock.command in SAID_ELSEWHERE else nullcontext():
+            step.function(**step.arguments)
+        log.info("Step %d (%s) wrote %s.", number, lock.command, lock.out)
         # If the run ends here, nothing that was made from the earlier version may lie beside the new one.
         for other in (other.lock for other in later):
             if not other.is_done():

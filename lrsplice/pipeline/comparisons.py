@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.options import METHOD
-from lrsplice.differential.planning import METHOD_OPTIONS, METHODS, check_design, listed, split_options
+from lrsplice.differential.planning import METHOD_OPTIONS, METHODS, NO_REPLICATES, check_design, listed, split_options
 from lrsplice.io.sheet import Sheet
 from lrsplice.io.tables import column_key
 from lrsplice.model.platforms import PLATFORMS
@@ -24,7 +24,7 @@ NUISANCES = """batch lane run flowcell plate date operator replicate rep barcode
 subject individual pair litter note notes comment comments description""".split()
 LARGE_GROUP = 30
 REASONS = {
-    "isoform": "it tests whole isoforms, and finds the most",
+    "isoform": "it tests each isoform's share of its gene",
     "dsr": "it also sees junctions that the catalog lacks",
     "paths": "arrays measure paths, not reads",
     "het": f"groups of {LARGE_GROUP} or more may hold outliers and subgroups",
@@ -37,10 +37,11 @@ class Test(NamedTuple):
     reason: str
     options: dict[str, Any]
     design: Design
+    of_ends: bool = False  # the test of TSSs and poly(A) sites that long reads get by default
 
     @property
     def name(self) -> str:
-        return f"{self.platform}_{self.method}"
+        return f"{self.platform}_{'ends' if self.of_ends else self.method}"
 
 
 @dataclass
@@ -73,9 +74,12 @@ def choose(sheet: Sheet, compare: str | None, catalog: bool, options: Mapping[st
         asked = {name: "as --method asks" for name in methods if METHODS[name].reads(platform, catalog)}
         for method, reason in (asked if methods else _suited(platform, design, catalog)).items():
             check_design(method, design)
-            foreign = {*METHOD_OPTIONS} - {*METHODS[method].options}
-            own = {name: value for name, value in options.items() if name not in foreign}
-            chosen.tests.append(Test(platform, method, reason, own, design))
+            chosen.tests.append(Test(platform, method, reason, _options_of(method, options), design))
+        if platform == "long" and catalog and design.replicated and not methods and not options.get("events"):
+            reason = "it tests the use of TSSs and poly(A) sites"
+            chosen.tests.append(
+                Test(platform, "dsr", reason, _options_of("dsr", options) | {"events": "end"}, design, True)
+            )
         if methods and not asked:
             chosen.notes.append(
                 f"The {PLATFORMS[platform].words} are not tested: --method names none that can read them."
@@ -85,6 +89,11 @@ def choose(sheet: Sheet, compare: str | None, catalog: bool, options: Mapping[st
         raise InputError(f"{name} cannot test {lack}. Leave out --method, and one that can is chosen.")
     _describe(sheet, chosen.tests[0].design, chosen.notes)
     return chosen
+
+
+def _options_of(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    foreign = {*METHOD_OPTIONS} - {*METHODS[method].options}
+    return {name: value for name, value in options.items() if name not in foreign}
 
 
 def _obvious_column(sheet: Sheet, options: Mapping[str, Any]) -> str | None:
@@ -128,8 +137,14 @@ def _designs(sheet: Sheet, question: Question, notes: list[str]) -> dict[str, De
                 failures[platform] = error
             elif not designs:
                 raise
+            elif not table.loc[samples, compared].duplicated().any():
+                notes.append(f"The {PLATFORMS[platform].words} are not tested: they have no replicates.")
             else:
-                log.warning("The %s are not tested. %s", PLATFORMS[platform].words, error)
+                # Only the cause is passed on. The advice to change the model would spoil the other platforms' tests.
+                cause = str(error).split(". ")[0].removesuffix(".")
+                log.warning(
+                    "The %s are not tested. %s. The other tests are not affected.", PLATFORMS[platform].words, cause
+                )
     if not designs:
         raise InputError(
             f"{sheet.path}: '{question.compare}' does not vary among the samples of any one platform, and platforms "
@@ -139,7 +154,7 @@ def _designs(sheet: Sheet, question: Question, notes: list[str]) -> dict[str, De
         f"The {PLATFORMS[name].words} are not tested: they are all of one {question.compare}." for name in failures
     ]
     if not (replicated := {name: design for name, design in designs.items() if design.replicated}):
-        notes.append("There are no replicates, so differences are described but get no p-values.")
+        log.warning(NO_REPLICATES)
         return designs
     notes += [
         f"The {PLATFORMS[name].words} are not tested: they have no replicates."

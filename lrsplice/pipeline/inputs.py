@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.files import require_file
 from lrsplice.io.genome import Genome
@@ -35,6 +36,8 @@ class RunInputs:
     index: Path | None
     junction_format: str | None
     previous: Path | None = None
+    tss_peaks: Path | None = None
+    polya_peaks: Path | None = None
 
     @property
     def discovers(self) -> bool:
@@ -43,6 +46,10 @@ class RunInputs:
     @property
     def has_catalog(self) -> bool:
         return bool(self.discovers or self.isoforms or self.annotation)
+
+    @property
+    def peaks(self) -> list[Path]:
+        return [path for path in (self.tss_peaks, self.polya_peaks) if path]
 
     def files(self, *columns: str) -> list[Path]:
         """Those that these columns of the sheet name, each once."""
@@ -53,7 +60,7 @@ class RunInputs:
     def everything(self) -> list[Path]:
         sheet = self.source if isinstance(self.source, Path) else None
         given = sheet, self.genome, self.annotation, self.isoforms, self.previous, *self.probes, self.domains
-        return [*filter(None, given), *self.files(*self.sheet.files)]
+        return [*filter(None, given), *self.peaks, *self.files(*self.sheet.files)]
 
 
 def check_needs(inputs: RunInputs) -> None:
@@ -64,6 +71,10 @@ def check_needs(inputs: RunInputs) -> None:
         if not inputs.discovers:
             raise InputError("--previous names what is discovered, and this run discovers nothing. Leave it out.")
         require_file(inputs.previous)
+    for path in inputs.peaks:
+        if not inputs.discovers:
+            raise InputError(f"The peaks in {path} guide discovery, and this run discovers nothing. Leave them out.")
+        require_file(path)
     if files["long_reads"] and not inputs.genome:
         raise InputError(f"The long reads of {sheet} need --genome.")
     if files["array"] and not inputs.probes:
@@ -81,6 +92,9 @@ def check_files(inputs: RunInputs, genome: Genome | None, scans: Path, scratch: 
     files = inputs.sheet.files
     for path in filter(None, (inputs.annotation, inputs.isoforms)):
         read_on_genome(path, genome) if genome else read_transcripts(path)
+    if genome:
+        for path in inputs.peaks:
+            peaks_on_genome(path, genome)
     long = (
         check_samples(files["long_reads"], genome, scratch, index=inputs.index)
         if genome and files["long_reads"]

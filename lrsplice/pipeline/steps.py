@@ -1,7 +1,8 @@
 """The steps of a run: each is one call of another command's function."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,13 @@ from lrsplice.model.platforms import PLATFORMS
 from lrsplice.pipeline.comparisons import Comparisons, platform_samples
 from lrsplice.pipeline.inputs import RunInputs
 from lrsplice.quantify.quantification import quantify
-from lrsplice.runtime.messages import counted
+from lrsplice.runtime.messages import counted, examples
 from lrsplice.runtime.output import lock_of
 from lrsplice.runtime.output_lock import OutputLock
+from lrsplice.stats.design import Design
+from lrsplice.store.study import Study
 
+LABEL_OPTIONS = "cell_tag", "umi_tag", "name_pattern"
 FOLDERS = {"discover": "discovery", "validate": "validation", "project": "events", "quantify": "study"}
 FOLDERS |= {"modules": "modules"}
 
@@ -29,6 +33,12 @@ class Step:
     arguments: dict[str, Any]
     description: str
     inside: list[Path] = field(default_factory=list)  # inputs that lie in the folders among its arguments
+    needs_ends: bool = False
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether it tests TSSs and poly(A) sites in a study that has none. Ask once the study is up to date."""
+        return self.needs_ends and not Study(self.arguments["study"]).info["events"].get("end")
 
     @property
     def lock(self) -> OutputLock:
@@ -95,6 +105,8 @@ class Planner:
             reads=reads,
             annotation=inputs.annotation,
             previous=inputs.previous,
+            tss_peaks=inputs.tss_peaks,
+            polya_peaks=inputs.polya_peaks,
             short=short,
             index=inputs.index,
             report=False,
@@ -139,20 +151,19 @@ class Planner:
         steps = []
         for own in comparisons.tests:
             switches = self.catalog and METHODS[own.method].switches
-            steps.append(
-                self._step(
-                    test,
-                    f"Compare the {PLATFORMS[own.platform].words} of {len(own.design.samples):,} samples "
-                    f"by {own.method}: {own.reason}.",
-                    study=self.out / "study",
-                    compare=comparisons.compare,
-                    out=result_path(self.out, own.name),
-                    method=own.method,
-                    platform=own.platform,
-                    **({"genome": self.genome, "domains": self.inputs.domains} if switches else {}),
-                    **own.options,
-                )
+            step = self._step(
+                test,
+                f"Compare the {PLATFORMS[own.platform].words} of {_compared(own.design)} "
+                f"by {own.method}: {own.reason}.",
+                study=self.out / "study",
+                compare=comparisons.compare,
+                out=result_path(self.out, own.name),
+                method=own.method,
+                platform=own.platform,
+                **({"genome": self.genome, "domains": self.inputs.domains} if switches else {}),
+                **own.options,
             )
+            steps.append(replace(step, needs_ends=own.of_ends))
         return steps
 
     def _modules(self, comparisons: Comparisons) -> Step | None:
@@ -160,16 +171,27 @@ class Planner:
         if not self.catalog or not platforms:
             return None
         tests = [own for own in comparisons.tests if own.platform != "array"][:1]
-        coupling = ", and find those coupled on long reads" if "long" in platforms else ""
+        # The test of coupling looks for UMIs in the usual places, so it would not count the molecules that were chosen.
+        usual_labels = self.discovery_options.keys().isdisjoint(LABEL_OPTIONS)
+        coupling = ", and find those coupled on long reads" if "long" in platforms and usual_labels else ""
         return self._step(
             modules,
             f"Group the events into typed modules{coupling}.",
             study=self.out / "study",
             results=[result_path(self.out, own.name) for own in tests],
             platform=None if tests else platforms[0],
-            long_reads=[self.out / "discovery"] if self.inputs.discovers else None,
+            long_reads=[self.out / "discovery"] if self.inputs.discovers and usual_labels else None,
+            coupling=usual_labels,
             genome=self.genome,
         )
+
+
+def _compared(design: Design) -> str:
+    samples = counted(len(design.samples), "sample")
+    if design.numeric:
+        return samples
+    sizes = Counter(design.groups.tolist())
+    return f"{samples} ({examples((f'{sizes[i]:,} {level}' for i, level in enumerate(design.levels)), 6)})"
 
 
 def result_path(out: Path, name: str) -> Path:

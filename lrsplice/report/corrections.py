@@ -1,4 +1,4 @@
-"""The report on how the libraries differ, how much was corrected, and which calls depend on that."""
+"""The report on how the libraries differ, and how much was corrected."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lrsplice.draw.report import Part, Report, Table, Text, shown
+from lrsplice.draw.report import Fold, Part, Report, Table, Text, shown
 from lrsplice.model.platforms import PLATFORMS
-from lrsplice.runtime.messages import counted
-from lrsplice.store.results import Result
 from lrsplice.store.study import Study
 
 SIGNIFICANT, MOST_GROUPS = 0.05, 6
@@ -18,7 +16,7 @@ SIGNIFICANT, MOST_GROUPS = 0.05, 6
 
 class Trait(NamedTuple):
     words: str
-    pattern: str
+    pattern: str  # empty if the value is not shown: it holds for 2 kb molecules, which a library may lack
     matters: float  # the least difference between groups that is worth a warning
     meaning: str = ""
 
@@ -28,15 +26,17 @@ TRAITS = {
     "intronic_share": Trait("unspliced RNA", "{:.1%}", 0.005, "the coverage of introns over that of exons"),
     "read_length": Trait("read length", "{:,.0f}", 10),
     "fragment_length": Trait("fragment length", "{:,.0f}", 25),
-    "full_length_share": Trait("complete reads", "{:.0%}", 0.1, "the share of 2 kb molecules read to their 5′ end"),
+    "full_length_share": Trait("truncation", "", 0.1),
     "length_preference": Trait(
         "length preference", "{:.2f}", 0.2, "log₂ of the yield of 4 kb over 1 kb molecules, against the typical library"
     ),
 }
+# These stay at 0 where there are too few genes to estimate them.
+FITTED = "three_prime_bias", "intronic_share", "length_preference"
 CORRECTION = Trait("correction", "{:.3f}", np.inf, "by how much an isoform's share was moved, on average")
 
 
-def add_corrections(report: Report, study: Study, compared: str | None, results: Mapping[str, Result]) -> None:
+def add_corrections(report: Report, study: Study, compared: str | None) -> None:
     """`compared` is the sheet's column that tells the groups apart, if a result names one."""
     parts: list[Part] = []
     for platform in study.platforms:
@@ -45,20 +45,26 @@ def add_corrections(report: Report, study: Study, compared: str | None, results:
         traits = {name: trait for name, trait in known.items() if name in libraries and libraries[name].notna().any()}
         if not traits or len(libraries) < 2:
             continue
+        if absent := [name for name in FITTED if name in traits and not libraries[name].any()]:
+            listed = " or ".join(traits.pop(name).words for name in absent)
+            parts.append(Text(f"The {words} show no {listed}, or have too few genes to estimate that."))
         values = libraries[list(traits)].astype(float)
         groups = _groups(study.samples[compared].reindex(values.index)) if compared in study.samples else None
         corrected = study.is_corrected(platform)
+        listable = {name: trait for name, trait in traits.items() if trait.pattern}
+        tables: list[Part] = [_by_sample(values, listable, words)]
+        follows = []
         if groups is not None and groups.nunique() > 1:
             follows = [name for name, trait in traits.items() if _follows(values[name], groups, trait.matters)]
-            parts.append(_by_group(values, groups, traits, follows, words))
+            tables.insert(0, _by_group(values, groups, listable, follows, words))
             if follows:
                 report.warnings.append(_warning(values, groups, follows, words, corrected))
-        parts.append(_by_sample(values, traits, words))
+        if listable and values[list(listable)].any(axis=None):
+            parts.append(Fold(f"What was estimated of the libraries of {words}", tables, opened=bool(follows)))
         if corrected:
             report.methods.append(f"Measurements by {words} were corrected for each library's own biases.")
-    calls = [Text(text) for name, result in results.items() if (text := _dependent_calls(name, result.table))]
     if parts:
-        report.sections["Library bias"] = [*calls, *parts]
+        report.add("Library bias", *parts)
 
 
 def _groups(cells: pd.Series) -> pd.Series:
@@ -88,13 +94,13 @@ def _warning(values: pd.DataFrame, groups: pd.Series, follows: list[str], platfo
     for name in follows:
         means, trait = values[name].groupby(groups).mean(), TRAITS[name]
         ends = (f"{trait.pattern.format(means[group])} in {group}" for group in (means.idxmin(), means.idxmax()))
-        differences.append(f"{trait.words} ({', '.join(ends)})")
+        differences.append(f"{trait.words} ({', '.join(ends) if trait.pattern else f'most in {means.idxmin()}'})")
     found = f"The groups' libraries of {platform} differ in {' and in '.join(differences)}."
     if not corrected:
         return f"{found} The study was made without a correction, so this may pass for a change in splicing."
     return (
-        f"{found} The measurements allow for this. If it may be biology and not the libraries, look at the events "
-        "that the results mark as depends_on_correction, or run again with --no-correct-bias."
+        f"{found} The measurements are corrected for this. The calls that would differ without the correction are "
+        "marked as depends_on_correction in the results, and deserve an independent check."
     )
 
 
@@ -120,13 +126,3 @@ def _by_sample(values: pd.DataFrame, traits: Mapping[str, Trait], platform: str)
 
 def _title(trait: Trait) -> str:
     return trait.words[0].upper() + trait.words[1:]
-
-
-def _dependent_calls(name: str, table: pd.DataFrame) -> str:
-    if "depends_on_correction" not in table:
-        return ""
-    depends = table["depends_on_correction"].fillna(False).astype(bool)
-    if not depends.any():
-        return f"In “{name}”, no call depends on the correction."
-    gained, lost = (depends & table["changing"]).sum(), (depends & ~table["changing"]).sum()
-    return f"In “{name}”, the correction adds {counted(gained, 'call')} and takes away {lost:,}."

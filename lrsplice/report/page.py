@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from lrsplice.catalog.validate.report import add_validation
 from lrsplice.discover.report import add_discovery, discovery_pca
@@ -10,15 +11,14 @@ from lrsplice.interpret.modules.report import add_modules
 from lrsplice.plots.source import Source
 from lrsplice.plots.switch import genome_for_orfs
 from lrsplice.report.corrections import add_corrections
-from lrsplice.report.results import add_result
+from lrsplice.report.findings import add_findings
+from lrsplice.report.results import add_results
 from lrsplice.report.study import add_study
 from lrsplice.runtime.output import staged_file, writes
 from lrsplice.store.comparisons import Results, open_results
 from lrsplice.store.discovery import DiscoveryFolder
 from lrsplice.store.study import Study
 from lrsplice.store.validation import Validation
-
-SWITCHES_EACH, SWITCHES_IN_ALL = 5, 12  # that are drawn
 
 
 @writes("report", "discovery validation study results modules", single=True, out="out_file")
@@ -43,23 +43,31 @@ def write_report(
     opened = Study(study) if study else None
     named = open_results(results, opened)
     report.options["run"] = options or {}
+    if sources := {name: Source(result) for name, result in named.items()}:
+        with genome_for_orfs(opened.genome if opened else None) as genome:
+            add_findings(report, sources, genome, drawn=bool(opened))
+        add_results(report, sources)
+    if modules:
+        add_modules(report, Path(modules))
+    of_results, report.methods = report.methods, []  # the page leads with the results, but the methods end with them
+    design = next((result.info for result in named.values() if "compare" in result.info), {})
     if discovery:
-        add_discovery(report, DiscoveryFolder(discovery))
+        add_discovery(report, DiscoveryFolder(discovery), _groups(design))
     if validation:
         add_validation(report, Validation(validation).summary)
     if opened:
-        compared = next((r.info["compare"] for r in named.values() if "compare" in r.info), None)
-        add_study(report, opened, compared)
-        add_corrections(report, opened, compared, named)
+        add_study(report, opened, design.get("compare"))
+        add_corrections(report, opened, design.get("compare"))
     elif discovery and (pca := discovery_pca(DiscoveryFolder(discovery))):
-        report.sections["Samples"] = pca
-    with genome_for_orfs(opened.genome if named and opened else None) as genome:
-        for name, result in named.items():
-            drawn = min(SWITCHES_EACH, max(1, SWITCHES_IN_ALL // len(named)))
-            add_result(report, name, Source(result), genome, drawn if opened else 0)
-    if modules:
-        add_modules(report, Path(modules))
+        report.add("Samples", *pca)
+    report.methods += of_results
     report.warnings = list(dict.fromkeys(report.warnings))
     with staged_file(Path(out_file)) as staged:
         staged.write_text(report.html(), encoding="utf-8")
     return Path(out_file)
+
+
+def _groups(design: Mapping[str, Any]) -> dict[str, str]:
+    """Each sample's group, the reference's samples first, so that groups have the colours that the plots give them."""
+    groups = design.get("groups") or {}
+    return {sample: level for level in design.get("levels", ()) for sample in groups if groups[sample] == level}

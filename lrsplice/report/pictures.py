@@ -1,5 +1,7 @@
 """The report's plots. They are those of `lrsplice plot`."""
 
+from dataclasses import replace
+
 from lrsplice.draw.labels import MOST_GROUPS
 from lrsplice.draw.pca import FEWEST_SAMPLES, PCA_ROWS, pca_picture
 from lrsplice.draw.report import Part, Picture, Text
@@ -25,9 +27,8 @@ def volcano(source: Source) -> list[Part]:
     return [Picture.of("Effect and evidence", volcano_plot(*data))] if len(data.points) else []
 
 
-def switches(source: Source, genome: Genome | None, most: int) -> list[Part]:
-    table = source.part("switches")
-    if table is None or not most or source.groups().nunique() > MOST_GROUPS:
-        return []
-    found = (switch_of(source, gene, genome) for gene in table["gene_id"].head(most))
-    return [Picture.of(f"Switch {i}", switch_plot(switch), wide=True) for i, switch in enumerate(found, 1)]
+def switch(source: Source, gene: str, genome: Genome | None, number: int, caption: str) -> Picture | None:
+    if source.groups().nunique() > MOST_GROUPS:
+        return None
+    figure = switch_plot(switch_of(source, gene, genome))
+    return replace(Picture.of(f"Switch {number}", figure, caption, wide=True), anchor=f"switch-{number}")

@@ -1,61 +1,77 @@
 """The report on comparisons: their calls, and the isoforms that switch."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from lrsplice.differential.planning import METHODS
-from lrsplice.draw.report import Bars, Part, Report, Table, Text, shown
+from lrsplice.draw.report import Bars, Fold, Part, Report, Table, shown
 from lrsplice.draw.words import signed, spoken, spoken_alternative, spoken_list
-from lrsplice.io.genome import Genome
 from lrsplice.plots.source import Source, gene_labels, judged
 from lrsplice.report import pictures
+from lrsplice.report.findings import subject
 from lrsplice.runtime.messages import counted
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
-TOLD_SWITCHES = 3
 
 
-def add_result(report: Report, name: str, source: Source, genome: Genome | None, drawn: int) -> None:
-    """`drawn` is how many switches get a picture."""
-    table, info, switches = source.table, source.info, source.part("switches")
-    noun, tested, changing = source.noun, judged(table), table[table["changing"]]
-    contrast = source.contrast or info.get("compare") or ""
+def add_results(report: Report, sources: Mapping[str, Source]) -> None:
+    overview = pd.DataFrame([_overview(name, source) for name, source in sources.items()])
+    note = "The q-values hold within each test."
+    if "Depend on the correction" in overview:
+        overview = overview.fillna("–")
+        note += " The last column counts the calls that the correction of library bias adds or takes away."
+    report.add("Comparisons", Table("The tests", overview, note, words=3))
+    for number, (name, source) in enumerate(sources.items()):
+        report.add("Comparisons", Fold(f"{name}: {subject(source)}", _details(source), opened=not number))
+        _warn(report, name, source)
+        info = source.info
+        report.methods.append(_methods(name, info))
+        report.options[name] = {key: info[key] for key in ("method", "kind", "platform") if key in info}
+        report.options[name] = {**report.options[name], **info.get("options", {})}
+
+
+def _overview(name: str, source: Source) -> dict[str, str]:
+    table = source.table
+    genes = table["gene_id"][table["changing"]]
     # Without a catalog, a bunch stands in for a gene.
-    genes = changing["gene_id"][~changing["gene_id"].str.startswith("bunch_", na=True)].nunique()
-    finding = f"{len(changing):,} of {counted(tested.sum(), 'tested ' + noun)} change"
-    finding += f", in {counted(genes, 'gene')}" * bool(genes) + f" ({contrast})" * bool(contrast) + "."
-    figure, unit = (genes, "gene") if genes else (len(changing), noun)
-    report.numbers.append((f"{figure:,}", f"changing {unit}{'s' * (figure != 1)} in “{name}”"))
-    report.findings.append(f"In “{name}”, {finding}{_leader(switches)}")
-    if not tested.any():
+    genes = genes[~genes.str.startswith("bunch_", na=True)]
+    row = {"Result": name, "Of": subject(source), "Contrast": source.contrast or source.info.get("compare") or "–"}
+    row |= {"Tested": f"{judged(table).sum():,}", "Changing": f"{table['changing'].sum():,}"}
+    row["In genes"] = f"{genes.nunique():,}" if len(genes) or not table["changing"].any() else "–"
+    if "depends_on_correction" in table:
+        row["Depend on the correction"] = f"{table['depends_on_correction'].fillna(False).astype(bool).sum():,}"
+    return row
+
+
+def _warn(report: Report, name: str, source: Source) -> None:
+    table, tested = source.table, judged(source.table).sum()
+    # That no gene has two well-covered TSSs or poly(A) sites is common, and no fault.
+    if not tested and source.kind != "end" and not report.warns_of("no replicates"):
         cause = f" The commonest reason: {table['status'].mode().iloc[0]}." if table["status"].notna().any() else ""
         report.warnings.append(f"Nothing could be tested in “{name}”.{cause}")
-    elif tested.sum() >= FEWEST_TO_JUDGE and len(changing) > MOST_CHANGING * tested.sum():
-        report.warnings.append(f"Over half of the tested {noun}s change in “{name}”. Look for a batch effect.")
-    parts: list[Part] = [Text(finding), *pictures.volcano(source)]
-    if len(statuses := table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~tested]):
-        counts = {"changing": len(changing), "not called": (tested & ~table["changing"]).sum()}
-        counts |= statuses.value_counts().head(8).to_dict()
-        colours = dict.fromkeys(counts, "faint") | {"changing": "vermilion", "not called": "grey"}
-        parts.append(Bars(f"All {noun}s", counts, "Pale ones were not tested.", colours, len(table)))
+    elif tested >= FEWEST_TO_JUDGE and table["changing"].sum() > MOST_CHANGING * tested:
+        report.warnings.append(f"Over half of the tested {source.noun}s change in “{name}”. Look for a batch effect.")
+
+
+def _details(source: Source) -> list[Part]:
+    table, switches = source.table, source.part("switches")
+    tested, changing = judged(table), table[table["changing"]]
+    parts: list[Part] = []
     if switches is not None and len(switches):
-        sentences = map(Text, switches["sentence"].head(TOLD_SWITCHES)) if "sentence" in switches else ()
-        parts += [_switches(switches), *sentences, *pictures.switches(source, genome, drawn)]
-    elif len(changing):
+        parts.append(_switches(switches))
+    if len(changing) and (not parts or source.kind != "isoform"):
         parts.append(_events(source, changing))
-    report.sections[f"Comparison: {name}"] = parts
-    report.methods.append(_methods(name, info))
-    report.options[name] = {key: info[key] for key in ("method", "kind", "platform") if key in info}
-    report.options[name] = {**report.options[name], **info.get("options", {})}
+    statuses = table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~tested]
+    counts = {"changing": len(changing), "not called": (tested & ~table["changing"]).sum()}
+    counts |= statuses.value_counts().head(8).to_dict()
+    colours = dict.fromkeys(counts, "faint") | {"changing": "vermilion", "not called": "grey"}
+    note = "Pale ones were not tested." * bool(len(statuses))
+    return [*parts, *pictures.volcano(source), Bars(f"All {source.noun}s", counts, note, colours, len(table))]
 
 
 def _switch_genes(switches: pd.DataFrame) -> pd.Series:
     return switches["gene_name"].astype(object).fillna(switches["gene_id"])
-
-
-def _leader(switches: pd.DataFrame | None) -> str:
-    if switches is None or switches.empty:
-        return ""
-    return f" The clearest switch is in {_switch_genes(switches).iloc[0]}."
 
 
 def _switches(switches: pd.DataFrame) -> Table:

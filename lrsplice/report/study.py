@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lrsplice.draw.report import SHALLOW, Report, Table, shallow, shown
+from lrsplice.draw.report import SHALLOW, Report, Table, Text, shallow, shown
 from lrsplice.model.platforms import PLATFORMS
 from lrsplice.plots.source import Source
 from lrsplice.report import pictures
@@ -21,7 +21,9 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
     """`compared` is the sheet's column that tells the groups apart, if a result names one."""
     compared = compared if compared in study.samples else None
     events, parts = study.info["events"], pictures.study_pca(Source(study), compared)
-    measured = " and ".join(f"{len(study.libraries(p)):,} by {PLATFORMS[p].words}" for p in study.platforms)
+    measured = " and ".join(
+        f"the {PLATFORMS[name].words} of {counted(len(study.libraries(name)), 'sample')}" for name in study.platforms
+    )
     platforms = " and ".join(PLATFORMS[platform].words for platform in study.platforms)
     kinds = {
         "lsv": "LSV",
@@ -31,12 +33,17 @@ def add_study(report: Report, study: Study, compared: str | None) -> None:
         "end": "TSS or poly(A) event",
     }
     listed = ", ".join(counted(events[kind], noun) for kind, noun in kinds.items() if kind in events)
-    report.numbers.append((f"{len(study.samples):,}", "samples quantified"))
-    report.findings.append(f"Samples measured: {measured}. Splicing events: {listed or 'none'}.")
+    report.numbers.append((f"{len(study.samples):,}", f"sample{'s' * (len(study.samples) != 1)} quantified"))
+    if "Long reads" not in report.sections and study.genes["isoforms"].any():
+        genes = counted(len(study.genes), "gene")
+        report.numbers.append((f"{study.genes['isoforms'].sum():,}", f"isoforms in {genes} of the catalog"))
+    finding = f"The study holds {listed or 'no splicing events'}, measured in {measured}."
     for platform in study.platforms:
-        parts.append(_libraries(study, platform, compared))
+        if platform != "long" or "Long reads" not in report.sections:
+            parts.append(_libraries(study, platform, compared))
         report.warnings += _warnings(report, study.libraries(platform), PLATFORMS[platform].words)
-    report.sections["Samples"] = parts
+    report.add("Samples", *[Text(finding)] * bool(report.headline), *parts)
+    report.headline = report.headline or finding
     report.methods.append(
         f"Splicing was quantified in {counted(len(study.samples), 'sample')}, by {platforms}, with lrsplice "
         f"{study.info['version']}."
@@ -60,8 +67,10 @@ def _warnings(report: Report, libraries: pd.DataFrame, platform: str) -> list[st
     small, found = libraries.index[shallow(pd.to_numeric(libraries["library_size"]))], []
     if len(small) and not report.warns_of(f"Libraries of {platform}"):
         found.append(f"Libraries of {platform} under {SHALLOW:.0%} of the median size: {examples(small, 8)}.")
-    if "strandedness" in libraries and len(kinds := sorted(libraries["strandedness"].dropna().unique())) > 1:
+    kinds = sorted(libraries["strandedness"].dropna().unique()) if "strandedness" in libraries else []
+    if len(kinds) > 1 and not report.warns_of("differ in strandedness"):
         found.append(
-            f"The libraries differ in strandedness ({', '.join(kinds)}). If so do your groups, beware a batch."
+            f"The libraries differ in strandedness ({', '.join(kinds)}). If that follows your groups, a difference "
+            "between them may be due to the protocol."
         )
     return found

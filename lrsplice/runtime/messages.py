@@ -44,13 +44,14 @@ def withheld() -> Iterator[list[Message]]:
 
 
 @contextmanager
-def only_warnings() -> Iterator[None]:
-    usual = logger.level
-    logger.setLevel(max(logging.WARNING, logger.getEffectiveLevel()))
+def only_warnings(package: str = logger.name) -> Iterator[None]:
+    own = logging.getLogger(package)
+    usual = own.level
+    own.setLevel(max(logging.WARNING, own.getEffectiveLevel()))
     try:
         yield
     finally:
-        logger.setLevel(usual)
+        own.setLevel(usual)
 
 
 def repeat(messages: Iterable[Message]) -> None:

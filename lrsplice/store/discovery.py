@@ -99,6 +99,7 @@ TAILS = Table(
     {"transcript_id": TEXT, "sample": TEXT, "reads": WHOLE, "median": "g", "mean_log2": ".4f", "sd_log2": ".4f"},
     required=("transcript_id", "sample", "reads", "mean_log2", "sd_log2"),
 )
+READ_STATS = Table("read_stats.tsv", {"measure": TEXT, "at": WHOLE}, required=("measure", "at"), per_sample=WHOLE)
 PEPTIDES = Table(
     "novel_peptides.tsv",
     dict.fromkeys("peptide kind cause gene_id gene_name transcript_ids nmd contig strand blocks".split(), TEXT),
@@ -225,6 +226,16 @@ class DiscoveryFolder:
     def tails(self) -> pd.DataFrame | None:
         """Poly(A) tail lengths per isoform and sample. None if the reads had none."""
         return self._table(TAILS) if (self.path / TAILS.file).is_file() else None
+
+    @cached_property
+    def read_stats(self) -> pd.DataFrame | None:
+        """Counts of reads by length and by the places that they cover, per sample. The first release kept none."""
+        if not (self.path / READ_STATS.file).is_file():
+            return None
+        table = self._table(READ_STATS)
+        # By position, since a sample may have the name of one of the first two columns.
+        counts = table.iloc[:, 2:].set_axis(list(self.summary["samples"]), axis=1)
+        return counts.set_index([table.iloc[:, 0], table.iloc[:, 1]])
 
     @cached_property
     def transcripts(self) -> list[Transcript]:

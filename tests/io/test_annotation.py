@@ -149,6 +149,7 @@ def test_a_gene_is_one_strand_of_one_locus(read):
 
 
 def test_odd_transcripts_are_repaired_or_skipped_and_counted(read, caplog):
+    caplog.set_level("INFO", "lrsplice")
     rows = [
         *(exon(1, 10), exon(1, 10), exon(11, 20), exon(22, 30), exon(41, 50)),
         *(exon(2, 10, "sibling", strand="."), exon(3, 10, "lost", "h", strand=".")),

@@ -45,7 +45,7 @@ def test_kill_9_at_every_stage_ends_in_the_same_results(project):
         wait_for(lambda: not any(alive(worker.pid) for worker in workers), 20)  # noqa: B023
         if stage == STAGES[1]:
             aligned = Path("killed/discovery/alignments/control1.bam").stat().st_mtime_ns
-    assert project.run("killed", threads=2).plan["status"].tolist() == ["reused"] * 8 + ["done"]
+    assert project.run("killed", threads=2).plan["status"].tolist() == ["reused"] * 9 + ["done"]
     assert Path("killed/discovery/alignments/control1.bam").stat().st_mtime_ns == aligned
     assert project.differences("killed") == []
 

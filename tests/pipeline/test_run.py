@@ -28,8 +28,10 @@ def edited_sheet(name, change):
 def test_the_planted_switch_is_found_and_reported(project):
     found = {t.introns: t.id for t in read_transcripts("whole/discovery/isoforms.gtf")}
     true = {t.id: found.get(t.introns) for t in read_transcripts("data/truth.gtf")}
-    assert list(project.analysis.results) == ["short_isoform", "short_dsr", "long_isoform"]
-    for result in project.analysis.results.values():
+    assert list(project.analysis.results) == ["short_isoform", "short_dsr", "long_isoform", "long_ends"]
+    *switching, ends = project.analysis.results.values()
+    assert ends.kind == "end" and not ends.table["changing"].any()
+    for result in switching:
         assert result.switches[["isoform_down", "isoform_up"]].values.tolist() == [
             [true["G1-main"], true["G1-cassette"]]
         ]
@@ -46,7 +48,10 @@ def test_the_planted_switch_is_found_and_reported(project):
 def test_demo_is_run_on_the_example(project, cli, monkeypatch):
     monkeypatch.setattr("lrsplice.pipeline.example.example_folder", lambda: Path("data"))
     result = cli("demo", "-o", "whole")
-    assert result.exit_code == 0 and "up to date: 9 of 9" in result.stderr and "with a change: 1" in result.stderr
+    assert result.exit_code == 0 and "up to date: 10 of 10" in result.stderr and "changed, in 1 gene" in result.stderr
+    assert "Where the 3,600 long reads went" in result.stderr
+    files = [line.split()[0] for line in result.stderr.splitlines()[-3:]]
+    assert files == ["whole/report.html", "whole/results/short_isoform.tsv", "whole/discovery/isoforms.gtf"]
     assert project.differences("whole") == []
 
 
@@ -56,7 +61,7 @@ def test_a_dry_run_checks_and_plans_but_writes_nothing(project, cli):
     assert result.exit_code == 0 and "treated - control" in result.stderr and "independent" not in result.stderr
     assert set(Path().rglob("*")) == before
     plan = project.run("whole", dry_run=True, fdr=0.01).plan
-    assert plan["status"].tolist() == ["reused"] * 4 + ["planned"] * 5
+    assert plan["status"].tolist() == ["reused"] * 4 + ["planned"] * 6
 
 
 @pytest.mark.parametrize(
@@ -156,8 +161,13 @@ def test_only_an_obvious_condition_is_taken(columns, compared):
             "long reads are not tested: they have no rep",
         ),
         (sheet_of(long=3, group="aaabbb"), {}, "short_isoform short_dsr", "all of one group"),
-        (sheet_of(0, 2, group="ab"), {}, "long_isoform", "no p-values"),
-        (sheet_of(0, 4, 6, group="ababab", sex="FFMMFF"), {}, "array_paths long_isoform", "Not adjusted for: sex"),
+        (sheet_of(0, 2, group="ab"), {}, "long_isoform", "no replicates"),
+        (
+            sheet_of(0, 4, 6, group="ababab", sex="FFMMFF"),
+            {},
+            "array_paths long_isoform long_ends",
+            "Not adjusted for: sex",
+        ),
         (sheet_of(60, group="ab" * 30), {}, "short_isoform short_dsr short_het", "b - a"),
         (
             sheet_of(group="ababab"),
@@ -167,9 +177,43 @@ def test_only_an_obvious_condition_is_taken(columns, compared):
         ),
     ],
 )
-def test_methods_suit_the_platform_and_the_design(sheet, options, tests, note):
+def test_methods_suit_the_platform_and_the_design(sheet, options, tests, note, caplog):
     chosen = choose(sheet, None, True, options)
-    assert [test.name for test in chosen.tests] == tests.split() and note in " ".join(chosen.notes)
+    assert [test.name for test in chosen.tests] == tests.split() and note in " ".join(chosen.notes + caplog.messages)
+
+
+@pytest.mark.parametrize(("long", "reason"), [(2, "they have no replicates"), (3, "effects of")])
+def test_a_covariate_that_the_long_reads_cannot_support_spares_the_short_reads(caplog, long, reason):
+    chosen = choose(sheet_of(long=long, group="ababab", sex="FMFFMM"), None, True, {"covariates": "sex"})
+    said = " ".join(chosen.notes + caplog.messages)
+    assert [test.name for test in chosen.tests] == ["short_isoform", "short_dsr"]
+    assert "long reads are not tested" in said and reason in said and "Drop" not in said
+
+
+def test_the_test_of_ends_is_skipped_where_no_gene_has_several(project):
+    lines = Path("data/truth.gtf").read_text().splitlines(keepends=True)
+    Path("data/pair.gtf").write_text("".join(line for line in lines if '"G1-main"' in line or '"G1-cassette"' in line))
+    sheet = edited_sheet("pair", lambda sheet: sheet.drop(columns="short_reads").iloc[1:5])
+    for status in "done", "reused":
+        analysis = project.run("pair", sheet, isoforms="data/pair.gtf")
+        assert list(analysis.results) == ["long_isoform"] and set(analysis.plan["status"]) == {status, "skipped"}
+    assert "Read lengths" in analysis.report.read_text()
+
+
+def test_peaks_are_checked_and_passed_to_discovery(project):
+    Path("data/peaks.bed").write_text("chr1\t800\t810\t.\t0\t+\n")
+    assert project.run("whole", tss_peaks="data/peaks.bed", dry_run=True).plan["status"][0] == "planned"
+    with pytest.raises(InputError, match="discovers nothing"):
+        project.run("peaks", polya_peaks="data/peaks.bed", isoforms="data/truth.gtf")
+
+
+def test_the_choice_of_tags_is_checked_and_passed_to_discovery(project):
+    plan = project.run("whole", umi_tag="none", dry_run=True).plan.set_index("step")
+    assert plan.at["discover", "status"] == "planned" and "coupled" not in plan.at["modules", "description"]
+    with pytest.raises(InputError, match="two characters"):
+        project.run("tags", cell_tag="long", dry_run=True)
+    with pytest.raises(InputError, match="discovers nothing"):
+        project.run("tags", umi_tag="none", isoforms="data/truth.gtf")
 
 
 def test_designs_that_cannot_answer(caplog):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lrsplice.draw.report import Bars, Part, Report
+from lrsplice.draw.report import Bars, Part, Report, Text
 from lrsplice.draw.words import spoken
 from lrsplice.runtime.messages import counted
 
@@ -18,7 +18,7 @@ def add_validation(report: Report, summary: dict[str, Any]) -> None:
         which = "short reads" if summary["independent"] else "the short reads that guided discovery"
         which = "held-out short reads" if held_out else which
         report.numbers.append((f"{testable:.1%}", f"of testable junctions are in {which}"))
-    report.findings.append(
+    finding = (
         f"Short reads support {junctions['supported']:,} of {counted(total, 'junction')}, and every junction of "
         f"{counted(summary['isoforms']['supported'], 'isoform')}. They also show "
         f"{counted(summary['short_only_junctions'], 'junction')} that no isoform holds."
@@ -33,7 +33,10 @@ def add_validation(report: Report, summary: dict[str, Any]) -> None:
             "the same cells as the isoforms."
         )
     if junctions["untestable"] > MOST_UNTESTABLE * total:
-        report.warnings.append(f"Short reads could not test {junctions['untestable'] / total:.0%} of the junctions.")
+        report.warnings.append(
+            f"Short reads could not test {junctions['untestable'] / total:.0%} of the junctions, for lack of coverage. "
+            "Those junctions are neither confirmed nor in doubt."
+        )
     notes = {
         "junctions": "Shifted: short reads prefer a site within 10 nt. Unsupported: coverage was enough to see it.",
         "isoforms": "One shifted or unsupported junction contradicts an isoform.",
@@ -44,7 +47,8 @@ def add_validation(report: Report, summary: dict[str, Any]) -> None:
         Bars(title, {spoken(name): n for name, n in summary[key].items()}, notes[key], _COLOURS)
         for key, title in titles.items()
     ]
-    report.sections["Validation"] = parts
+    report.add("Validation", *[Text(finding)] * bool(report.headline), *parts)
+    report.headline = report.headline or finding
     report.methods.append(
         f"Junctions were checked against {counted(len(summary['short_reads']), 'short-read file')}"
         f"{'' if summary['independent'] else ', of which some had guided discovery'}, with lrsplice "

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lrsplice.draw.report import Report, Table
+from lrsplice.draw.report import Finding, Report, Table
 from lrsplice.draw.words import spoken
 from lrsplice.runtime.messages import counted
 from lrsplice.store.discovery import DiscoveryFolder
@@ -24,7 +24,7 @@ def add_fusions(report: Report, folder: DiscoveryFolder) -> None:
         "gene. Confirm a fusion that is joined within exons, since PCR copies of a chimera can look the same."
     )
     report.sections["Fusions"] = [Table("Transcripts that join two genes", pd.DataFrame(cells), note, words=6)]
-    report.findings.append(
-        f"The reads show {counted(len(fusions), 'fusion')}; the commonest joins "
-        f"{cells['5′ gene'].iloc[0]} to {cells['3′ gene'].iloc[0]}."
-    )
+    partners = f"{cells['5′ gene'].iloc[0]} to {cells['3′ gene'].iloc[0]}"
+    words = f"The long reads show {counted(len(fusions), 'fusion')}; the commonest joins {partners}."
+    places = f"{cells['5′ breakpoint'].iloc[0]} and {cells['3′ breakpoint'].iloc[0]}"
+    report.top.append(Finding(words, f"{places}, in {counted(fusions['reads'].iloc[0], 'read')}.", "fusions"))

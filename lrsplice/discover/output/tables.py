@@ -16,6 +16,7 @@ from lrsplice.discover.molecules.summary import LabelTally
 from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
 from lrsplice.discover.output.gene_reads import gene_of_reads
 from lrsplice.discover.output.parts import SEQUENCES
+from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.verdicts import Flag
 from lrsplice.graph.classify import FULL, Classification, Classifier
 from lrsplice.graph.orf import start_codon
@@ -35,6 +36,7 @@ SURE_READ = 0.8  # the probability from which a read's poly(A) tail counts for i
 
 @dataclass
 class Totals:
+    read_stats: ReadStats
     found: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     reads: Counter[tuple[int, str]] = field(default_factory=Counter)  # by sample and status
@@ -47,6 +49,7 @@ class Totals:
 
     def update(self, other: "Totals") -> None:
         self.labels.update(other.labels)
+        self.read_stats.update(other.read_stats)
         self.found.update(other.found)
         self.rejected.update(other.rejected)
         self.reads.update(other.reads)
@@ -72,7 +75,10 @@ class TableWriter:
     samples: Sequence[str]
     genome: Genome
     classify: bool
-    totals: Totals = field(default_factory=Totals)
+    totals: Totals = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.totals = Totals(ReadStats(len(self.samples)))
 
     def add(self, discovery: Discovery) -> None:
         if discovery.kept:
@@ -80,6 +86,7 @@ class TableWriter:
             if not isinstance(discovery, CatalogCount):
                 self._isoforms(discovery)
         self._reads(discovery)
+        self.totals.read_stats.add(discovery)
         self._decisions(discovery)
         self.totals.found.update(
             chimeric_reads=int(np.count_nonzero(discovery.reads.chimeric)),

@@ -28,7 +28,7 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     """The transcripts of a GTF, GFF3 or BED12 file, compressed or not, sorted by contig name and position.
 
     Transcript IDs are unique, and each gene lies on one strand of one locus. Where the file names no genes,
-    transcripts with overlapping exons form one. Whatever is skipped, repaired or renamed is counted in a warning.
+    transcripts with overlapping exons form one. Whatever is skipped, repaired or renamed is counted in a message.
     A transcript whose strand is unknown is skipped, or with `keep_unstranded` has the strand ".".
     """
     if Path(path).is_dir():
@@ -41,7 +41,8 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     if not transcripts:
         raise InputError(f"{path} holds no usable transcript: {'; '.join(remarks) or 'it has no exons'}. {_REMEDY}")
     for remark in remarks:
-        logger.warning("%s: %s.", path, remark)
+        # GENCODE itself has one-base introns, and closing them loses nothing.
+        logger.log(logging.INFO if "one-base intron" in remark else logging.WARNING, "%s: %s.", path, remark)
     return transcripts
 
 
