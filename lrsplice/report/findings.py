@@ -10,9 +10,10 @@ from lrsplice.draw.report import Finding, Part, Report
 from lrsplice.draw.words import signed, spoken, spoken_alternative, spoken_list, with_minus
 from lrsplice.io.genome import Genome
 from lrsplice.model.platforms import PLATFORMS
-from lrsplice.plots.source import Source, gene_labels, judged
+from lrsplice.plots.source import Source, gene_labels
 from lrsplice.report import pictures
 from lrsplice.runtime.messages import counted, examples
+from lrsplice.store.results import judged
 
 MOST_TOLD = 5
 LEAST_MOVE = 0.02  # an isoform whose share moves less than this does not explain a change in its junctions

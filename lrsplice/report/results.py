@@ -7,10 +7,11 @@ import pandas as pd
 from lrsplice.differential.planning import METHODS
 from lrsplice.draw.report import Bars, Fold, Part, Report, Table, shown
 from lrsplice.draw.words import signed, spoken, spoken_alternative, spoken_list
-from lrsplice.plots.source import Source, gene_labels, judged
+from lrsplice.plots.source import Source, gene_labels
 from lrsplice.report import pictures
 from lrsplice.report.findings import subject
 from lrsplice.runtime.messages import counted
+from lrsplice.store.results import judged
 
 TOP_ROWS, MOST_CHANGING, FEWEST_TO_JUDGE = 10, 0.5, 200
 
