@@ -179,10 +179,8 @@ def _features(patterns: Sequence[str], files: Sequence[Path], genome: Genome) ->
 
 
 def _check_build(genome: Genome, loci: Sequence[Locus], study: Study) -> None:
-    introns = [
-        (own.contig, *sorted(abs(own.bounds[i]) for i in (UPSTREAM_END, DOWNSTREAM_START))) for own in loci[:500]
-    ]
-    usual = sum(genome.motif(*intron) in MOTIF_STRAND for intron in introns)
+    introns = [sorted(abs(locus.bounds[i]) for i in (UPSTREAM_END, DOWNSTREAM_START)) for locus in loci[:500]]
+    usual = sum(genome.motif(locus.contig, *own) in MOTIF_STRAND for locus, own in zip(loci, introns, strict=False))
     if len(introns) >= FEWEST_EXONS and 2 * usual < len(introns):
         raise InputError(
             f"Only {usual} of {len(introns)} introns of {study.path} have a splice motif in {genome}. "
