@@ -39,7 +39,7 @@ from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER
 @options.option(MIN_CONFIDENCE, "Minimum probability that an isoform is real. Raise it for fewer false isoforms.")
 @options.option(MIN_READS, "Minimum reads per isoform, over all samples.  [default: 2, or 1 if annotated]")
 @click.option("--tag-reads", is_flag=True, help="Also write each sample's BAM with reads tagged by isoform, for IGV.")
-@options.option(SOLVER, "Solver for isoform selection. All give the same result, and auto is fastest.")
+@options.option(SOLVER, "Solver for isoform selection. cpsat and cbc are for checking, and give the same result.")
 @options.alignment
 @click.option("--failed", is_flag=True, help="Also use a run folder's failed reads.")
 @click.option("--unclassified", is_flag=True, help="Also use a run folder's reads that have no barcode.")
