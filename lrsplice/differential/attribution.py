@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 RIVAL_SHARE = 0.5  # of the largest change; alternatives that move less name no isoforms
+LEAST_BALANCE = 0.1  # an isoform that makes up for less of the other side's change does not explain the event
 
 
 class Attribution(NamedTuple):
@@ -15,18 +16,27 @@ class Attribution(NamedTuple):
 
 
 def attribute(
-    containing: Sequence[Sequence[str]], deltas: Sequence[float], changes: Mapping[str, float]
+    containing: Sequence[Sequence[str]], deltas: Sequence[float], changes: Mapping[str, float], measured: bool = True
 ) -> Attribution:
-    """Rank the isoforms containing an event's rising and falling alternatives by their own estimated changes."""
-    lists, notes = [], []
+    """Rank the isoforms containing an event's rising and falling alternatives by their own estimated changes.
+
+    If these changes were `measured`, and not only inferred from events, an isoform must move with its alternative.
+    """
+    holders, unheld = {}, []
     for sign, word in (1, "rising"), (-1, "falling"):
         most = max([sign * delta for delta in deltas if sign * delta > 0], default=np.inf)
         moved = [(sign * delta, names) for delta, names in zip(deltas, containing, strict=True)]
         moved = [(size, names) for size, names in moved if size >= RIVAL_SHARE * most]
-        lists.append(ranked([name for _, names in moved for name in names], changes, sign))
+        holders[sign] = [name for _, names in moved for name in names]
         if any(size == most and not names for size, names in moved):
-            notes.append(word)
-    return Attribution(lists[0], lists[1], f"no isoform holds the {' or the '.join(notes)} junction" if notes else None)
+            unheld.append(word)
+    notes = [f"no isoform holds the {' or the '.join(unheld)} junction"] if unheld else []
+    largest = {sign: max((sign * changes[name] for name in names), default=0) for sign, names in holders.items()}
+    for sign, verb in (1, "rises"), (-1, "falls"):
+        if measured and holders[sign] and largest[sign] < LEAST_BALANCE * max(largest[-sign], 0):
+            holders[sign] = []
+            notes.append(f"no isoform {verb} with the junction that {verb}")
+    return Attribution(ranked(holders[1], changes, 1), ranked(holders[-1], changes, -1), "; ".join(notes) or None)
 
 
 def attribute_isoform(name: str, delta: float, gene: Iterable[str], changes: Mapping[str, float]) -> Attribution:

@@ -158,7 +158,8 @@ def _attributions(
     deltas, offsets = findings.effects.T.tolist(), findings.offsets.tolist()
     if job.kind != "isoform":
         events = zip(effects.tolist(), offsets, offsets[1:], strict=False)
-        return [attribute(containing[a:b], deltas[effect][a:b], by_effect[effect]) for effect, a, b in events]
+        measured = job.kind == "intron" or job.study.has("isoform_depth", job.platform)
+        return [attribute(containing[a:b], deltas[i][a:b], by_effect[i], measured) for i, a, b in events]
     genes, rows = defaultdict(list), list(zip(changes.index, findings.events["gene_id"], effects.tolist(), strict=True))
     for name, gene, _ in rows:
         genes[gene].append(name)

@@ -31,6 +31,13 @@ def placed(name, exons, cds, strand):
     return Transcript(name, "g", "chr1", strand, tuple(sorted(map(turn, exons))), cds=cds and turn(cds))
 
 
+@pytest.mark.parametrize("change", [-0.01, 0.003])
+def test_an_isoform_that_falls_or_hardly_moves_is_not_named_as_rising(change):
+    event = [["a"], ["d"]], [0.4, -0.4], {"a": change, "d": -0.17}
+    assert attribute(*event) == (None, "d", "no isoform rises with the junction that rises")
+    assert attribute(*event, measured=False) == ("a", "d", None)
+
+
 def test_holders_are_ranked_by_their_own_change():
     changes = {"a": 0.1, "b": 0.3, "c": -0.05, "d": -0.35}
     assert attribute([["a", "b", "c"], ["d"]], [0.35, -0.35], changes) == ("b,a", "d", None)

@@ -105,6 +105,7 @@ def _isoforms(containing: list[list[str]], effects: np.ndarray, effect: np.ndarr
     ]
     events = zip(effect, offsets, offsets[1:], strict=False)
     up, down, note = zip(
-        *(attribute(containing[a:b], effects[a:b, i].tolist(), changes[i]) for i, a, b in events), strict=True
+        *(attribute(containing[a:b], effects[a:b, i].tolist(), changes[i], measured=False) for i, a, b in events),
+        strict=True,
     )
     return {"isoforms_up": up, "isoforms_down": down, "note": note}
