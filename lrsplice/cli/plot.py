@@ -24,6 +24,7 @@ _study = options.stack(
 _source = click.argument("source", type=options.PATH)
 _adjusted = click.option("--adjusted", is_flag=True, help="Use values with the covariates' effects removed.")
 _genome = click.option("--genome", type=options.PATH, metavar="FASTA", help="The genome, to predict missing ORFs.")
+_zoom = click.option("--zoom/--no-zoom", default=True, help="In a long gene, draw only the part where the switch lies.")
 
 
 @click.group(epilog=_example("sashimi usage.tsv USP39 -o usp39.pdf"))
@@ -99,6 +100,7 @@ def types(result: Path, **settings: Any) -> None:
 @click.argument("result", type=options.PATH)
 @click.argument("gene", required=False)
 @options.option(declared.SWITCH_ISOFORMS, "Maximum number of isoforms to draw.")
+@_zoom
 @_genome
 @_study
 @_output
@@ -121,6 +123,7 @@ def switch(result: Path, gene: str | None, **settings: Any) -> None:
 @click.option("--shrink/--no-shrink", default=True, help="Shrink introns.")
 @click.option("--isoforms", type=options.PATH, metavar="GTF", help="Draw these isoforms instead of the study's.")
 @click.option("--scans", type=options.PATH, metavar="DIR", help="The folder given to quantify --scans.")
+@_zoom
 @_genome
 @_study
 @_output

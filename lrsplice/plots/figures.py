@@ -171,16 +171,20 @@ def plot_switch(
     out: Place = None,
     *,
     max_isoforms: int = options.SWITCH_ISOFORMS.default,
+    zoom: bool = True,
     genome: Place = None,
     study: Place = None,
     platform: str | None = None,
     title: str | None = None,
     table: bool = False,
 ) -> Plot:
-    """A gene's falling and rising isoforms, and their shares in each sample. The default gene is the best."""
+    """A gene's falling and rising isoforms, and their shares in each sample. The default gene is the best.
+
+    With `zoom`, only the part of a long gene in which the two differ is drawn.
+    """
     opened = _open(result, out, study, platform)
     with _genome(opened, genome) as sequences:
-        found = switch_of(opened, gene, sequences, max_isoforms)
+        found = switch_of(opened, gene, sequences, max_isoforms, zoom)
     figure = switch_plot(found if title is None else replace(found, title=title))
     return _done(figure, found.shares.rename_axis("transcript_id").reset_index(), out, table)
 
@@ -198,6 +202,7 @@ def plot_sashimi(
     min_share: float = options.MIN_SHARE.default,
     max_isoforms: int = options.SASHIMI_ISOFORMS.default,
     shrink: bool = True,
+    zoom: bool = True,
     genome: Place = None,
     isoforms: Place = None,
     scans: Place = None,
@@ -209,7 +214,7 @@ def plot_sashimi(
     """Coverage, junctions and isoforms at a gene, isoform, event or region; by default at a result's best event.
 
     Each group of the column `by` gets a track. A junction needs `min_reads` in some track, and `min_share` of the
-    reads of its strongest competitor.
+    reads of its strongest competitor. With `zoom`, only the part of a long gene in which its switch lies is drawn.
     """
     opened = _open(source, out, study, platform)
     with _genome(opened, genome) as sequences:
@@ -223,6 +228,7 @@ def plot_sashimi(
             min_share=min_share,
             max_isoforms=max_isoforms,
             shrink=shrink,
+            zoom=zoom,
             genome=sequences,
             isoforms=catalog,
             scans=folder,

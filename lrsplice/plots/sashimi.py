@@ -21,7 +21,7 @@ from lrsplice.plots.locus import PlotTarget, catalog_isoforms, event_edges, find
 from lrsplice.plots.options import MIN_READS, MIN_SHARE, SASHIMI_ISOFORMS
 from lrsplice.plots.sashimi_drawing import Sashimi, Track
 from lrsplice.plots.source import Source
-from lrsplice.plots.switch import with_orfs
+from lrsplice.plots.switch import switch_window, with_orfs, zoom_note
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import counted, examples
 from lrsplice.runtime.progress import track
@@ -44,6 +44,7 @@ def sashimi_of(
     min_share: float = MIN_SHARE.default,
     max_isoforms: int = SASHIMI_ISOFORMS.default,
     shrink: bool = True,
+    zoom: bool = True,
     isoforms: Path | None = None,
     genome: Genome | None = None,
     scans: Path | None = None,
@@ -54,7 +55,10 @@ def sashimi_of(
     chosen, catalog = set(event["edge"]), _isoforms(source, locus, blocks, isoforms, genome)
     edges = [edge for block in blocks for edge in block.graphs()[0].edges]
     exons = [exon for own in catalog for exon in own.exons] + [edge[:2] for edge in edges if edge.kind == "segment"]
-    span = _window(locus, merge_intervals(exons))
+    zoomed = (
+        switch_window(source, blocks[0], locus.row) if zoom and not locus.is_event and any(_moving(locus)) else None
+    )
+    span = zoomed or _window(locus, merge_intervals(exons))
 
     has_reads = source.has_study and source.study.has("edge_counts", source.platform)
     if has_reads:
@@ -92,6 +96,7 @@ def sashimi_of(
     there.sort(key=lambda own: (own.id not in down[:1] + up[:1], own.id not in down + up))
     shown = sorted(there[:max_isoforms], key=lambda own: (own.id not in down, own.id not in up))
     notes = [_finding(source, locus), _meaning(has_reads, each_sample, bool(depths), source)]
+    notes += [zoom_note(locus.row)] * bool(zoomed)
     notes += ["Boxes mark splice sites; the exons' lengths are not known."] * (not exons and not depths)
     notes += ["NA: not counted in the study."] * bool(has_reads and values.isna().any(axis=None))
     notes += [f"Weak junctions not shown: {hidden:,}."] * bool(hidden)
@@ -215,6 +220,8 @@ def _meaning(has_reads: bool, each_sample: bool, covered: bool, source: Source) 
     if not has_reads:
         return "Arcs show each group's PSI."
     reads = f"{'' if each_sample else 'mean '}{source.platform} reads{'' if each_sample else ' per sample'}"
+    if source.platform != "short":
+        return f"Arcs are estimates: the {reads} of the isoforms that have the junction."
     return f"{'Coverage and arcs' if covered else 'Arcs'} show {reads}."
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lrsplice.differential.sentences import differing_stretches
 from lrsplice.draw.isoforms import FALLING, RISING, Scale, draw_genome_axis, draw_isoforms, shade
 from lrsplice.draw.labels import as_groups, group_colours, short_names, text_width, wrapped
 from lrsplice.draw.style import FAINT, GREY, INK, new_figure, styled
@@ -19,13 +18,16 @@ from lrsplice.draw.words import signed, spoken_list, with_minus
 from lrsplice.graph.orf import predict_orf, start_codon
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome, open_genome
-from lrsplice.model.transcript import Transcript
+from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.plots.focus import group_reads, notable_stretches, switch_place, zoom_window
 from lrsplice.plots.source import Source, find_gene
 from lrsplice.plots.values import isoform_values
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.output import scratch_folder
+from lrsplice.store.study import Block
 
 NOTABLE_SHARE = 0.02
+OVERVIEW_INCHES = 0.3
 _NMD = {"gained": "the rising isoform invites NMD", "lost": "the falling isoform invites NMD"}
 _FRAGMENTS = {
     "down": "the falling isoform may be a fragment",
@@ -45,6 +47,7 @@ class Switch:
     down: str | None
     up: str | None
     changes: dict[str, float]  # by isoform, as the tables give them
+    window: Interval | None = None  # the part of the gene to draw, if not all
 
 
 @contextmanager
@@ -59,11 +62,16 @@ def with_orfs(isoforms: Sequence[Transcript], genome: Genome | None) -> list[Tra
         return list(isoforms)
     contig = match_contigs([isoforms[0].contig], genome.lengths.keys(), isoforms[0].gene_id, genome)[isoforms[0].contig]
     starts = [start for own in isoforms if (start := start_codon(own)) is not None]
-    found = (None if t.cds else predict_orf(t, genome.spliced(replace(t, contig=contig)), starts) for t in isoforms)
+    found = (
+        None if t.cds or t.is_assembled else predict_orf(t, genome.spliced(replace(t, contig=contig)), starts)
+        for t in isoforms
+    )
     return [replace(own, cds=orf.cds) if orf else own for own, orf in zip(isoforms, found, strict=True)]
 
 
-def switch_of(source: Source, gene: str | None = None, genome: Genome | None = None, most: int = 6) -> Switch:
+def switch_of(
+    source: Source, gene: str | None = None, genome: Genome | None = None, most: int = 6, zoom: bool = True
+) -> Switch:
     """A gene's switch as the tables give it, by default the best. Its most used other isoforms fill up to `most`."""
     table, study = source.table, source.study
     if gene is None:
@@ -90,12 +98,16 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
     shares = shares[[name for name in source.samples if name in shares and study.has("isoform_share", source.platform)]]
     used = shares.mean(axis=1).sort_values(ascending=False, kind="stable").index
     pair = [name for name in (down, up) if name]
+    if window := switch_window(source, block, row) if zoom else None:
+        used = [name for name in used if isoforms[name].start < window[1] and window[0] < isoforms[name].end]
     shown = list(dict.fromkeys([*pair, *used]))[: max(most, len(pair))]
     caption = _caption(row, source.info.get("contrast"))
     if (unlisted := 1 - shares.sum(min_count=1).mean()) >= NOTABLE_SHARE:
         caption += f" An estimated {unlisted:.0%} of the gene is in isoforms that the catalog lacks."
     if len(shown) < len(isoforms):
         caption += f" Isoforms shown: {len(shown)} of {len(isoforms)}."
+    if window:
+        caption += f" {zoom_note(row)}"
     title = study.genes.at[gene_id, "gene_name"] or gene_id
     return Switch(
         title,
@@ -106,7 +118,21 @@ def switch_of(source: Source, gene: str | None = None, genome: Genome | None = N
         down,
         up,
         changes,
+        window,
     )
+
+
+def switch_window(source: Source, block: Block, row: dict[str, Any]) -> Interval | None:
+    """The part of a long gene in which its switch lies. `row` is that of `switch_row`."""
+    (graph,) = block.graphs()
+    pair = [own for own in graph.isoforms if own.id in (row.get("isoform_down"), row.get("isoform_up"))]
+    reads = group_reads(block.matrix("edge_counts"), block.samples, source.groups(gene=graph.gene_id))
+    return zoom_window(graph, switch_place(graph, pair, reads))
+
+
+def zoom_note(row: dict[str, Any]) -> str:
+    where = "the two isoforms differ" if "isoform_down" in row and "isoform_up" in row else "its splicing changes most"
+    return f"Only a part of the gene is drawn, where {where}."
 
 
 def switch_row(source: Source, gene_id: str) -> dict[str, Any]:
@@ -147,19 +173,21 @@ def switch_plot(switch: Switch) -> Figure:
     names = short_names(groups.cat.categories, 44)
     columns = max(1, min(levels, int(width / (text_width(names, 8) + 0.95))))
     margins = 1.05 + 0.15 * len(caption.splitlines()) + 0.2 * -(-levels // columns)
-    figure = new_figure(width, row * len(isoforms) + margins)
-    grid = figure.add_gridspec(1, 1 + bool(levels), width_ratios=[2, 1][: 1 + bool(levels)])
-    axes, scale = figure.add_subplot(grid[0]), Scale(exon for own in isoforms for exon in own.exons)
+    heights = [OVERVIEW_INCHES] * bool(switch.window) + [row * len(isoforms)]
+    figure = new_figure(width, sum(heights) + margins)
+    widths, exons = [2, 1][: 1 + bool(levels)], [exon for own in isoforms for exon in own.exons]
+    grid = figure.add_gridspec(len(heights), len(widths), width_ratios=widths, height_ratios=heights)
+    axes, scale = figure.add_subplot(grid[-1, 0]), Scale(exons, switch.window)
     colours = {name: colour for name, colour in ((switch.down, FALLING), (switch.up, RISING)) if name}
     draw_isoforms(axes, isoforms, scale, colours, labels, 0.28 / row)
     draw_genome_axis(axes, scale, isoforms[0].contig, isoforms[0].strand, 4)
     if len(pair := [own for own in isoforms if own.id in colours]) == 2:
-        shade(axes, scale, differing_stretches(*pair))
+        shade(axes, scale, notable_stretches(*pair))
     # The lines under the title are its own, so that the layout leaves room for the caption.
     figure.suptitle(switch.title + "\n" * len(caption.splitlines()), x=0.01, ha="left")
     figure.text(0.01, 1 - 0.24 / figure.get_figheight(), caption, va="top", fontsize=8.5)
     if levels:
-        usage = figure.add_subplot(grid[1])
+        usage = figure.add_subplot(grid[-1, 1])
         _draw_shares(usage, switch.shares.loc[[own.id for own in isoforms]], groups, names)
         usage.set_ylim(axes.get_ylim())
         handles = usage.collections[:levels]
@@ -167,7 +195,20 @@ def switch_plot(switch: Switch) -> Figure:
         legend = figure.legend(handles, keys, loc="outside lower right", ncols=columns, fontsize=8, handletextpad=0)
         for handle in legend.legend_handles:
             handle.set(sizes=[24], alpha=1)  # type: ignore[union-attr]
+    if switch.window:
+        _draw_overview(figure.add_subplot(grid[0, 0]), Scale(exons), switch.window)
     return figure
+
+
+def _draw_overview(axes: Axes, scale: Scale, window: Interval) -> None:
+    """The whole gene, with a frame around the part that is drawn below."""
+    axes.plot([0, 1], [0, 0], color=GREY, linewidth=0.6)
+    axes.broken_barh([(a, b - a) for a, b in scale(scale.exons)], (-0.4, 0.8), color=GREY, linewidth=0.3)
+    axes.axvspan(*scale(window).clip(0, 1), 0.05, 0.95, fill=False, edgecolor=INK, linewidth=1)
+    axes.set(xlim=(-0.005, 1.005), ylim=(-1, 1), xticks=[])
+    axes.set_yticks([0], ["whole gene"], fontsize=7.5, color=GREY)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["left", "bottom"]].set_visible(False)
 
 
 def _label(name: str, isoform: str, switch: Switch) -> str:
