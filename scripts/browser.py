@@ -1,10 +1,10 @@
-"""Headless Chromium, for the viewer's tests, its benchmark and its picture."""
+"""Headless browsers, for the viewer's tests, its benchmark and its picture."""
 
 import os
 import shutil
 from pathlib import Path
 
-from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+from selenium.webdriver import Chrome, ChromeOptions, ChromeService, Firefox, FirefoxOptions, FirefoxService, Remote
 from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -29,5 +29,21 @@ def open_browser(width: int = 1440, height: int = 900, downloads: Path | None = 
     return browser
 
 
-def wait_for(browser: Chrome, selector: str, seconds: float = 60) -> None:
+def open_firefox(downloads: Path, width: int = 1440, height: int = 900) -> Firefox:
+    """It needs firefox or firefox-esr, and geckodriver, on the PATH."""
+    options = FirefoxOptions()
+    options.binary_location = shutil.which("firefox") or shutil.which("firefox-esr")
+    options.add_argument("--headless")
+    options.set_preference("browser.download.folderList", 2)  # the folder below
+    options.set_preference("browser.download.dir", str(downloads))
+    options.set_preference("browser.download.alwaysOpenPanel", False)
+    options.set_preference("browser.download.viewableInternally.enabledTypes", "")
+    for service in ("network.captive-portal-service", "network.connectivity-service", "media.gmp-provider"):
+        options.set_preference(f"{service}.enabled", False)
+    browser = Firefox(options, FirefoxService(shutil.which("geckodriver")))
+    browser.set_window_size(width, height)
+    return browser
+
+
+def wait_for(browser: Remote, selector: str, seconds: float = 60) -> None:
     WebDriverWait(browser, seconds, 0.02).until(lambda _: browser.find_elements("css selector", selector), selector)

@@ -14,7 +14,7 @@ from lrsplice.io.annotation import read_transcripts, write_gtf
 ROOT = Path(__file__).resolve().parents[1]
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, open_browser(1280, 884) as browser:
+    with tempfile.TemporaryDirectory() as scratch, open_browser(1366, 860) as browser:
         out, known = Path(scratch, "example"), Path(scratch, "known.gtf")
         # The isoform that the example switches to is left for discovery to find.
         truth = [t for t in read_transcripts(ROOT / "data/truth.gtf") if t.id != "G1-cassette"]
@@ -23,7 +23,7 @@ if __name__ == "__main__":
         run(ROOT / "data/samples.tsv", out, genome=ROOT / "data/genome.fa", annotation=known, method="dsr")
         with view(out, port=0) as viewer:
             browser.get(f"{viewer.url}gene?id=G1")
-            wait_for(browser, "#heatmap")
+            wait_for(browser, "#violins")
             picture = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
     picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
         ROOT / "docs/gene-page.png", optimize=True

@@ -15,7 +15,8 @@ GENE_NAMES = {"G1": "ALPHA", "G2": "=cmd()", "G3": "<img/src=x>"}
 @pytest.fixture(scope="session")
 def run_folder(tmp_path_factory):
     """G1-cassette, which the annotation lacks, rises in the second group."""
-    inputs, out = tmp_path_factory.mktemp("inputs"), tmp_path_factory.mktemp("run")
+    out = tmp_path_factory.mktemp("run")
+    (inputs := out / "inputs").mkdir()
     reference = random_reference(genes=5, seed=2)
     genome = reference.write_genome(inputs / "genome.fa").path
     known = [replace(t, gene_name=GENE_NAMES.get(t.gene_id, t.gene_id)) for t in reference.transcripts]

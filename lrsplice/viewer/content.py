@@ -10,7 +10,7 @@ from lrsplice.io.tables import write_table
 from lrsplice.model.platforms import PLATFORMS
 from lrsplice.plots.source import Source, find_gene
 from lrsplice.runtime.errors import InputError
-from lrsplice.viewer import values
+from lrsplice.viewer import cards, values
 from lrsplice.viewer.folder import EACH_SAMPLE, POOLED, Folder
 from lrsplice.viewer.gene import Record, records, structure, tracks
 from lrsplice.viewer.listings import Listings, Query, matching_rows, number
@@ -18,11 +18,11 @@ from lrsplice.viewer.measured import PLACE, ViewedGene
 
 PAGE_ROWS, MOST_SINGLES = 50, 20
 _SHOWN = """page gene_id gene_name event_id event_type contig start end strand complexity novel q_value
-probability_changing changing status isoforms_up isoforms_down sample""".split()
+probability_changing changing status isoforms_up isoforms_down sample note delta_psi_low delta_psi_high""".split()
 
 
 class FolderContent:
-    """Implements lrsplice.view.server.Content."""
+    """Implements lrsplice.viewer.app.Content."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder, self.listings = folder, Listings(folder)
@@ -41,7 +41,7 @@ class FolderContent:
         rows = found.iloc[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
         shown = rows[rows.columns.intersection(_SHOWN)].assign(reads=listing.reads(rows))
         return {
-            "names": self._names(rows),
+            **self._isoforms(rows),
             "tables": list(self.listings.titles.items()),
             "table": name,
             "rows_are": listing.rows_are,
@@ -49,9 +49,9 @@ class FolderContent:
             "platform": PLATFORMS[listing.platform].words,
             "basis": self.folder.evidence.basis,
             "has_isoforms": self.folder.has_isoforms,
-            "has_reads": "mean_reads" in table or bool((table["first"] >= 0).any()),
-            "has_novelty": bool(table["novel"].notna().any()),
-            "types": sorted(table["event_type"].dropna().unique()),
+            "isoform_rule": self.folder.evidence.isoform_rule,
+            "filters": listing.filters,
+            "types": listing.types,
             "total": len(table),
             "found": len(found),
             "page": page,
@@ -59,17 +59,20 @@ class FolderContent:
             "rows": records(shown.assign(effect=rows[listing.effect]) if result else shown),
         }
 
-    def _names(self, rows: pd.DataFrame) -> dict[str, str]:
-        """The readable names of the isoforms that these rows mention."""
+    def _isoforms(self, rows: pd.DataFrame) -> Record:
+        """The readable names of the isoforms that these rows mention, and those assembled from short reads."""
         cells = rows.filter(["event_id", "isoforms_up", "isoforms_down"]).stack().dropna()
         isoforms = self.folder.measured.isoforms
         named = isoforms[isoforms["transcript_id"].isin({name for cell in cells for name in cell.split(",")})]
-        return dict(zip(named["transcript_id"], named["name"], strict=True))
+        ids = named["transcript_id"]
+        return {"names": dict(zip(ids, named["name"], strict=True)), "assembled": ids[named["assembled"]].tolist()}
 
     def export(self, query: Query) -> str:
         listing = self.listings[query.get("table", "")]
         rows = matching_rows(self.folder, listing, query)
         table = rows.assign(reads_per_sample=listing.reads(rows)).drop(columns=["page", "first", "stop"])
+        if listing.rows_are == "isoform":  # its `mean_reads` is the depth that the test rests on
+            table = table.rename(columns={"mean_reads": "test_depth"})
         if "q_value" not in table:
             first = ["gene_id", "gene_name", "event_id", "event_type", *PLACE]
             table = table[[*first, *table.columns.drop(first)]]
@@ -89,8 +92,10 @@ class FolderContent:
         by = query.get("by") or groups.name or (EACH_SAMPLE if list(groups) == gene.samples else POOLED)
         if by not in dict(groupings):  # an interaction that a result tested
             groupings, by = [["", by], *groupings], ""
-        return structure(folder, gene, result) | {
-            "tracks": tracks(gene, groups, samples[:MOST_SINGLES]),
+        conditions = folder.groups("", gene, platform, result) if by == EACH_SAMPLE and folder.study else None
+        return structure(folder, gene, result, samples) | {
+            "tracks": tracks(gene, groups, samples[:MOST_SINGLES], conditions),
+            "isoform_rule": folder.evidence.isoform_rule,
             "basis": folder.evidence.basis,
             "samples": gene.samples,
             "results": list(folder.results),
@@ -115,7 +120,11 @@ class FolderContent:
             found = values.intron_values(gene, rows["start"].iloc[0], rows["end"].iloc[0], result, platform)
         else:
             found = values.event_values(gene, event, self.folder.measured.fewest_reads)
-        return values.described(found, groups, int(number(query, "alternative") or 0))
+        if event:
+            card = cards.event_card(self.folder, gene, result, event)
+        else:
+            card = cards.isoform_card(self.folder, gene, result, groups, query["isoform"], query.get("versus", ""))
+        return values.described(found, groups, int(number(query, "alternative") or 0)) | card
 
     def _open(self, query: Query) -> tuple[ViewedGene, Source | None, str, pd.Series]:
         folder = self.folder

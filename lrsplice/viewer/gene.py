@@ -1,7 +1,7 @@
 """What the gene page draws. Coordinates are 0-based and half-open; edges and isoforms are referred to by number."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,15 +12,17 @@ from lrsplice.graph.exons import exon_nodes
 from lrsplice.model.coordinates import zero_based
 from lrsplice.model.graph import Edge, SpliceGraph
 from lrsplice.plots.locus import imported_edges
-from lrsplice.plots.source import Source, judged
+from lrsplice.plots.source import Source
 from lrsplice.plots.switch import with_orfs
 from lrsplice.runtime.errors import InputError
+from lrsplice.store.results import judged
 from lrsplice.viewer.folder import Folder
 from lrsplice.viewer.measured import ViewedGene
 
 Record = dict[str, Any]
-_CALL = "p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down".split()
-_CALL += ["sample"]  # of an outlier
+_CALL = """p_value q_value probability_changing changing status alternative contrast isoforms_up isoforms_down note
+delta_psi_low delta_psi_high depends_on_correction uncorrected_delta_psi""".split()
+_OUTLIER_CALL = "sample psi expected_psi reads total_reads expected_false_genes".split()
 
 
 def listed(values: np.ndarray, decimals: int = 4) -> list:
@@ -45,12 +47,18 @@ def members(groups: pd.Series, samples: list[str]) -> list[np.ndarray]:
     return [np.flatnonzero(codes == code) for code in range(len(groups.cat.categories))]
 
 
-def tracks(gene: ViewedGene, groups: pd.Series, singles: list[str]) -> list[Record]:
-    """Each group's, and then each single sample's, median reads per edge and mean share per isoform."""
-    singles = [name for name in dict.fromkeys(singles) if name in gene.samples]
+def tracks(gene: ViewedGene, groups: pd.Series, singles: list[str], conditions: pd.Series | None) -> list[Record]:
+    """Each group's, and then each single sample's, median reads per edge and isoform, and mean share per isoform.
+
+    Where every sample is a group of its own, `conditions` says which of them are replicates.
+    """
+    alone = {name for name, group in groups.items() if name == group}
+    singles = [name for name in dict.fromkeys(singles) if name in gene.samples and name not in alone]
+    condition = {} if conditions is None else conditions.dropna().astype(str).to_dict()
     columns = members(groups, gene.samples) + [np.array([gene.samples.index(name)]) for name in singles]
     reads = summarised(gene.matrix("edge_counts"), columns, np.nanmedian).T
     usage = summarised(gene.matrix("isoform_share"), columns, np.nanmean).T
+    counts = summarised(gene.matrix("isoform_counts"), columns, np.nanmedian).T
     names = [*map(str, groups.cat.categories), *singles]
     return [
         {
@@ -59,15 +67,17 @@ def tracks(gene: ViewedGene, groups: pd.Series, singles: list[str]) -> list[Reco
             "added": i >= len(groups.cat.categories),
             "reads": listed(reads[i], 1),
             "usage": listed(usage[i]),
+            "isoform_reads": listed(counts[i], 1),
+            "condition": condition.get(name),
         }
         for i, name in enumerate(names)
     ]
 
 
-def structure(folder: Folder, gene: ViewedGene, result: Source | None) -> Record:
+def structure(folder: Folder, gene: ViewedGene, result: Source | None, samples: list[str]) -> Record:
     graph, about = gene.graph, folder.genes.loc[gene.graph.gene_id]
-    novel, calls = folder.evidence.novel_edges(graph), _calls(result, graph.gene_id)
-    edges, isoforms = _edges(folder, graph, novel), _isoforms(folder, graph, novel)
+    novel, calls = folder.evidence.novel_edges(graph), gene_calls(result, graph.gene_id, samples)
+    edges, isoforms = _edges(folder, graph, novel), _isoforms(folder, graph)
     events = [
         {
             "id": event.id,
@@ -95,6 +105,7 @@ def structure(folder: Folder, gene: ViewedGene, result: Source | None) -> Record
         "edges": edges,
         "isoforms": isoforms,
         "events": events,
+        "switch": _sentence(result, graph.gene_id),
     }
 
 
@@ -104,28 +115,44 @@ def _imported_name(result: Source | None, gene_id: str) -> str:
     return ", ".join(result.table["gene_name"][result.table["page"] == gene_id].dropna().unique()[:3])
 
 
-def _calls(result: Source | None, gene_id: str) -> dict[str, Record]:
+def _sentence(result: Source | None, gene_id: str) -> str | None:
+    switches = result.part("switches") if result else None
+    if switches is None or "sentence" not in switches:
+        return None
+    return next(iter(switches["sentence"][switches["gene_id"] == gene_id].dropna()), None)
+
+
+def gene_calls(result: Source | None, gene_id: str, samples: Sequence[str] = ()) -> dict[str, Record]:
+    """What a result says of a gene's events or isoforms. Of an event's outliers, one of `samples` or the clearest."""
     if not result:
         return {}
-    rows = result.table[result.table["page"] == gene_id].drop_duplicates("event_id")  # of outliers, the clearest
-    table = rows[rows.columns.intersection(_CALL)].assign(effect=rows[result.effect], judged=judged(rows))
+    rows, columns = result.table[result.table["page"] == gene_id], _CALL
+    if "sample" in rows:
+        rows, columns = pd.concat([rows[rows["sample"].isin(samples)], rows]), _CALL + _OUTLIER_CALL
+    rows = rows.drop_duplicates("event_id")
+    table = rows[rows.columns.intersection(columns)].assign(effect=rows[result.effect], judged=judged(rows))
     table["rank"] = rows.index
     return dict(zip(rows["event_id"], records(table), strict=True))
 
 
 def _edges(folder: Folder, graph: SpliceGraph, novel: np.ndarray) -> list[Record]:
-    """`long` and `short` are reads in all samples, or None if there were no such reads to ask."""
-    evidence, unknown = folder.evidence, np.full(len(graph.edges), np.nan)
-    long, short = evidence.long_reads(graph), _total_reads(folder, graph, "short")
-    if long is None:
-        long = _total_reads(folder, graph, "long")
+    """`long`, `realigned` and `short` are the reads that show an edge, in all samples, or None if that is unknown.
+
+    `estimated` are the long reads of the isoforms that have it.
+    """
+    evidence = folder.evidence
+    estimated, short = evidence.isoform_reads(graph), _total_reads(folder, graph, "short")
+    if estimated is None:
+        estimated = _total_reads(folder, graph, "long")
     if short is None and (validated := evidence.validated(graph, "reads")) is not None:
         short = validated.to_numpy(float, na_value=np.nan)
     table = pd.DataFrame(graph.edges, columns=["start", "end", "kind"]).assign(
         holders=graph.edge_isoforms,
         novel=novel,
-        long=unknown if long is None else long,
-        short=unknown if short is None else short,
+        long=evidence.long_reads(graph, "aligned_reads"),
+        realigned=evidence.long_reads(graph, "preferring"),
+        estimated=estimated,
+        short=short,
         verdict=evidence.validated(graph, "verdict"),
     )
     return records(table)
@@ -138,13 +165,13 @@ def _total_reads(folder: Folder, graph: SpliceGraph, platform: str) -> np.ndarra
     return np.where(np.isnan(counts).all(axis=1), np.nan, np.nansum(counts, axis=1))
 
 
-def _isoforms(folder: Folder, graph: SpliceGraph, novel_edges: np.ndarray) -> list[Record]:
+def _isoforms(folder: Folder, graph: SpliceGraph) -> list[Record]:
     isoforms, names, evidence = list(graph.isoforms), [own.id for own in graph.isoforms], folder.evidence
     with suppress(InputError):  # the genome lacks this contig
         isoforms = with_orfs(isoforms, folder.genome)
-    novel = ~evidence.known(names)
-    novel[[i for edge in np.flatnonzero(novel_edges) for i in graph.edge_isoforms[edge]]] = True
-    table = evidence.discovered.reindex(names).assign(id=names, novel=novel)
+    assembled = [isoform.is_assembled for isoform in isoforms]
+    novel = evidence.novel_isoforms(names, assembled, lambda: isoforms)
+    table = evidence.discovered.reindex(names).assign(id=names, novel=novel, assembled=assembled)
     return [
         row | {"name": t.label, "exons": t.exons, "cds": t.cds} for row, t in zip(records(table), isoforms, strict=True)
     ]

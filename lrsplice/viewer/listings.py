@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from lrsplice.io.contigs import contig_alias
 from lrsplice.io.places import parse_place
-from lrsplice.model.coordinates import one_based
 from lrsplice.model.gene_names import name_key
+from lrsplice.model.transcript import ASSEMBLED
 from lrsplice.plots.source import Source
 from lrsplice.runtime.errors import InputError
 from lrsplice.store.study import Study
@@ -56,7 +56,29 @@ class Listing:
             return rows["mean_reads"]
         placed, matrix = rows[rows["first"] >= 0], "counts" if self.rows_are == "event" else "isoform_counts"
         reads = self.measured.mean_reads(matrix, self.platform, placed["first"].to_numpy(), placed["stop"].to_numpy())
+        if self.rows_are == "isoform" and self.platform != "short":  # which alone measure assembled isoforms
+            reads = np.where(self.measured.isoforms["assembled"].to_numpy()[placed["first"]], np.nan, reads)
         return pd.Series(reads, placed.index).reindex(rows.index)
+
+    @cached_property
+    def types(self) -> list[str]:
+        return sorted(self.table["event_type"].dropna().unique())
+
+    @cached_property
+    def filters(self) -> list[str]:
+        """Those that make sense here. Others are ignored, so that a visitor can keep them from tab to tab."""
+        table, is_result = self.table, "q_value" in self.table
+        offered = {
+            "search": True,
+            "effect": is_result,
+            "changing": is_result,
+            "q": is_result and table["q_value"].notna().any(),
+            "reads": "mean_reads" in table or (table["first"] >= 0).any(),
+            "type": any(name != self.rows_are for name in self.types),
+            "complexity": self.rows_are != "intron",
+            "novelty": table["novel"].notna().any(),
+        }
+        return [name for name, applies in offered.items() if applies]
 
 
 class Listings:
@@ -109,27 +131,21 @@ class Listings:
     @cached_property
     def _genes(self) -> pd.DataFrame:
         genes, stop = self.folder.genes, np.cumsum(self.folder.genes["isoforms"].to_numpy(int))
-        holding = self._edges if self.folder.study else self._isoforms
         table = genes[PLACE].assign(event_id=genes.index, event_type=None, complexity=genes["isoforms"])
-        novel = genes.index.isin(holding["gene_id"][holding["novel"]])
+        novel = genes.index.isin(self._isoforms["gene_id"][self._isoforms["novel"]])
+        if self.folder.study:
+            novel |= genes.index.isin(self._edges["gene_id"][self._edges["novel"]])
         return table.assign(novel=novel, first=stop - genes["isoforms"], stop=stop).reset_index()
 
     @cached_property
     def _isoforms(self) -> pd.DataFrame:
         folder, evidence = self.folder, self.folder.evidence
-        table = folder.measured.isoforms[["gene_id", "transcript_id", *PLACE]]
-        names, rows = table["transcript_id"], np.arange(len(table))
-        novel = ~evidence.known(names)
-        if evidence.annotated is not None and folder.study:
-            edge, isoform = _pairs(folder.study, "edges", "holders", "isoforms")
-            novel[isoform[self._edges["novel"].to_numpy()[edge]]] = True
-        elif evidence.annotated is not None and evidence.discovery:
-            introns = (
-                (t.id, (t.contig, one_based(a), b)) for t in evidence.discovery.transcripts for a, b in t.introns
-            )
-            novel |= names.isin({name for name, place in introns if place not in evidence.annotated}).to_numpy()
+        table = folder.measured.isoforms[["gene_id", "transcript_id", "name", *PLACE]]
+        names, rows, assembled = table["transcript_id"], np.arange(len(table)), folder.measured.isoforms["assembled"]
+        novel = evidence.novel_isoforms(names, assembled, folder.measured.transcripts)
+        classes = evidence.discovered["category"].reindex(names).to_numpy() if evidence.classified else None
         return table.rename(columns={"transcript_id": "event_id"}).assign(
-            event_type=evidence.discovered["category"].reindex(names).to_numpy() if evidence.classified else None,
+            event_type=pd.Series(classes, table.index, object).mask(assembled, ASSEMBLED),
             complexity=folder.genes["isoforms"].reindex(table["gene_id"]).to_numpy(),
             novel=novel,
             first=rows,
@@ -154,7 +170,8 @@ class Listings:
         table = study.reader("edges").table().select(["gene_id", *PLACE, "kind"]).to_pandas()
         edge, isoform = _pairs(study, "edges", "holders", "isoforms")
         held = np.zeros(len(table), bool)
-        held[edge[evidence.known(self.folder.measured.isoforms["transcript_id"])[isoform]]] = True
+        isoforms = self.folder.measured.isoforms
+        held[edge[evidence.known(isoforms["transcript_id"], isoforms["assembled"])[isoform]]] = True
         return table.assign(novel=evidence.novel(table, held))
 
 
@@ -179,15 +196,15 @@ def number(query: Query, name: str) -> float | None:
 
 def matching_rows(folder: Folder, listing: Listing, query: Query) -> pd.DataFrame:
     """Rows without a value fail a filter on that value."""
-    rows = _searched(folder, listing, query.get("search", "").strip())
-    if "q_value" in rows:
-        if least := number(query, "effect"):
-            rows = rows[rows[listing.effect].abs() >= abs(least)]
-        if (most := number(query, "q")) is not None:
-            rows = rows[rows["q_value"] <= most]
-        if query.get("changing"):
-            rows = rows[rows["changing"]]
-    if kind := query.get("type"):
+    query = {name: query.get(name, "") for name in (*listing.filters, "sort")}
+    rows = _searched(folder, listing, query["search"].strip())
+    if least := number(query, "effect"):
+        rows = rows[rows[listing.effect].abs() >= abs(least)]
+    if (most := number(query, "q")) is not None:
+        rows = rows[rows["q_value"] <= most]
+    if query.get("changing"):
+        rows = rows[rows["changing"]]
+    if (kind := query.get("type")) in listing.types:
         rows = rows[rows["event_type"] == kind]
     if complexity := query.get("complexity"):
         least = number({"complexity": complexity.removesuffix("+")}, "complexity")
@@ -202,7 +219,7 @@ def matching_rows(folder: Folder, listing: Listing, query: Query) -> pd.DataFram
 
 
 def _searched(folder: Folder, listing: Listing, text: str) -> pd.DataFrame:
-    """A region, part of a name, or a list of whole names. Exact matches come first."""
+    """A region, a contig, part of a name, or a list of whole names. Exact matches come first."""
     rows = listing.table
     if not text:
         return rows
@@ -215,6 +232,11 @@ def _searched(folder: Folder, listing: Listing, text: str) -> pd.DataFrame:
     if len(words) > MOST_WORDS:
         raise InputError(f"Search for at most {MOST_WORDS:,} names at once.")
     exact = _named(folder, listing, text, words)
+    aliases = set(map(contig_alias, words))
+    contigs = [name for name in rows["contig"].dropna().unique() if contig_alias(name.lower()) in aliases]
+    if contigs and not exact.any():  # or chr1 would also bring the genes that are named after chr10
+        return rows[rows["contig"].isin(contigs)]
+    exact |= rows["contig"].isin(contigs)
     partly = _named(folder, listing, text, None) & ~exact
     return pd.concat([rows[exact], rows[partly]])
 
@@ -231,7 +253,8 @@ def _named(folder: Folder, listing: Listing, text: str, words: list[str] | None)
     rows, isoforms, evidence = listing.table, folder.measured.isoforms, folder.evidence
     named = hits(isoforms["transcript_id"]) | hits(isoforms["name"])
     if evidence.classified:
-        named |= hits(evidence.discovered["reference_transcript"].reindex(isoforms["transcript_id"])).to_numpy()
+        for column in ("reference_gene", "reference_transcript"):
+            named |= hits(evidence.discovered[column].reindex(isoforms["transcript_id"])).to_numpy()
     own, theirs = ("event_id", "transcript_id") if listing.rows_are == "isoform" else ("page", "gene_id")
     found = rows[own].isin(isoforms[theirs][named])
     return found | hits(rows["gene_id"]) | hits(rows["gene_name"]) | hits(rows["event_id"])

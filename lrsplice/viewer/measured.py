@@ -10,8 +10,9 @@ import pandas as pd
 
 from lrsplice.graph.build import build_graph
 from lrsplice.graph.events import find_events
+from lrsplice.io.annotation import read_transcripts
 from lrsplice.model.graph import Event, SpliceGraph
-from lrsplice.model.transcript import by_gene
+from lrsplice.model.transcript import ASSEMBLED, Transcript, by_gene
 from lrsplice.quantify.counts import long_estimate
 from lrsplice.quantify.isoform_signal import Abundances, ProjectedSignal
 from lrsplice.store.blocks import Genes
@@ -31,7 +32,7 @@ class ViewedGene:
 
 
 class Quantified:
-    """A study. `genes` has gene_name, PLACE and isoforms, by gene_id; `isoforms` has ids, name and PLACE."""
+    """A study. `genes` has gene_name, PLACE and isoforms, by gene_id. `isoforms` has ids, name, assembled, PLACE."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.genes, self.platforms = study, study.genes, study.platforms
@@ -40,8 +41,13 @@ class Quantified:
 
     @cached_property
     def isoforms(self) -> pd.DataFrame:
-        table = self.study.reader("isoforms").table().select(["transcript_id", "gene_id", *PLACE]).to_pandas()
-        return table.assign(name=self.study.isoform_names.to_numpy())
+        stored = self.study.reader("isoforms").table()
+        table = stored.select(["transcript_id", "gene_id", *PLACE]).to_pandas()
+        assembled = "category" in stored.column_names and stored["category"].to_pandas() == ASSEMBLED
+        return table.assign(name=self.study.isoform_names.to_numpy(), assembled=assembled)
+
+    def transcripts(self) -> list[Transcript]:
+        return read_transcripts(self.study.file("isoforms.gtf"), keep_unstranded=True)
 
     def gene(self, gene_id: str, platform: str) -> ViewedGene:
         block = self.study.gene(gene_id, platform=platform)
@@ -85,6 +91,7 @@ class Discovered:
         order = np.argsort(pd.factorize(table["gene_id"])[0], kind="stable")
         self.isoforms = table.iloc[order].reset_index(drop=True)
         self.isoforms["name"] = self.isoforms.get("name", self.isoforms["transcript_id"])  # format 1 has no names
+        self.isoforms["assembled"] = False
         self.genes = self.isoforms.groupby("gene_id", sort=False).agg(
             gene_name=("gene_name", "first"),
             contig=("contig", "first"),
@@ -96,6 +103,9 @@ class Discovered:
         self.genes["gene_name"] = self.genes["gene_name"].fillna("")
         self.samples = list(folder.summary["samples"])
         self._transcripts = by_gene(folder.transcripts)
+
+    def transcripts(self) -> list[Transcript]:
+        return self.folder.transcripts
 
     def gene(self, gene_id: str, platform: str) -> ViewedGene:
         graph = build_graph(self._transcripts[gene_id])

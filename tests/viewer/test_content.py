@@ -3,12 +3,15 @@
 import io
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from lrsplice import api
+from lrsplice.io.annotation import write_gtf
 from lrsplice.runtime.errors import InputError
 from lrsplice.store.results import Result, read_result, write_result
 from lrsplice.viewer import content as answers, values
@@ -57,6 +60,9 @@ def test_search_finds_names_isoforms_places_and_lists(content, run_folder):
         assert list(exported(content, table="/genes", search=text).gene_name) == ["ALPHA"], text
     assert list(exported(content, table="/isoforms", search=own.transcript_id).transcript_id) == [own.transcript_id]
     assert set(exported(content, table="/genes", search="alpha, g4; none").gene_name) == {"ALPHA", "G4"}
+    assert set(exported(content, table="/genes", search="CHR1").gene_id) == set(
+        isoforms.gene_id[isoforms.contig == "chr1"]
+    )
     assert content.index({"search": "(.*["})["found"] == 0
 
 
@@ -80,7 +86,7 @@ def test_an_isoforms_reads_are_its_own_and_the_export_keeps_the_results_columns(
     assert list(table.reads_per_sample) == pytest.approx(
         list(counts.iloc[:, -6:].mean(axis=1)[table.event_id]), abs=0.02
     )
-    stored = pd.read_table(run_folder / "results/isoform.tsv")
+    stored = pd.read_table(run_folder / "results/isoform.tsv").rename(columns={"mean_reads": "test_depth"})
     pd.testing.assert_frame_equal(table[stored.columns], stored)
 
 
@@ -153,7 +159,50 @@ def test_an_annotation_decides_what_is_novel(run_folder, folder, tmp_path):
     lines = (run_folder / "discovery/isoforms.gtf").read_text().splitlines(keepends=True)
     (tmp_path / "a.gtf").write_text("".join(line.removeprefix("chr") for line in lines if "ALPHA" in line))
     genes = exported(opened(run_folder / folder, annotation=tmp_path / "a.gtf"), table="/genes", novelty="novel")
-    assert {"'=cmd()", "G5"} <= set(genes.gene_name) and "G4" not in set(genes.gene_name)  # G4 has no intron
+    assert {"'=cmd()", "G4", "G5"} <= set(genes.gene_name)
+
+
+@pytest.mark.parametrize("folder", ["study", "discovery"])
+def test_a_new_chain_of_annotated_junctions_is_novel(content, run_folder, folder, tmp_path):
+    transcripts = content.folder.evidence.discovery.transcripts
+    chain = max(transcripts, key=lambda t: len(t.exons))
+    halves = [
+        replace(chain, id=f"half{i}", exons=exons, cds=None)
+        for i, exons in enumerate([chain.exons[:3], chain.exons[2:]])
+    ]
+    with (tmp_path / "a.gtf").open("w") as stream:
+        write_gtf(stream, [t for t in transcripts if t.introns != chain.introns] + halves)
+    viewed = opened(run_folder / folder, annotation=tmp_path / "a.gtf")
+    assert list(exported(viewed, table="/isoforms", novelty="novel").transcript_id) == [chain.id]
+    gene = viewed.gene({"id": chain.gene_id}, [])
+    assert [own["id"] for own in gene["isoforms"] if own["novel"]] == [chain.id]
+    assert not any(edge["novel"] for edge in gene["edges"] if edge["kind"] == "junction")
+
+
+def test_a_junctions_long_reads_are_those_aligned_across_it(content, run_folder):
+    introns = pd.read_table(run_folder / "discovery/introns.tsv.gz", index_col=["contig", "start", "end"])
+    gene = content.gene({"id": "ALPHA"}, [])
+    junctions = [edge for edge in gene["edges"] if edge["kind"] == "junction"]
+    wanted = [introns.aligned_reads[gene["contig"], edge["start"] + 1, edge["end"]] for edge in junctions]
+    assert [edge["long"] for edge in junctions] == wanted != [edge["estimated"] for edge in junctions]
+
+
+def test_an_isoform_assembled_from_short_reads_is_shown_as_such(content, run_folder, tmp_path):
+    gene = content.gene({"id": "ALPHA"}, [])
+    (lacking,) = (own["id"] for own in gene["isoforms"] if own["novel"])
+    with (tmp_path / "a.gtf").open("w") as stream:
+        write_gtf(stream, [t for t in content.folder.evidence.discovery.transcripts if t.id != lacking])
+    sheet = run_folder / "inputs/sheet.tsv"
+    pd.read_table(sheet).drop(columns="long_reads").to_csv(tmp_path / "s.tsv", sep="\t", index=False)
+    api.quantify(tmp_path / "s.tsv", tmp_path / "study", isoforms=tmp_path / "a.gtf", scans=sheet.parent / "scans")
+    viewed = opened(tmp_path / "study")
+    gene = viewed.gene({"id": "ALPHA"}, [])
+    (assembled,) = (own for own in gene["isoforms"] if own["assembled"])
+    assert assembled["novel"] and any(edge["novel"] and edge["holders"] for edge in gene["edges"])
+    assert viewed.index({"table": "/isoforms", "novelty": "novel"})["assembled"] == [assembled["id"]]
+    card = viewed.values({"id": "ALPHA", "isoform": assembled["id"]})
+    assert "assembled from short reads" in card["evidence"][0]
+    assert [text.split()[0] for text in card["versus"]["differences"]] == ["skips"]
 
 
 def test_an_imported_event_is_placed_by_coordinates_and_shows_its_own_values(content, run_folder, tmp_path):

@@ -19,12 +19,24 @@ export const html = (tag, properties = {}, ...children) => fill(document.createE
 export const svg = (tag, properties = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 
-/** The properties of something that a click, or Enter, chooses. */
-export const choosable = (choose) => ({
+/** The properties of something that a click, Enter or the space bar chooses. `key` finds it again once redrawn. */
+export const choosable = (key, choose) => ({
   tabindex: 0,
+  "data-key": key,
   onclick: choose,
-  onkeydown: (event) => event.key === "Enter" && choose(),
+  onkeydown: (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    choose();
+  },
 });
+
+/** Redraws, and gives the keyboard's focus to what replaces the element that had it. */
+export function keepingFocus(redraw) {
+  const key = document.activeElement?.dataset?.key;
+  redraw();
+  if (key) document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
 
 /** `choices` are pairs of value and label. */
 export function setChoices(select, choices, chosen) {

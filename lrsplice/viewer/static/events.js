@@ -14,7 +14,9 @@ const KINDS = {
   end: "TSS and poly(A) sites",
 };
 
-export const wayName = (name) => spoken(name).replace(/^J:/, "junction ").replace(/^IR:/, "retained ");
+const PREFIXES = { J: "junction", IR: "retained", TSS: "TSS", PAS: "poly(A) site" };
+
+export const wayName = (name) => spoken(name).replace(/^(J|IR|TSS|PAS):/, (_, prefix) => `${PREFIXES[prefix]} `);
 
 export function kindShown(gene, choice, wanted) {
   const present = Object.keys(KINDS).filter((kind) => gene.events.some((event) => event.kind === kind));
@@ -35,8 +37,8 @@ function eventRow(event, gene, choice, tested, pick) {
   const number = (text, called) => html("td", { class: called ? "number called" : "number" }, text);
   return html(
     "tr",
-    { class: state, "data-id": event.id, tip, ...choosable(() => pick(event)) },
-    html("td", {}, way && html("span", { class: "swatch", style: { background: "var(--blue)" } }), spoken(event.type)),
+    { class: state, "data-id": event.id, tip, ...choosable(`event ${event.id}`, () => pick(event)) },
+    html("td", {}, spoken(event.type)),
     number(whole(event.start + 1)),
     !tested && !choice.isoform && number(whole(event.end - event.start)),
     choice.isoform && event.kind === "classic" && html("td", {}, way ? wayName(way.name) : ""),
@@ -60,7 +62,7 @@ export function showEvents(gene, choice, kind, pick) {
   if (!kinds.length)
     return list.replaceChildren(html("p", { class: "note" }, "This gene has no alternative splicing."));
 
-  const events = ofKind(kind).sort((a, b) => Boolean(wayOf(b, choice)) - Boolean(wayOf(a, choice)) || byRank(a, b));
+  const events = ofKind(kind).sort(byRank);
   const tested = events.some((event) => event.call);
   const number = (title) => html("th", { class: "number" }, title);
   const scrolled = list.scrollTop;
@@ -88,6 +90,10 @@ export function showEvents(gene, choice, kind, pick) {
       ),
     ),
   );
-  const top = list.querySelector(".chosen")?.offsetTop ?? scrolled + 30;
-  list.scrollTop = top < scrolled + 24 || top > scrolled + list.clientHeight - 24 ? top - 60 : scrolled;
+  list.scrollTop = scrolled;
+  // A row that is even partly in sight stays where it is, since it may be under the pointer.
+  const chosen = list.querySelector(".chosen");
+  const covered = scrolled + list.querySelector("thead").offsetHeight;
+  if (chosen && (chosen.offsetTop + chosen.offsetHeight <= covered || chosen.offsetTop >= scrolled + list.clientHeight))
+    list.scrollTop = chosen.offsetTop - 60;
 }

@@ -2,10 +2,11 @@
 
 import { byRank, choiceOf } from "./choice.js";
 import { showDetail } from "./detail.js";
-import { ask, byId, html, setAddress, setChoices } from "./dom.js";
+import { ask, byId, html, keepingFocus, setAddress, setChoices } from "./dom.js";
 import { kindShown, showEvents } from "./events.js";
-import { arrangeArcs, drawGroup, drawSupport, strongEdges } from "./graph.js";
+import { arrangeArcs, drawGroup, drawSupport, isEstimated, isMeasured, strongEdges } from "./graph.js";
 import { drawIsoforms, usageColumn } from "./isoforms.js";
+import { saveButtons } from "./save.js";
 import { drawAxis, makeScale, stubsOf } from "./scale.js";
 import { fitted, span, textWidth } from "./text.js";
 
@@ -13,7 +14,9 @@ const FIRST_TRACKS = 4;
 const MOST_TRACKS = 8;
 const DEFAULTS = { share: "1", reads: "0" };
 const query = new URLSearchParams(location.search);
+const OPENING = ["id", "result", "event", "isoform", "sample"]; // all that a link from the index holds
 let gene, frame;
+let versus = null; // the isoform that the chosen one is compared with, and where they differ
 
 const setting = (name) => query.get(name) ?? DEFAULTS[name];
 
@@ -31,12 +34,19 @@ function remember(changes) {
 const redraw = (changes) => (remember(changes), draw());
 const reload = (changes) => (remember(changes), load());
 const choose = (changes) => {
-  redraw({ event: null, isoform: null, alternative: null, kind: byId("kind").value, ...changes });
+  versus = null;
+  redraw({ event: null, isoform: null, versus: null, alternative: null, kind: byId("kind").value, ...changes });
   loadValues();
 };
 const pickEvent = ({ id, kind }) => choose({ kind, event: query.get("event") === id ? null : id });
 const pickIsoform = ({ id }) => choose({ isoform: query.get("isoform") === id ? null : id });
-const pickAlternative = ({ name }) => (remember({ alternative: name }), loadValues());
+const zoom = ([start, end]) => redraw({ region: `${start}-${end}` });
+const cardActions = {
+  zoom,
+  pickAlternative: ({ name }) => (remember({ alternative: name }), loadValues()),
+  compare: (id) => (remember({ versus: id }), loadValues()),
+  openEvent: (result, event) => reload({ result, event, alternative: null, by: null, show: null, platform: null }),
+};
 
 /** Goes through the events that use an edge, those of the kind that is listed first. */
 function pickEdge(number) {
@@ -48,11 +58,20 @@ function pickEdge(number) {
   if (events.length) pickEvent(events[(events.findIndex(({ id }) => id === query.get("event")) + 1) % events.length]);
 }
 
+/** Single samples are drawn condition by condition, and as many of each as there is room for. */
+function firstTracks(groups) {
+  if (gene.by !== "sample") return groups.slice(0, FIRST_TRACKS);
+  const conditions = [...new Set(groups.map(({ condition }) => condition))];
+  const each = Math.max(1, Math.floor(MOST_TRACKS / conditions.length));
+  const room = groups.length <= MOST_TRACKS ? MOST_TRACKS : each;
+  return conditions.flatMap((name) => groups.filter(({ condition }) => condition === name).slice(0, room));
+}
+
 function shownTracks() {
   const groups = gene.tracks.filter((track) => !track.added);
   const chosen = query.has("show")
     ? groups.filter(({ name }) => query.getAll("show").includes(name))
-    : groups.slice(0, FIRST_TRACKS);
+    : firstTracks(groups);
   return [...chosen, ...gene.tracks.filter((track) => track.added)].slice(0, MOST_TRACKS);
 }
 
@@ -68,7 +87,7 @@ function showChips(tracks) {
     const tip = disabled ? `At most ${MOST_TRACKS} graphs are shown at once` : `${on ? "Hide" : "Show"} ${track.name}`;
     return html(
       "button",
-      { "aria-pressed": String(on), disabled, onclick, tip },
+      { "aria-pressed": String(on), "data-key": `track ${track.name}`, disabled, onclick, tip },
       fitted(track.name, 150) + (track.added ? " ×" : ""),
     );
   };
@@ -79,7 +98,7 @@ function showChips(tracks) {
 function frameFor(measured) {
   const width = byId("figure").clientWidth;
   const names = gene.isoforms.map((isoform) => textWidth(isoform.name) + 26);
-  const left = Math.min(190, Math.max(130, ...names));
+  const left = Math.min(190, Math.max(145, ...names));
   const column = usageColumn(measured);
   const region = query
     .get("region")
@@ -95,8 +114,10 @@ function frameFor(measured) {
   };
 }
 
-function draw() {
-  const [choice, tracks] = [choiceOf(gene, query), shownTracks()];
+const draw = () => keepingFocus(drawPage);
+
+function drawPage() {
+  const [choice, tracks] = [{ ...choiceOf(gene, query), versus }, shownTracks()];
   const counted = tracks.filter((track) => track.reads.some((count) => count !== null));
   const measured = tracks.filter(() => gene.tracks.some((track) => track.usage.some((share) => share !== null)));
   frame = frameFor(measured);
@@ -114,7 +135,7 @@ function draw() {
   };
   const hasReads = gene.tracks.some((track) => track.reads.some((count) => count !== null)); // arrays have none
   const groups = hasReads ? tracks : [{ name: "Splice graph", size: 0, reads: [] }];
-  const supported = gene.edges.some((edge) => (edge.long ?? edge.short ?? null) !== null);
+  const supported = gene.edges.some(isMeasured);
   byId("graphs").replaceChildren(
     drawAxis(gene, frame),
     ...(supported ? drawSupport(view) : []),
@@ -127,15 +148,24 @@ function draw() {
   byId("weak").hidden = !counted.length;
   byId("hidden-count").textContent = hidden ? `(${hidden} hidden)` : "";
   byId("zoom-event").disabled = !choice.event;
-  byId("zoom-out").disabled = !query.has("region");
+  byId("zoom-out").disabled = (query.get("region") ?? "all") === "all";
   byId("caption").textContent = [
-    counted.length && "Numbers are reads, as a group’s median; hover where there is no room for one.",
+    counted.length &&
+      (isEstimated(gene)
+        ? "Numbers with ~ are estimates: the reads of the isoforms that have the junction, as a group’s median."
+        : "Numbers are junction reads, as a group’s median."),
+    counted.length &&
+      choice.isoform &&
+      "Blue numbers are the chosen isoform’s own reads; “all” counts other isoforms too.",
+    versus && "Yellow marks where it differs from the orange one.",
+    choice.event?.kind === "end" && "Dashed lines mark the sites.",
+    gene.isoforms.some(({ assembled }) => assembled) && "Hollow isoforms were assembled from short reads.",
     gene.stubs.length && "White boxes are exons of unknown extent.",
     gene.isoforms.some(({ cds }) => cds) && "ORFs are tall.",
     measured.length && "Percentages are mean shares of the gene.",
-    gene.isoforms.some(({ call }) => call?.changing) && "▲ rises, ▼ falls.",
-    gene.isoforms.some(({ novel }) => novel) && "✱ is novel.",
-    "Drag across the graph to zoom.",
+    gene.isoforms.some(({ call }) => call?.changing) &&
+      (gene.result.kind === "tail" ? "▲ has a longer tail, ▼ a shorter one." : "▲ rises, ▼ falls."),
+    gene.isoforms.some(({ novel }) => novel) && `✱ is novel: ${gene.isoform_rule}.`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -145,6 +175,7 @@ function showHeading() {
   document.title = `${gene.name || gene.id} · lrsplice`;
   byId("name").textContent = gene.name || gene.id;
   byId("place").textContent = [gene.name && gene.id, `${gene.contig}:${span(gene)}`].filter(Boolean).join(" · ");
+  Object.assign(byId("switch"), { textContent: gene.switch, hidden: !gene.switch });
   const menus = {
     result: [gene.results.map((name) => [name, name]), gene.result?.name, 1],
     platform: [gene.platforms, gene.platform, 2],
@@ -157,14 +188,19 @@ function showHeading() {
   byId("samples").replaceChildren(...gene.samples.map((value) => html("option", { value })));
 }
 
-async function loadValues() {
+/** If the page is `opening` on a change, it goes to the part of the gene where that lies. */
+async function loadValues(opening) {
   const choice = choiceOf(gene, query);
   if (!choice.any) return showDetail(gene, choice);
   const request = new URLSearchParams(query);
   request.set("alternative", choice.alternative);
   if (!choice.event) request.delete("event");
   const values = await ask("values", request);
-  if (values && choiceOf(gene, query).any) showDetail(gene, choice, values, pickAlternative);
+  if (!values || !choiceOf(gene, query).any) return;
+  versus = values.versus ?? null;
+  if (opening && values.focus && (choice.event ?? choice.isoform).call?.changing) zoom(values.focus);
+  else if (versus) draw();
+  keepingFocus(() => showDetail(gene, choice, values, cardActions));
 }
 
 /** A bare link opens on the gene's best change. Of many groups, those between which it lies are drawn. */
@@ -183,11 +219,12 @@ async function load(first) {
   const answer = await ask("gene", query);
   if (!answer) return;
   gene = { ...answer, stubs: stubsOf(answer) };
+  const opening = first && [...query.keys()].every((name) => OPENING.includes(name));
   if (first) chooseDefaults();
   byId("gene").hidden = false;
   showHeading();
   draw();
-  await loadValues();
+  await loadValues(opening);
 }
 
 function copyLink() {
@@ -231,11 +268,11 @@ on("kind", "change", ({ value }) => choose({ kind: value, isoform: query.get("is
 on("shrink", "change", ({ checked }) => redraw({ linear: checked ? null : 1 }));
 on("least-share", "input", ({ value }) => redraw({ share: value || 0 }));
 on("least-reads", "input", ({ value }) => redraw({ reads: value || 0 }));
-on("zoom-out", "click", () => redraw({ region: null }));
+on("zoom-out", "click", () => redraw({ region: "all" }));
 on("share", "click", copyLink);
 on("zoom-event", "click", () => {
   const { start, end } = choiceOf(gene, query).event;
-  redraw({ region: `${start}-${end}` });
+  zoom([start, end]);
 });
 on("add-sample", "change", (field) => {
   if (!gene.samples.includes(field.value)) return;
@@ -247,10 +284,14 @@ new ResizeObserver(() => {
   if (!frame || frame.width === byId("figure").clientWidth) return;
   requestAnimationFrame(() => (draw(), loadValues()));
 }).observe(byId("figure"));
-// A side column that is taller than the window scrolls with the page, and sticks once its end is in sight.
-new ResizeObserver(([{ target }]) => {
-  target.style.top = `min(12px, 100vh - ${target.offsetHeight + 12}px)`;
-}).observe(document.querySelector("aside"));
+byId("save-figure").append(
+  saveButtons(() => ({
+    name: gene.name || gene.id,
+    title: `${byId("name").textContent} · ${byId("place").textContent}`,
+    drawings: [...document.querySelectorAll("#figure > div > svg")],
+    caption: byId("caption").textContent,
+  })),
+);
 
 byId("least-share").value = setting("share");
 byId("least-reads").value = setting("reads");

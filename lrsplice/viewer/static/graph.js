@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 import { merged, onGenome, stretch } from "./scale.js";
-import { capital, counted, lines, reads, span, textWidth, whole, wrapped } from "./text.js";
+import { capital, counted, fitted, isGiven, lines, reads, span, textWidth, whole, wrapped } from "./text.js";
 
 const EXON = 16;
 const STEP = 16; // between arcs that lie over each other
@@ -19,13 +19,21 @@ const SUPPORT = {
   imported: "var(--sky)",
 };
 
+/** The long reads that show an edge or, where those are not known, the estimate from its isoforms. */
+const longSupport = (edge) => (isGiven(edge.long) ? Math.max(edge.long, edge.realigned) : edge.estimated);
+
+export const isMeasured = (edge) => isGiven(longSupport(edge) ?? edge.short);
+
+/** Only short reads are counted on the junction itself. Other platforms count whole isoforms. */
+export const isEstimated = (gene) => gene.platform !== "short";
+
 function supportOf(edge, gene) {
-  const asked = (platform) => gene.edges.some((other) => other[platform] !== null && other[platform] !== undefined);
-  const [long, short] = [edge.long >= 0.5, edge.short > 0];
+  const both = gene.edges.some((own) => isGiven(longSupport(own))) && gene.edges.some((own) => isGiven(own.short));
+  const [long, short] = [longSupport(edge) >= 0.5, edge.short > 0];
   if (edge.foreign) return "imported";
   if (long && short) return "long and short reads";
-  if (long || short) return `${long ? "long" : "short"} reads${asked("long") && asked("short") ? " only" : ""}`;
-  return (edge.long ?? edge.short ?? null) === null ? "not measured" : "no reads";
+  if (long || short) return `${long ? "long" : "short"} reads${both ? " only" : ""}`;
+  return isMeasured(edge) ? "no reads" : "not measured";
 }
 
 /** The numbers of the junctions and retained introns to draw: those that some track shows to be strong enough. */
@@ -65,12 +73,14 @@ export function arrangeArcs(gene, shown, scale) {
 function edgeTip(gene, edge, own) {
   return lines(
     `${edge.kind === "junction" ? "Junction" : "Retained intron"} ${span(edge)}`,
+    isGiven(edge.long) && `Long reads aligned across it, in all samples: ${whole(edge.long)}`,
+    edge.realigned > 0 && edge.realigned !== edge.long && `After realignment: ${whole(edge.realigned)}`,
+    !isGiven(edge.long) && isGiven(edge.estimated) && `Long reads of its isoforms, estimated: ${reads(edge.estimated)}`,
+    isGiven(edge.short) && `Short reads in all samples: ${reads(edge.short)}`,
     own,
-    (edge.long ?? null) !== null && `Long reads in all samples: ${reads(edge.long)}`,
-    (edge.short ?? null) !== null && `Short reads in all samples: ${reads(edge.short)}`,
     edge.verdict && `Validation: ${edge.verdict}`,
     edge.foreign ? "Not in this graph of the study" : gene.basis && `${edge.novel ? "Not in" : "In"} ${gene.basis}`,
-    gene.isoforms.length > 0 && `Held by ${counted(edge.holders.length, "isoform")}`,
+    gene.isoforms.length > 0 && `In ${counted(edge.holders.length, "isoform")}`,
   );
 }
 
@@ -217,29 +227,39 @@ export function drawSupport(view) {
 }
 
 export function drawGroup(view, track) {
-  const { choice, frame, shown, tracks } = view;
+  const { gene, choice, frame, shown, tracks } = view;
   const most = Math.max(1, ...tracks.map((own) => Math.max(...shown.map((i) => own.reads[i] ?? 0))));
+  const about = isEstimated(gene) ? "~" : "";
+  const ownReads = track.isoform_reads?.[choice.number];
   const look = (number) => {
     const count = track.reads[number] ?? null;
     const lit = choice.edges.get(number);
-    const text = count >= 0.5 ? whole(count) : lit && count !== null ? "0" : "";
+    // The reads of a junction that the chosen isoform shares with others must not pass for its own.
+    const shared = lit && choice.isoform && gene.edges[number].holders.length > 1;
+    const text = count >= 0.5 ? about + whole(count) : lit && count !== null ? "0" : "";
     const plain = count === 0 ? "var(--faint)" : choice.any ? "var(--dim)" : "var(--plain)";
+    const weight = shared ? Math.min(ownReads ?? 0, count ?? 0) : (count ?? 0);
+    const meaning = about ? "reads estimated from its isoforms" : "reads";
     return {
       colour: lit ?? plain,
-      thickness: (lit ? 1.1 : 0.8) + 2.6 * Math.sqrt((count ?? 0) / most),
-      tip: count !== null && `${track.name}: ${reads(count)} reads${track.size > 1 ? ", the median" : ""}`,
-      label: text && { text, colour: lit, rank: count + (lit ? 2 * most : 0) },
+      thickness: (lit ? 1.1 : 0.8) + 2.6 * Math.sqrt(weight / most),
+      tip: count !== null && `${track.name}: ${reads(count)} ${meaning}${track.size > 1 ? ", the median" : ""}`,
+      label:
+        text &&
+        (shared ? { text: `all: ${text}`, rank: 0 } : { text, colour: lit, rank: count + (lit ? 2 * most : 0) }),
     };
   };
   const name = wrapped(track.name, frame.left - 10, BOLD);
-  const rows = track.size > 1 ? [...name, counted(track.size, "sample")] : name;
+  const detail = track.size > 1 ? counted(track.size, "sample") : fitted(track.condition ?? "", frame.left - 10);
+  const own = isGiven(ownReads) && `this isoform: ~${reads(ownReads)}`;
+  const rows = [...name, detail, own].filter(Boolean);
   const title = (middle) =>
     rows.map((text, i) =>
       svg(
         "text",
         {
           y: middle + 4 + 14 * (i - (rows.length - 1) / 2),
-          class: i < name.length ? "strong" : "muted",
+          class: i < name.length ? "strong" : text === own ? "own-reads" : "muted",
           tip: track.name,
         },
         text,

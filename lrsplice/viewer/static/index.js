@@ -1,7 +1,7 @@
 // The index. Its state is its address, so that a search can be bookmarked.
 
-import { ask, byId, html, setAddress, setChoices } from "./dom.js";
-import { chance, counted, fixed, lines, reads, signed, spoken, whole } from "./text.js";
+import { ask, byId, html, keepingFocus, setAddress, setChoices } from "./dom.js";
+import { chance, counted, fixed, interval, lines, reads, signed, spoken, whole } from "./text.js";
 
 const TYPING_PAUSE = 200;
 const STRANDS = { "+": " (+)", "-": " (−)" };
@@ -12,6 +12,7 @@ function geneLink(row, index) {
   const target = new URLSearchParams({ id: row.page });
   if (index.result) target.set("result", index.table);
   if (index.rows_are !== "gene") target.set(index.rows_are === "isoform" ? "isoform" : "event", row.event_id);
+  if (row.sample) target.set("sample", row.sample);
   return `gene?${target}`;
 }
 
@@ -24,11 +25,15 @@ function geneCell(row, index) {
   ];
 }
 
-const isoformName = (id, index) => (Object.hasOwn(index.names, id) ? index.names[id] : id);
+function isoformName(id, index) {
+  const name = Object.hasOwn(index.names, id) ? index.names[id] : id;
+  return index.assembled.includes(id) ? `${name} (assembled)` : name;
+}
 
-function isoformsCell(ids, index) {
-  const [first, ...rest] = ids?.split(",").map((id) => isoformName(id, index)) ?? ["–"];
-  const tip = rest.length ? lines(first, ...rest.slice(0, 20), rest.length > 20 && "…") : null;
+function isoformsCell(ids, note, index) {
+  if (!ids) return html("span", { class: "muted", tip: note }, note ? "none" : "–");
+  const [first, ...rest] = ids.split(",").map((id) => isoformName(id, index));
+  const tip = lines(first, ...rest.slice(0, 20), rest.length > 20 && "…");
   return html("span", { tip }, first, rest.length > 0 && html("span", { class: "muted" }, ` +${rest.length}`));
 }
 
@@ -45,7 +50,7 @@ function columnsOf(index) {
   const { result, rows_are: rowsAre } = index;
   const place = (row) =>
     row.contig ? `${row.contig}:${whole(row.start)}–${whole(row.end)}${STRANDS[row.strand] ?? ""}` : "–";
-  const effect = (row) => html("span", { class: row.changing && "called" }, signed(row.effect));
+  const effect = (row) => html("span", { class: row.changing && "called", tip: interval(row) }, signed(row.effect));
   const attributed = result && index.has_isoforms && rowsAre !== "isoform";
   return [
     {
@@ -64,19 +69,24 @@ function columnsOf(index) {
       style: "number",
       cell: (row) => evidenceCell(row, result.probabilities),
     },
-    index.has_reads && { title: "Reads", sort: "-reads", style: "number", cell: (row) => reads(row.reads) },
+    index.filters.includes("reads") && {
+      title: "Reads",
+      sort: "-reads",
+      style: "number",
+      cell: (row) => reads(row.reads),
+    },
     rowsAre !== "intron" && {
       title: complexityName(index),
       sort: "-complexity",
-      style: "number",
+      style: attributed ? "number optional" : "number",
       cell: (row) => whole(row.complexity),
     },
-    attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up, index) },
-    attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down, index) },
+    attributed && { title: "Isoforms up", cell: (row) => isoformsCell(row.isoforms_up, row.note, index) },
+    attributed && { title: "Isoforms down", cell: (row) => isoformsCell(row.isoforms_down, row.note, index) },
   ].filter(Boolean);
 }
 
-const hasTypes = (index) => index.types.some((type) => type !== index.rows_are);
+const hasTypes = (index) => index.filters.includes("type");
 
 function titleCell({ title, sort, style }) {
   if (!sort) return html("th", { class: style }, title);
@@ -84,35 +94,43 @@ function titleCell({ title, sort, style }) {
   const now = query.get("sort");
   const arrow = now !== sort && now !== reverse ? "" : now.startsWith("-") ? " ▾" : " ▴";
   const onclick = () => change({ sort: now === sort ? reverse : sort, page: "" });
-  return html("th", { class: style }, html("button", { onclick }, title + arrow));
+  return html("th", { class: style }, html("button", { onclick, "data-key": sort }, title + arrow));
+}
+
+/** The export and the tabs carry the filters as they are typed, without waiting for the rows. */
+function updateLinks() {
+  byId("export").href = `export.tsv?${query}`;
+  for (const tab of byId("tables").children) {
+    const target = new URLSearchParams(query);
+    target.set("table", tab.dataset.table);
+    target.delete("page");
+    target.delete("sort");
+    tab.href = `?${target}`;
+  }
 }
 
 function showControls(index) {
   const { result } = index;
-  const tab = ([name, title]) => {
-    const target = new URLSearchParams({ table: name });
-    if (query.has("search")) target.set("search", query.get("search"));
-    return html("a", { href: `?${target}`, "aria-current": name === index.table && "page" }, title);
-  };
+  const tab = ([name, title]) =>
+    html("a", { "data-table": name, "aria-current": name === index.table && "page" }, title);
   byId("tables").replaceChildren(...index.tables.map(tab));
-  const offered = {
-    result,
-    q: result && !result.probabilities,
-    reads: index.has_reads,
-    type: hasTypes(index),
-    complexity: index.rows_are !== "intron",
-    novelty: index.has_novelty,
-  };
-  for (const label of form.querySelectorAll("[data-for]")) label.hidden = !offered[label.dataset.for];
+  updateLinks();
+  for (const label of form.querySelectorAll("[data-for]")) label.hidden = !index.filters.includes(label.dataset.for);
   const label = (type) =>
     /^[A-Z0-9]+$/.test(type) && spoken(type) !== type ? `${spoken(type)} (${type})` : spoken(type);
   setChoices(
     form.elements.type,
     [["", "any"], ...index.types.map((type) => [type, label(type)])],
-    query.get("type") ?? "",
+    index.types.includes(query.get("type")) ? query.get("type") : "",
   );
   byId("effect-name").textContent = `|${effectName(result)}| ≥`;
   byId("complexity-name").textContent = complexityName(index);
+}
+
+function noveltyNote({ rows_are: rowsAre, basis, isoform_rule: rule }) {
+  if (rowsAre === "isoform") return `An isoform is novel if ${rule}.`;
+  if (rowsAre === "gene") return "A gene is novel if one of its isoforms or junctions is.";
+  return `Novel splicing is not in ${basis}.`;
 }
 
 function showRows(index) {
@@ -134,12 +152,13 @@ function showRows(index) {
     : "";
   byId("legend").textContent = [
     result && "Orange effects are called as changing.",
-    index.has_reads && "Reads are per sample, on average.",
-    index.has_novelty && `Novel: its splicing is not in ${index.basis}.`,
+    index.filters.includes("reads") &&
+      `Reads are ${index.rows_are === "event" ? "" : "estimated "}per sample, on average.`,
+    index.assembled.length && "Assembled isoforms rest on short reads alone.",
+    index.filters.includes("novelty") && noveltyNote(index),
   ]
     .filter(Boolean)
     .join(" ");
-  byId("export").href = `export.tsv?${query}`;
   byId("page").textContent = `${whole(index.page)} of ${whole(index.pages)}`;
   Object.assign(byId("previous"), { disabled: index.page === 1, onclick: () => turn(index.page - 1) });
   Object.assign(byId("next"), { disabled: index.page === index.pages, onclick: () => turn(index.page + 1) });
@@ -151,16 +170,18 @@ async function load() {
   if (index || !byId("problem").hidden) document.body.classList.remove("busy");
   if (!index) return;
   showControls(index);
-  showRows(index);
+  keepingFocus(() => showRows(index));
   byId("index").hidden = false;
   sessionStorage.setItem("index", query);
 }
 
-function change(values) {
+function remember(values) {
   for (const [name, value] of Object.entries(values)) value ? query.set(name, value) : query.delete(name);
   setAddress(query);
-  return load();
+  updateLinks();
 }
+
+const change = (values) => (remember(values), load());
 
 const turn = (page) => change({ page }).then(() => scrollTo(0, 0));
 
@@ -169,7 +190,8 @@ function filter() {
   clearTimeout(timer);
   const value = (field) => (field.type === "checkbox" && !field.checked ? "" : field.value);
   const values = Object.fromEntries([...form.elements].map((field) => [field.name, value(field)]));
-  timer = setTimeout(() => change({ ...values, page: "" }), TYPING_PAUSE);
+  remember({ ...values, page: "" });
+  timer = setTimeout(load, TYPING_PAUSE);
 }
 
 for (const field of form.elements) {

@@ -1,5 +1,6 @@
 // The isoforms, under the graph and on its scale, with each one's share of the gene in every track.
 
+import { whyOutside } from "./choice.js";
 import { choosable, svg } from "./dom.js";
 import { onGenome, stretch } from "./scale.js";
 import { counted, fitted, fixed, lines, percent, spoken, textWidth, whole } from "./text.js";
@@ -21,7 +22,10 @@ export function isoformFacts(isoform) {
   const length = isoform.exons.reduce((sum, [start, end]) => sum + end - start, 0);
   return [
     isoform.name !== isoform.id && isoform.id,
-    `${counted(isoform.exons.length, "exon")}, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no known ORF"}`,
+    counted(isoform.exons.length, "exon") +
+      (isoform.assembled
+        ? ", assembled from short reads"
+        : `, ${whole(length)} nt, ${coding ? `ORF of ${whole(coding)} nt` : "no known ORF"}`),
     isoform.category &&
       spoken(isoform.category) + (isoform.reference_transcript ? ` of ${isoform.reference_transcript}` : ""),
     isoform.confidence && `confidence ${fixed(isoform.confidence)}`,
@@ -38,6 +42,7 @@ function codingParts({ exons, cds }) {
 
 function drawStructure(isoform, strand, scale, y, fill) {
   const { exons } = isoform;
+  const exonLook = isoform.assembled ? { fill: "white", stroke: fill } : { fill };
   const direction = { "+": 1, "-": -1 }[strand];
   const arrow = ([start], i) => {
     const [from, to] = [Math.max(0, scale.x(exons[i][1])), Math.min(scale.width, scale.x(start))];
@@ -47,7 +52,7 @@ function drawStructure(isoform, strand, scale, y, fill) {
   return [
     stretch(scale, [exons[0][0], exons.at(-1)[1]], y + 0.5, 1, { fill }),
     exons.slice(1).map(arrow),
-    exons.map((exon) => stretch(scale, exon, y + 0.5, UNTRANSLATED, { fill })),
+    exons.map((exon) => stretch(scale, exon, y + 0.5, UNTRANSLATED, exonLook)),
     codingParts(isoform).map((part) => stretch(scale, part, y + 0.5, CODING, { fill })),
   ];
 }
@@ -58,7 +63,7 @@ function unlistedShare({ usage }) {
 }
 
 function drawShare(track, share, x, y, width) {
-  const tip = `${track.name}: ${share === null ? "no reads" : `${fixed(100 * share, 1)}% of the gene`}`;
+  const tip = `${track.name}: ${share === null ? "not measured" : `${fixed(100 * share, 1)}% of the gene`}`;
   return svg(
     "g",
     { tip },
@@ -96,6 +101,9 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
     const state = [lit ? "lit" : choice.event && "dim", isoform === choice.isoform && "chosen"]
       .filter(Boolean)
       .join(" ");
+    const plain = isoform.id === choice.versus?.id ? "var(--vermilion)" : choice.event ? "var(--dim)" : "var(--plain)";
+    const outside = choice.event && !lit && `It is grey because it ${whyOutside(gene, choice.event, number)}.`;
+    const tip = lines(isoform.name, ...isoformFacts(isoform), outside);
     const marks = [isoform.call?.changing && (isoform.call.effect > 0 ? "▲" : "▼"), isoform.novel && "✱"]
       .filter(Boolean)
       .join("");
@@ -106,7 +114,7 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
     };
     return svg(
       "g",
-      { ...properties, ...choosable(() => pickIsoform(isoform)), tip: lines(isoform.name, ...isoformFacts(isoform)) },
+      { ...properties, ...choosable(`isoform ${isoform.id}`, () => pickIsoform(isoform)), tip },
       svg("rect", { class: "row-back", width, height: ROW, rx: 3 }),
       svg(
         "text",
@@ -117,8 +125,8 @@ export function drawIsoforms({ gene, frame, choice, measured, pickIsoform }) {
       onGenome(
         frame,
         ROW,
-        {},
-        drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? (choice.event ? "var(--dim)" : "var(--plain)")),
+        isoform === choice.isoform ? choice : {},
+        drawStructure(isoform, gene.strand, scale, ROW / 2 - 1, lit ?? plain),
       ),
       measured.map((track, j) => drawShare(track, track.usage[number], columnX(j), ROW / 2, column)),
     );

@@ -1,5 +1,6 @@
 // From genome positions to pixels, with introns shrunk as in the plots.
 
+import { colourOf } from "./choice.js";
 import { svg } from "./dom.js";
 import { textWidth, whole } from "./text.js";
 
@@ -89,9 +90,16 @@ export function drawAxis(gene, { left, scale, width }) {
 
 /** The part of a track that lies on the genome, which clips what is zoomed out of sight. */
 export function onGenome({ left, scale }, height, choice, ...children) {
-  const band =
-    choice.event && stretch(scale, [choice.event.start, choice.event.end], height / 2, height, { fill: "var(--page)" });
-  return svg("svg", { x: left, width: scale.width, height }, band, children);
+  const { event } = choice;
+  const shaded = event ? [[event.start, event.end]] : (choice.versus?.stretches ?? []);
+  const fill = event ? "var(--page)" : "var(--differs)";
+  const bands = shaded.map((piece) => stretch(scale, piece, height / 2, height, { fill, class: "band" }));
+  const site = ({ name }, i) => {
+    const x = scale.x(Number(name.split(":")[1]) - 0.5);
+    return svg("line", { class: "site", x1: x, x2: x, y2: height, stroke: colourOf(i), "stroke-dasharray": "3 2" });
+  };
+  const sites = event?.kind === "end" && event.alternatives.map(site);
+  return svg("svg", { x: left, width: scale.width, height }, bands, sites, children);
 }
 
 /** A box that stays visible however short it is. */

@@ -3,10 +3,12 @@
 const MISSING = "–";
 const TYPES = JSON.parse(document.body.dataset.types);
 
+export const isGiven = (value) => value !== null && value !== undefined;
+
 const given =
   (format) =>
   (value, ...rest) =>
-    value === null || value === undefined ? MISSING : format(value, ...rest);
+    isGiven(value) ? format(value, ...rest) : MISSING;
 
 export const whole = given((value) => Math.round(value).toLocaleString("en-US"));
 export const reads = given((value) => (value < 10 ? String(Math.round(value * 10) / 10) : whole(value)));
@@ -18,6 +20,10 @@ export const signed = given((value, digits = 2) => {
   const size = Math.abs(value).toFixed(digits);
   return Number(size) === 0 ? size : (value < 0 ? "−" : "+") + size;
 });
+
+/** The confidence interval of a ΔPSI, if the result has one. */
+export const interval = ({ delta_psi_low: low, delta_psi_high: high }) =>
+  isGiven(low) && isGiven(high) ? `95% CI ${signed(low)} to ${signed(high)}` : "";
 
 export const spoken = given((name) => (Object.hasOwn(TYPES, name) ? TYPES[name] : name.replaceAll("_", " ")));
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
