@@ -34,6 +34,11 @@ def subject(source: Source) -> str:
     return _SUBJECTS.get(source.kind, "splicing events") + (f" in {platform.words}" if platform else "")
 
 
+def lists_only_hits(source: Source) -> bool:
+    """A search for outliers keeps no rows for the ordinary samples, so its table does not say how much was tested."""
+    return source.info.get("method") == "outlier"
+
+
 def add_findings(report: Report, sources: Mapping[str, Source], genome: Genome | None, drawn: bool) -> None:
     """The first result's genes come first. Their isoforms are `drawn` if there is a study to draw them from."""
     best = {name: _best_rows(source.table) for name, source in sources.items()}
@@ -69,7 +74,7 @@ def _call(source: Source, rows: pd.DataFrame, gene: str) -> Call:
 def _headline(sources: Mapping[str, Source], genes: list[str]) -> str:
     contrasts = dict.fromkeys(source.contrast for source in sources.values() if source.contrast)
     compared = f" ({examples(contrasts)})" if contrasts else ""
-    if not any(judged(source.table).any() for source in sources.values()):
+    if not any(lists_only_hits(source) or judged(source.table).any() for source in sources.values()):
         return f"Nothing could be tested{compared}."
     if not genes:
         return f"No change was found{compared}."
@@ -87,7 +92,9 @@ def _sentences(calls: list[Call]) -> Iterator[str]:
     moves = [abs(first.switch[key]) for key in ("delta_down", "delta_up") if key in first.switch]
     of_events = [call for call in calls if call.source.kind != "isoform"]
     if not moves or (first.source.kind != "isoform" and min(moves) < LEAST_MOVE):
-        yield f"In {first.row['label']}, {_change(first)}."
+        label, contig = first.row["label"], first.row.get("contig")
+        where = f"On {contig}" if str(label).startswith(f"{contig}:") else f"In {label}"
+        yield f"{where}, {_change(first)}."
         return
     yield first.switch.get("sentence") or _plain_switch(first.switch)
     if len(moves) < 2 and of_events:
@@ -107,6 +114,10 @@ def _change(call: Call) -> str:
     source, row = call.source, call.row
     if source.kind in ("isoform", "tail"):
         what = "the poly(A) tail length of " * (source.kind == "tail") + row["event_id"]
+    elif source.kind == "intron":
+        what = "the read count of an intron"
+    elif row.get("alternative", "").startswith("path"):
+        what = f"the use of path {row['alternative'].removeprefix('path')} of an event ({spoken(row['event_type'])})"
     elif "alternative" in row:
         what = f"the use of {spoken_alternative(row['alternative'])}"
     else:
@@ -119,7 +130,8 @@ def _change(call: Call) -> str:
     levels = sorted((level for level in weights if weights[level]), key=weights.get)
     shares = [row[f"psi_{level}"] for level in levels if f"psi_{level}" in row]
     if source.effect == "delta_psi" and len(shares) == len(levels) == 2 and effect * (shares[1] - shares[0]) > 0:
-        return f"{what} {verb} from {shares[0]:.0%} in {levels[0]} to {shares[1]:.0%} in {levels[1]}"
+        at = "in" if source.info.get("groups") else f"at {source.info.get('compare')}"  # a number has no groups
+        return f"{what} {verb} from {shares[0]:.0%} {at} {levels[0]} to {shares[1]:.0%} {at} {levels[1]}"
     where = f"in {row['sample']}" if "sample" in row else with_minus(contrast)
     size = f"{'ΔPSI' if source.effect == 'delta_psi' else 'log₂ fold change'} {signed(effect)}"
     return f"{what} {verb} ({', '.join(filter(None, [size, where]))})"

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from lrsplice.differential.planning import METHODS
-from lrsplice.draw.report import Bars, Fold, Part, Report, Table, shown
+from lrsplice.draw.report import Bars, Fold, Part, Report, Table, Text, shown
 from lrsplice.draw.words import signed, spoken, spoken_alternative, spoken_list
 from lrsplice.plots.source import Source, gene_labels
 from lrsplice.report import pictures
-from lrsplice.report.findings import subject
+from lrsplice.report.findings import lists_only_hits, subject
 from lrsplice.runtime.messages import counted
 from lrsplice.store.results import judged
 
@@ -25,7 +25,8 @@ def add_results(report: Report, sources: Mapping[str, Source]) -> None:
     report.add("Comparisons", Table("The tests", overview, note, words=3))
     for number, (name, source) in enumerate(sources.items()):
         report.add("Comparisons", Fold(f"{name}: {subject(source)}", _details(source), opened=not number))
-        _warn(report, name, source)
+        if not lists_only_hits(source):
+            _warn(report, name, source)
         info = source.info
         report.methods.append(_methods(name, info))
         report.options[name] = {key: info[key] for key in ("method", "kind", "platform") if key in info}
@@ -38,7 +39,8 @@ def _overview(name: str, source: Source) -> dict[str, str]:
     # Without a catalog, a bunch stands in for a gene.
     genes = genes[~genes.str.startswith("bunch_", na=True)]
     row = {"Result": name, "Of": subject(source), "Contrast": source.contrast or source.info.get("compare") or "–"}
-    row |= {"Tested": f"{judged(table).sum():,}", "Changing": f"{table['changing'].sum():,}"}
+    row |= {"Tested": "–" if lists_only_hits(source) else f"{judged(table).sum():,}"}
+    row["Changing"] = f"{table['changing'].sum():,}"
     row["In genes"] = f"{genes.nunique():,}" if len(genes) or not table["changing"].any() else "–"
     if "depends_on_correction" in table:
         row["Depend on the correction"] = f"{table['depends_on_correction'].fillna(False).astype(bool).sum():,}"
@@ -63,6 +65,8 @@ def _details(source: Source) -> list[Part]:
         parts.append(_switches(switches))
     if len(changing) and (not parts or source.kind != "isoform"):
         parts.append(_events(source, changing))
+    if lists_only_hits(source):
+        return parts or [Text("No sample stands out from the others.")]
     statuses = table["status"].str.replace(r"^overlaps .*", "overlaps another gene", regex=True)[~tested]
     counts = {"changing": len(changing), "not called": (tested & ~table["changing"]).sum()}
     counts |= statuses.value_counts().head(8).to_dict()
@@ -100,6 +104,8 @@ def _events(source: Source, changing: pd.DataFrame) -> Table:
         "Type": shown(top["event_type"], spoken),
         "Place": shown(top["contig"]) + ":" + shown(top["start"], "{:,}") + "–" + shown(top["end"], "{:,}"),
     }
+    if "sample" in top:
+        cells["Sample"] = shown(top["sample"])
     if "alternative" in top and source.noun == "event":
         cells["Alternative"] = shown(top["alternative"], spoken_alternative)
     words = len(cells)

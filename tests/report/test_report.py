@@ -83,6 +83,13 @@ def test_what_is_shown_of_the_reads_is_what_they_hold(tmp_path, strand):
     assert stats["coverage"].tolist() == expected and expected[0] == 70
 
 
+def test_a_search_for_outliers_that_finds_none_is_no_failure(run_folder, tmp_path):
+    result = api.test(run_folder / "study", method="outlier")
+    result.table = result.table[:0]
+    text = words(api.write_report(tmp_path / "r.html", results={"outlier": result}))
+    assert "No sample stands out" in text and "Nothing could be tested" not in text
+
+
 def test_saturation_is_what_thinning_the_reads_gives():
     random = np.random.default_rng(0)
     reads, depths = random.geometric(0.1, 20_000), np.array([0, 0.1, 0.5, 1])
