@@ -260,6 +260,11 @@ class DiscoveryFolder:
 
     def _file(self, name: str) -> Path:
         if not (self.path / name).is_file():
+            if name != "summary.json":
+                raise InputError(
+                    f"{self.path} holds no {name}. It was removed, or the release that wrote the folder had no such "
+                    "file. Run discover again."
+                )
             remedy = f"Give a folder that `lrsplice discover` wrote{or_inside(self.path, 'discovery')}."
             raise InputError(f"{self.path} holds no {name}. {remedy}")
         return self.path / name
