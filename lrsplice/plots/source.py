@@ -14,7 +14,7 @@ from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import examples
 from lrsplice.stats.variables import find_name
 from lrsplice.store.opening import open_result
-from lrsplice.store.results import Result, judged as judged
+from lrsplice.store.results import Result
 from lrsplice.store.study import Study
 
 Given = Path | str | Study | Result

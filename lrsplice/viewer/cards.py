@@ -1,10 +1,13 @@
 """What the card of a chosen isoform or event tells, beyond each sample's value."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import pandas as pd
 
 from lrsplice.differential.sentences import differences
 from lrsplice.discover.explain.sentences import Row, candidate_evidence, cautions
-from lrsplice.model.transcript import Transcript, shared_bases
+from lrsplice.model.transcript import Interval, Transcript, merge_intervals, shared_bases
 from lrsplice.plots.focus import group_reads, notable_stretches, switch_place, with_flanks, zoom_window
 from lrsplice.plots.source import Source
 from lrsplice.runtime.messages import counted
@@ -39,27 +42,32 @@ def isoform_card(
     call = calls.get(name, {})
     opposite = call.get("isoforms_down" if (call.get("effect") or 0) > 0 else "isoforms_up") or ""
     partner = others.get(opposite.split(",")[0]) if call.get("changing") else None
+    reads = group_reads(gene.matrix("edge_counts"), gene.samples, groups)
+    place = switch_place(graph, [isoform, partner] if partner else [isoform], reads)
+    # Without a partner, the best comparison is with one that changes the other way at the same place.
     changes = {key: own["effect"] or 0 for key, own in calls.items() if own["changing"]}
     opposed = [own for own in others.values() if changes.get(own.id, 0) * changes.get(name, 0) < 0]
-    nearest = max(opposed or others.values(), key=lambda own: _closeness(isoform, own), default=None)
+    there = [own for own in opposed if not place or (own.start < place[1] and place[0] < own.end)]
+    nearest = max(there or others.values(), key=lambda own: _closeness(isoform, own), default=None)
     other = others.get(versus) or partner or nearest
-    reads = group_reads(gene.matrix("edge_counts"), gene.samples, groups)
-    pair = [isoform, partner] if partner else [isoform]
     card: Record = {
         "evidence": [_ASSEMBLED] if isoform.is_assembled else _evidence(row, isoform, others) if row else [],
-        "focus": zoom_window(graph, switch_place(graph, pair, reads)),
+        "focus": zoom_window(graph, place),
         "versus": None,
     }
     if other:
         found, stretches = differences(other, isoform), notable_stretches(isoform, other)
         if isoform.is_assembled or other.is_assembled:
-            found = [text for text in found if not text.startswith(("starts ", "ends "))]
+            found = list(_without_guessed_ends(found))
+        places = _places(stretches, isoform)
         card["versus"] = {
             "id": other.id,
             "switches": other is partner or other in opposed,
             "differences": found,
             "stretches": stretches,
-            "windows": [with_flanks(graph, stretch) for stretch in stretches],
+            "places": [
+                {"start": start, "end": end, "window": with_flanks(graph, (start, end))} for start, end in places
+            ],
         }
     return card
 
@@ -88,6 +96,22 @@ def event_card(folder: Folder, gene: ViewedGene, result: Source | None, event_id
             best = event_id if event_id in alike else alike[0]
             related.append({"result": name, "id": best, "type": events[best].type, "call": calls[best]})
     return {"effects": effects, "related": related, "focus": zoom_window(graph, (event.start, event.end))}
+
+
+def _without_guessed_ends(phrases: list[str]) -> Iterator[str]:
+    """Of an assembled isoform's end, only the exon is known."""
+    for phrase in phrases:
+        verb = phrase.split()[0]
+        if verb not in ("starts", "ends"):
+            yield phrase
+        elif "in another exon" in phrase:
+            yield f"{verb} in another exon, further {'upstream' if 'upstream' in phrase else 'downstream'}"
+
+
+def _places(stretches: list[Interval], isoform: Transcript) -> list[Interval]:
+    """The differing stretches, joined wherever no exon lies between them."""
+    gaps = [(end, start) for (_, end), (start, _) in pairwise(stretches)]
+    return merge_intervals([*stretches, *(gap for gap in gaps if not shared_bases(isoform.exons, [gap]))])
 
 
 def _discovery_row(folder: Folder, name: str) -> Row | None:

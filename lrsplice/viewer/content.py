@@ -90,7 +90,9 @@ class FolderContent:
         groupings = [[name, name] for name in folder.columns] + [[POOLED, "all samples"]]
         groupings += [[EACH_SAMPLE, "each sample"]] * (len(gene.samples) <= MOST_GROUPS)
         by = query.get("by") or groups.name or (EACH_SAMPLE if list(groups) == gene.samples else POOLED)
-        if by not in dict(groupings):  # an interaction that a result tested
+        if by == POOLED and len(groups.cat.categories) > 1:
+            by = "outliers and the others"
+        if by not in dict(groupings):  # that, or an interaction that a result tested
             groupings, by = [["", by], *groupings], ""
         conditions = folder.groups("", gene, platform, result) if by == EACH_SAMPLE and folder.study else None
         return structure(folder, gene, result, samples) | {

@@ -83,7 +83,7 @@ def test_search_filter_export_and_open_a_gene(page, viewer, run_folder):
 
     page.one("[name=search]").send_keys("nothing")
     page.until(lambda: page.all("#rows td") == ["Nothing matches."])
-    page.one("[name=search]").send_keys("\b" * 7 + "alpha")
+    page.one("[name=search]").send_keys(Keys.BACKSPACE * 7 + "alpha")
     page.until(lambda: set(page.all("#rows td a")) == {"ALPHA"} and page.all("body.busy") == [])
     page.assert_clean()
     page.one("#rows td a").click()
@@ -127,7 +127,7 @@ def test_controls_and_a_link_that_restores_them(page, viewer):
     assert page.all(".edge:not(.lit)") == [] and 0 < len(page.all(".edge")) < edges
     Select(page.one("#by")).select_by_visible_text("batch")
     page.until(lambda: page.all("#chips button") == list("xyz"))
-    page.one("#add-sample").send_keys("<script>\n")
+    page.one("#add-sample").send_keys("<script>" + Keys.ENTER)
     page.until(lambda: page.all("#chips button")[-1] == "<script> ×")
     page.one("#chips button").click()
     page.one("#shrink").click()
@@ -153,7 +153,7 @@ def test_an_isoform_shows_its_own_evidence_and_keeps_the_focus(page, viewer, run
     assert f"{row.reads:.0f} long reads, of which {row.unique_reads} fit" in page.one("#evidence").text
     assert page.all(".isoform:focus", "dataset.id") == [row.transcript_id]
     assert len(page.all("#exons tbody tr")) == row.exons and page.all(".band")
-    assert page.all("#comparison li")[0].startswith("It skips the exon ")
+    assert page.all("#comparison li")[0].startswith(f"{row['name']} skips the exon ")
     own = [float(text.split("~")[1]) for text in page.all(".own-reads")]
     assert page.all(".track g .strong") == [f"~{reads:.0f}" for reads in own]  # no other isoform's reads are in bold
     page.one("#comparison .link").click()

@@ -17,6 +17,7 @@ const MOST_GREY = 4; // isoforms whose reason the card gives; the others have it
 function alternativesTable(gene, choice, values, pick) {
   const groups = values.groups.length <= MOST_COLUMNS ? values.groups : [];
   const number = (tag, text, tip) => html(tag, { class: "number", tip }, text);
+  const optional = (tag, text, tip) => html(tag, { class: "number optional", tip }, text);
   const row = (way, i) => {
     const names = way.isoforms.map((isoform) => gene.isoforms[isoform].name);
     return html(
@@ -28,7 +29,7 @@ function alternativesTable(gene, choice, values, pick) {
         html("span", { class: "swatch", style: { background: colourOf(i) } }),
         wayName(way.name).replace("junction ", ""),
       ),
-      gene.isoforms.length > 0 && number("td", names.length, lines(...names.slice(0, 20), names.length > 20 && "…")),
+      gene.isoforms.length > 0 && optional("td", names.length, lines(...names.slice(0, 20), names.length > 20 && "…")),
       groups.map((_, j) => number("td", (values.ratio ? fixed : reads)(values.medians[i][j]))),
     );
   };
@@ -43,8 +44,8 @@ function alternativesTable(gene, choice, values, pick) {
         "tr",
         {},
         html("th", {}, "Alternative"),
-        gene.isoforms.length > 0 && number("th", "Isoforms"),
-        groups.map(({ name }) => number("th", fitted(name, 62, "600 12px"), `The median in ${name}`)),
+        gene.isoforms.length > 0 && optional("th", "Isoforms"),
+        groups.map(({ name }) => number("th", fitted(name, 72, "600 12px"), `The median in ${name}`)),
       ),
     ),
     html("tbody", {}, choice.event.alternatives.map(row)),

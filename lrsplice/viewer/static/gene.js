@@ -158,6 +158,9 @@ function drawPage() {
       choice.isoform &&
       "Blue numbers are the chosen isoform’s own reads; “all” counts other isoforms too.",
     versus && "Yellow marks where it differs from the orange one.",
+    choice.event &&
+      choice.isoforms.size < gene.isoforms.length &&
+      "Grey isoforms take none of the event’s alternatives.",
     choice.event?.kind === "end" && "Dashed lines mark the sites.",
     gene.isoforms.some(({ assembled }) => assembled) && "Hollow isoforms were assembled from short reads.",
     gene.stubs.length && "White boxes are exons of unknown extent.",

@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 import { counted, span, whole } from "./text.js";
 import { note } from "./verdict.js";
 
-const MOST_PLACES = 12;
+const MOST_EXONS = 12; // a longer table starts folded
 
 export function evidence([summary, ...rest]) {
   if (!summary) return null;
@@ -32,8 +32,7 @@ export function comparison(gene, isoform, versus, actions) {
     { "aria-label": "Compare with", "data-key": "versus", onchange: ({ target }) => actions.compare(target.value) },
     gene.isoforms.filter((other) => other !== isoform).map(option),
   );
-  const place = ([start, end], i) =>
-    html("button", { class: "link", onclick: () => actions.zoom(versus.windows[i]) }, span({ start, end }));
+  const place = (own) => html("button", { class: "link", onclick: () => actions.zoom(own.window) }, span(own));
   return html(
     "div",
     { id: "comparison" },
@@ -44,9 +43,11 @@ export function comparison(gene, isoform, versus, actions) {
       html("span", { class: "swatch", style: { background: "var(--vermilion)" } }),
       menu,
     ),
-    versus.switches && note("That isoform changes the other way."),
-    versus.differences.length ? list(versus.differences.map((text) => `It ${text}.`)) : note("Only their ends differ."),
-    versus.stretches.length > 0 && note("Zoom to ", versus.stretches.slice(0, MOST_PLACES).map(place)),
+    versus.switches && note("The two change in opposite directions."),
+    versus.differences.length
+      ? list(versus.differences.map((text) => `${isoform.name} ${text}.`))
+      : note("Only their ends differ."),
+    versus.places.length > 0 && note("Zoom to ", versus.places.map(place)),
   );
 }
 
@@ -56,7 +57,7 @@ export function exonTable(gene, { exons }) {
     html("tr", {}, html("td", {}, i + 1), number("td", span({ start, end })), number("td", whole(end - start)));
   return html(
     "details",
-    { id: "exons", open: exons.length <= MOST_PLACES },
+    { id: "exons", open: exons.length <= MOST_EXONS },
     html("summary", {}, `${counted(exons.length, "exon")}, from 5′ to 3′`),
     html(
       "table",
