@@ -204,7 +204,8 @@ def _draw_overview(axes: Axes, scale: Scale, window: Interval) -> None:
     """The whole gene, with a frame around the part that is drawn below."""
     axes.plot([0, 1], [0, 0], color=GREY, linewidth=0.6)
     axes.broken_barh([(a, b - a) for a, b in scale(scale.exons)], (-0.4, 0.8), color=GREY, linewidth=0.3)
-    axes.axvspan(*scale(window).clip(0, 1), ymin=0.05, ymax=0.95, fill=False, edgecolor=INK, linewidth=1)
+    left, right = scale(window).clip(0, 1)
+    axes.axvspan(left, right, ymin=0.05, ymax=0.95, fill=False, edgecolor=INK, linewidth=1)
     axes.set(xlim=(-0.005, 1.005), ylim=(-1, 1), xticks=[])
     axes.set_yticks([0], ["whole gene"], fontsize=7.5, color=GREY)
     axes.tick_params(axis="y", length=0)
