@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
-from math import exp, log
+from math import exp, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -202,9 +202,9 @@ class Side:
                     barely += stop - bisect_left(self._sorted, reach, first, stop)
         return alike, self.profile.artefacts["clipping"].rate + barely / (alike.total() + 1)
 
-    def alternatives(self, index: int, main: int, limit: int) -> list[End]:
+    def alternatives(self, group: Group, main: int, limit: int) -> list[End]:
         """Further strong sites among the reads of one chain, well away from its main end and short of `limit`."""
-        own, found, taken = self.reads_of(index), [], [self.sign * main]
+        own, found, taken = self.reads_of(group.index), [], [self.sign * main]
         if len(own.all) <= parameters.ALTERNATIVE_READS:
             return []
         least = max(parameters.ALTERNATIVE_READS, parameters.ALTERNATIVE_SHARE * len(own.all))
@@ -230,10 +230,25 @@ class Side:
                 parameters.FREE_SITES if self.three_prime or site.summit < taken[0] else parameters.SITES_IN_EXON
             )
             if artefact == "truncation" and not self.three_prime:
+                rate = max(rate, min(self._local_breaks(group, high, high - low), n) / (total + 1))
                 hotspot = 1 + parameters.HOTSPOT_BREAKS / rate
             odds += log(site_odds * (high - low)) + log_ratio(n, total, rate, hotspot) + self.outside(site)
             found.append(End(self.sign * self.place(site, own.all), n, total - n, rate * total, odds, artefact))
         return found
+
+    def _local_breaks(self, group: Group, after: float, width: float) -> float:
+        """The fewest reads that would break off in a stretch this wide, going by the gene's own reads downstream.
+
+        The sample's hazard is an average, and some genes break much more often. A broad promoter also has starts
+        just downstream of its summit, but unlike truncation it has none in the second exon.
+        """
+        if len(group.chain) < 2:
+            return 0.0
+        first, last = group.chain[0][1], group.chain[1][0]
+        beside = count_within(self.reads_of(group.index).all, after + 1, after + width)
+        in_second_exon = count_within(self.pooled(last).all, first, last) * width / (last - first)
+        seen = min(beside, in_second_exon)
+        return max(0.0, seen - 2 * sqrt(seen))  # less two standard deviations of the count
 
     def peaks(self, group: Group, main: int, taken: Collection[int]) -> list[Peak]:
         """Where an isoform's intact reads end: at `main`, and at lesser sites that are no other isoform's (`taken`)."""

@@ -331,13 +331,13 @@ class Proposals:
     def _propose_alternatives(self, main: Candidate) -> None:
         if main.full_reads <= parameters.ALTERNATIVE_READS or main.truncated(False) or main.truncated(True):
             return
-        index, chain = main.group.index, main.chain
-        starts = self.starts.alternatives(index, main.start.position, chain[0][0])
-        ends = self.ends.alternatives(index, main.end.position, chain[-1][1])
+        group, chain = main.group, main.chain
+        starts = self.starts.alternatives(group, main.start.position, chain[0][0])
+        ends = self.ends.alternatives(group, main.end.position, chain[-1][1])
         for side, flag, others in (("start", Flag.ALTERNATIVE_START, starts), ("end", Flag.ALTERNATIVE_END, ends)):
             for other in others:
                 start, end = (other, main.end) if side == "start" else (main.start, other)
-                candidate = Candidate(main.group, start, end, other.reads, main.junction_confidence, main.soundness)
+                candidate = Candidate(group, start, end, other.reads, main.junction_confidence, main.soundness)
                 candidate.known, candidate.flags = main.known, [flag]
                 self._doubts[candidate].append((0.0, Rejection(f"{side}_{other.artefact}")))
                 self._enter(candidate, 0.0)
