@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from browser import is_installed, open_browser, open_firefox, wait_for
 from PIL import Image
+from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
@@ -36,12 +37,16 @@ class Page:
         )
 
     def until(self, condition):
-        WebDriverWait(self.browser, 60, 0.05).until(lambda _: condition())
+        """The page may be drawn again between finding an element and using it."""
+        WebDriverWait(self.browser, 60, 0.05, [StaleElementReferenceException]).until(lambda _: condition())
+
+    def click(self, selector):
+        self.until(lambda: self.one(selector).click() or True)
 
     def download(self, selector, name):
         file = self.downloads / name
         file.unlink(missing_ok=True)
-        self.one(selector).click()
+        self.click(selector)
         self.until(lambda: file.exists() and file.stat().st_size)  # it may start empty
         return file
 
@@ -86,7 +91,7 @@ def test_search_filter_export_and_open_a_gene(page, viewer, run_folder):
     page.one("[name=search]").send_keys(Keys.BACKSPACE * 7 + "alpha")
     page.until(lambda: set(page.all("#rows td a")) == {"ALPHA"} and page.all("body.busy") == [])
     page.assert_clean()
-    page.one("#rows td a").click()
+    page.click("#rows td a")
     wait_for(page.browser, "#violins")
     assert page.all("h1") == ["ALPHA"] and page.all("#events .chosen", "dataset.id") == [wanted.event_id.iloc[0]]
     assert f"{wanted.delta_psi.iloc[0]:+.2f}".replace("-", "−") in page.one(".verdict").text
@@ -98,7 +103,7 @@ def test_events_light_up_isoforms_and_the_reverse(page, viewer, run_folder):
     page.open(viewer.url.replace("?", "gene?id=ALPHA&kind=classic&"), "#events tbody tr")
     assert page.all(".isoform.lit") == []
     event = page.all("#events tbody tr", "dataset.id")[0]
-    page.one("#events tbody tr").click()
+    page.click("#events tbody tr")
     carriers = ways.isoforms[ways.event_id == event].str.split(",").explode()
     assert sorted(page.all(".isoform.lit", "dataset.id")) == sorted(carriers) and page.all(".edge.lit")
     page.until(lambda: len(page.all("#heatmap g")) == 2)
@@ -109,7 +114,7 @@ def test_events_light_up_isoforms_and_the_reverse(page, viewer, run_folder):
     order = page.all("#events tbody tr", "dataset.id")
     names = pd.read_table(run_folder / "discovery/isoforms.tsv", index_col=0)["name"]
     for isoform in page.all(".isoform", "dataset.id"):
-        page.one(f".isoform[data-id='{isoform}'] text").click()
+        page.click(f".isoform[data-id='{isoform}'] text")
         passed = ways.event_id[ways.isoforms.str.contains(isoform)]
         assert sorted(page.all("#events .lit", "dataset.id")) == sorted(passed)
         page.until(lambda name=names[isoform]: page.all("#detail h3") == [name])
@@ -129,11 +134,11 @@ def test_controls_and_a_link_that_restores_them(page, viewer):
     page.until(lambda: page.all("#chips button") == list("xyz"))
     page.one("#add-sample").send_keys("<script>" + Keys.ENTER)
     page.until(lambda: page.all("#chips button")[-1] == "<script> ×")
-    page.one("#chips button").click()
-    page.one("#shrink").click()
-    page.one("#zoom-event").click()
+    page.click("#chips button")
+    page.click("#shrink")
+    page.click("#zoom-event")
     ActionChains(page.browser).drag_and_drop_by_offset(page.one(".track"), 150, 0).perform()
-    page.one("#share").click()
+    page.click("#share")
     link, drawn = page.all("#link", "value")[0], page.all("#figure svg", "innerHTML")
     page.assert_clean()
 
@@ -156,7 +161,7 @@ def test_an_isoform_shows_its_own_evidence_and_keeps_the_focus(page, viewer, run
     assert page.all("#comparison li")[0].startswith(f"{row['name']} skips the exon ")
     own = [float(text.split("~")[1]) for text in page.all(".own-reads")]
     assert page.all(".track g .strong") == [f"~{reads:.0f}" for reads in own]  # no other isoform's reads are in bold
-    page.one("#comparison .link").click()
+    page.click("#comparison .link")
     assert "region=" in page.browser.current_url
     graph, events = (page.one(selector).rect for selector in ("#figure", "#events"))
     assert events["x"] > graph["x"] + graph["width"] and events["y"] < graph["y"]  # side by side at 1024 px
@@ -168,10 +173,10 @@ def test_each_alternative_has_its_own_change(page, viewer, run_folder):
     assert page.one("#switch").text == pd.read_table(run_folder / "results/dsr.switches.tsv").sentence[0]
     rows = pd.read_table(run_folder / "results/dsr.alternatives.tsv")
     for row in rows[rows.event_id == page.all("#events .chosen", "dataset.id")[0]].itertuples():
-        page.one(f"[data-key='alternative {row.alternative}']").click()
+        page.click(f"[data-key='alternative {row.alternative}']")
         page.until(lambda row=row: row.alternative[2:] in page.all("#alternatives .chosen")[0])
         wanted = f"ΔPSI {row.delta_psi:+.2f} (95% CI {row.delta_psi_low:+.2f} to {row.delta_psi_high:+.2f})"
-        assert wanted.replace("-", "−") in page.one(".verdict").text
+        page.until(lambda wanted=wanted: wanted.replace("-", "−") in page.one(".verdict").text)
 
 
 def test_why_an_isoform_is_grey(page, viewer):
@@ -199,12 +204,12 @@ def test_why_an_isoform_is_grey(page, viewer):
 
 def test_an_untested_event_says_so_and_leads_to_a_test_of_its_junctions(page, viewer):
     page.open(viewer.url.replace("?", "gene?id=ALPHA&kind=classic&"), "#events tbody tr")
-    page.one("#events [data-id^=SE_]").click()
+    page.click("#events [data-id^=SE_]")
     assert page.one(".verdict").text.startswith("Not tested") and not page.one("#heatmap").is_displayed()
     chosen = page.one("#events .chosen").value_of_css_property("background-color")
     ActionChains(page.browser).move_to_element(other := page.one("#alternatives tbody tr:not(.chosen)")).perform()
     assert other.value_of_css_property("background-color") != chosen
-    page.one(".related button").click()
+    page.click(".related button")
     page.until(lambda: "ΔPSI" in page.all(".verdict")[0])
 
 
@@ -223,7 +228,7 @@ def test_a_switch_in_a_long_gene_opens_where_it_lies(page, viewer, monkeypatch):
     monkeypatch.setattr(focus, "TINY", 0.5)  # so that this short gene is worth a zoom
     page.open(viewer.url.replace("?", "gene?id=ALPHA&"), "#comparison")
     (band,) = page.all("#isoforms > svg > svg > .band", "getBBox().width")
-    page.one("#zoom-out").click()
+    page.click("#zoom-out")
     page.open(page.browser.current_url, "#comparison")
     assert page.all("#isoforms > svg > svg > .band", "getBBox().width")[0] < band
 
@@ -231,8 +236,8 @@ def test_a_switch_in_a_long_gene_opens_where_it_lies(page, viewer, monkeypatch):
 def test_a_bare_discovery_folder(page, run_folder):
     with api.view(run_folder / "discovery", port=0) as bare:
         page.open(f"{bare.url}?search=ALPHA", "#rows td a")
-        page.one("#rows td a").click()
-        page.one("#events tbody tr").click()
+        page.click("#rows td a")
+        page.click("#events tbody tr")
         page.until(lambda: len(page.all(".point")) == 6)
         page.assert_clean()
 
