@@ -108,7 +108,8 @@ def _matched_rows(
     if not owner.count() and len(samples) == 1:
         owner = pd.Series(samples[0], owner.index)
     keys = list(zip(cells["sample"], (_parts(own)[0] for own in cells["cell"]), strict=True))
-    turned = [reverse_complement(own.encode()).decode() for own in bases]  # as Iso-Seq reads 10x barcodes
+    # Iso-Seq reads 10x barcodes from the other strand.
+    turned = [reverse_complement(own.encode("ascii", "replace")).decode() for own in bases]
     forward, backward = (_looked_up(zip(owner, own, strict=True), keys) for own in (bases, turned))
     with_sample = _looked_up(zip(owner, table[column], strict=True), zip(cells["sample"], cells["cell"], strict=True))
     # Where the reads' own suffixes tell libraries apart, they must be matched too.
