@@ -16,6 +16,7 @@ build:
 requirements:
   build:
     - "{{ compiler('c') }}"
+    - "{{ compiler('cxx') }}"
   host:
     - python
     - pip

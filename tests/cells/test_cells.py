@@ -80,6 +80,9 @@ def test_tables_as_users_save_them(found, labels, tmp_path, spelling):
 def test_barcodes_that_do_not_match_or_may_be_of_any_library_are_refused(found, labels, tmp_path):
     with pytest.raises(api.InputError, match=r"only 0 of the 120 cells.*donor1_\w+.*reads have donor1_"):
         api.pseudobulk(found, labels.rename(lambda name: name[:7] + name[:6:-1]), tmp_path / "study")
+    with pytest.raises(api.InputError, match="no column of cell barcodes"):
+        api.pseudobulk(found, labels.set_axis([f"细胞{i}" for i in range(len(labels))]), tmp_path / "study")
+    api.pseudobulk(found, labels.rename({labels.index[0]: "细胞"}), tmp_path / "one_stray_row")
     with pytest.raises(api.InputError, match="column that names each cell's sample"):
         api.pseudobulk(found, labels.set_axis(labels.index.str[7:]), tmp_path / "study")
     with pytest.raises(api.InputError, match="differing rows"):
