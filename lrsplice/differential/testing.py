@@ -74,7 +74,7 @@ def test(
             proteins = Proteins(job.study, sequences, Path(domains) if domains else None)
         elif genome or domains:
             log.warning(
-                "The genome and the domains are not used: dsa, tail and a study without isoforms, give no switches."
+                "The genome and the domains are not used: dsa, tail and a study without isoforms give no switches."
             )
         result = (job.settings.method.screen or _compared)(job, proteins)
     settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}

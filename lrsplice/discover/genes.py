@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lrsplice.discover import parameters
-from lrsplice.model.transcript import Interval, Transcript, introns_of, merge_intervals, shared_bases
+from lrsplice.model.transcript import Interval, Transcript, introns_of, merge_intervals, shared_bases, total_length
 
 Exons = tuple[Interval, ...]
 
@@ -77,7 +77,7 @@ def _related(own: _Gene, gene: _Gene) -> bool:
     shared_sites = len(own.sites & gene.sites)
     if shared_sites > 1:
         return True
-    shared, lengths = shared_bases(own.exons, gene.exons), (_length(own.exons), _length(gene.exons))
+    shared, lengths = shared_bases(own.exons, gene.exons), (total_length(own.exons), total_length(gene.exons))
     # One shared exon suffices for a short isoform, unless it is a mere leader.
     if shared_sites and len(own.exons) == 2 and shared >= parameters.SHORTEST_ISOFORM:
         return True
@@ -100,7 +100,7 @@ class _Annotation:
         """The gene of the transcript that is spliced most like these exons, if any has at least half of their sites."""
         if len(exons) == 1:
             overlaps = [
-                (shared_bases(exons, t.exons) / max(t.length, _length(exons)), t.gene_id) for t in self.unspliced
+                (shared_bases(exons, t.exons) / max(t.length, total_length(exons)), t.gene_id) for t in self.unspliced
             ]
             share, gene = max(overlaps, default=(0.0, ""))
             return gene if share >= parameters.GENE_OVERLAP else ""
@@ -123,7 +123,3 @@ def _overlapping(isoforms: Sequence[Exons]) -> list[list[int]]:
 
 def _splice_sites(exons: Exons) -> set[int]:
     return {site for intron in introns_of(exons) for site in intron}
-
-
-def _length(exons: Sequence[Interval]) -> int:
-    return sum([end - start for start, end in exons])

@@ -76,7 +76,7 @@ class Transcript:
 
     @property
     def length(self) -> int:
-        return sum(end - start for start, end in self.exons)
+        return total_length(self.exons)
 
     @property
     def introns(self) -> Chain:
@@ -129,6 +129,10 @@ def exons_of(start: int, chain: Chain, end: int) -> tuple[Interval, ...]:
         exons.append((start, left))
         start = right
     return (*exons, (start, end))
+
+
+def total_length(intervals: Iterable[Interval]) -> int:
+    return sum([end - start for start, end in intervals])
 
 
 def merge_intervals(intervals: Iterable[Interval]) -> list[Interval]:

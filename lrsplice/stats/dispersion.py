@@ -59,10 +59,10 @@ def moderated_test(profile: Profile) -> Tested:
     return result
 
 
-def mixture_weights(likelihood: np.ndarray, pseudo_counts: np.ndarray) -> np.ndarray:
+def mixture_weights(likelihood: np.ndarray, pseudo_counts: np.ndarray, steps: int = EM_STEPS) -> np.ndarray:
     """The weights of a mixture by EM, from the likelihoods of rows × components."""
     weights = pseudo_counts / pseudo_counts.sum()
-    for _ in range(EM_STEPS):
+    for _ in range(steps):
         weights = weights * (1 / (likelihood @ weights) @ likelihood) + pseudo_counts
         weights /= weights.sum()
     return weights

@@ -18,10 +18,12 @@ import numpy as np
 from scipy import special
 
 from lrsplice.stats._tails import upper_tail
+from lrsplice.stats.dispersion import mixture_weights
 from lrsplice.stats.linear import gram
 
 VARIANCES = np.geomspace(0.004, 16, 9)  # of a row's logit PSI between samples; p is averaged over them
 RARITIES = np.array([0.002, 0.01, 0.05, 0.15])  # rows with a similar minor PSI share a prior on the variance
+PRIOR_ROWS, PRIOR_STEPS = 5, 100  # the rows that the starting prior is worth, and the EM steps that refine it
 MOST_READS = 2000  # deeper samples are scaled down to this: biological variance dominates long before
 CLIP = 2.5  # in standard deviations, for the factors
 SET_ASIDE = 3.0  # in standard deviations: further samples do not shape a row's fit
@@ -58,8 +60,10 @@ def learn_cohort(reads: np.ndarray, totals: np.ndarray, covariates: np.ndarray, 
     cohort = cohort._replace(noise=_sample_noise(prediction))
     likelihood = special.softmax(_log_likelihoods(prediction._replace(cohort=cohort), np.s_[:]).sum(axis=1), axis=1)
     rarity = _rarity(prediction.reads, prediction.totals)
-    overall = _mixture_weights(likelihood, prior[0])
-    prior = np.array([_mixture_weights(likelihood[rarity == i], overall) for i in range(len(prior))])
+    overall = mixture_weights(likelihood, PRIOR_ROWS * prior[0], PRIOR_STEPS)
+    prior = np.array(
+        [mixture_weights(likelihood[rarity == i], PRIOR_ROWS * overall, PRIOR_STEPS) for i in range(len(prior))]
+    )
     return cohort._replace(prior=prior)
 
 
@@ -217,12 +221,3 @@ def _rarity(reads: np.ndarray, totals: np.ndarray) -> np.ndarray:
     psi, covered = reads / np.maximum(totals, 1), totals > 0
     minor = np.where(psi.sum(axis=1, keepdims=True) > covered.sum(axis=1, keepdims=True) / 2, 1 - psi, psi) * covered
     return RARITIES.searchsorted((minor.sum(axis=1) - minor.max(axis=1)) / np.maximum(covered.sum(axis=1) - 1, 1))
-
-
-def _mixture_weights(likelihood: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """By EM, with `start` as a prior that is worth five rows."""
-    weights = start
-    for _ in range(100):
-        weights = weights * (likelihood / (likelihood @ weights)[:, None]).sum(axis=0) + 5 * start
-        weights /= weights.sum()
-    return weights

@@ -4,7 +4,6 @@ Aligners pull such junctions to the nearest GT-AG and absorb the difference as a
 But nanopore errors also recur in most reads at one place, so many reads count for little more than one.
 """
 
-from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from lrsplice.discover.junctions._search import Search
 from lrsplice.discover.junctions.evidence import AT_AC, NEAR_GT_AG, OTHER_MOTIF, Junction, loses_tract
 from lrsplice.discover.odds import confusion
 from lrsplice.discover.reads import Reads
-from lrsplice.model.transcript import Chain, Interval
+from lrsplice.model.transcript import Chain, Interval, total_length
 
 WINDOW = 64  # read bases around a junction that are realigned
 
@@ -60,7 +59,7 @@ class Repairer:
         for path, edits in zip(priors, self.realigner.total_edits(witnesses, list(priors), int(ceiling)), strict=True):
             if edits <= ceiling:
                 # Shared errors lose bases and seldom add them, so the inserted bases that a path explains count more.
-                left_over = inserted - _length([junction.intron]) + _length(path)
+                left_over = inserted - total_length([junction.intron]) + total_length(path)
                 explained = max(0, inserted) - max(0, left_over)
                 lead = (own - edits) / len(witnesses) + p.INSERTION_WEIGHT * explained * (1 - 1 / len(rows))
                 prior = 1.0 if self._has_used_sites(path, junction.intron) else priors[path]
@@ -95,7 +94,7 @@ class Repairer:
         if junction.misfit and junction.aligned > 1:
             hosts += self.search.wider_introns(junction.intron, junction.strand)
         for host in dict.fromkeys(hosts):
-            length = inserted + _length([host]) - _length([junction.intron])
+            length = inserted + total_length([host]) - total_length([junction.intron])
             # Reads lose more bases than they gain.
             shortest, longest = max(length - 2, p.MICRO_EXON[0]), min(length + 4, p.MICRO_EXON[1])
             if paths := self.search.micro_exons(host, shortest, longest):
@@ -108,10 +107,6 @@ class Repairer:
 def independent_reads(reads: int) -> float:
     """How many independent reads these are worth, given that errors recur at one place."""
     return p.INDEPENDENT_READS - (p.INDEPENDENT_READS - 1) / reads if reads else 0.0
-
-
-def _length(introns: Sequence[Interval]) -> int:
-    return sum([end - start for start, end in introns])
 
 
 def fits_its_reads(junction: Junction) -> bool:
