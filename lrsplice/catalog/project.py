@@ -20,7 +20,6 @@ from lrsplice.model.graph import Alternative, Edge, Event, EventKind, SpliceGrap
 from lrsplice.model.transcript import Interval, Transcript, by_gene, merge_intervals
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import contents_repr
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
@@ -49,7 +48,6 @@ class Projection(NamedTuple):
 
 @checked()
 @writes("project", "isoforms", "events.tsv alternatives.tsv edges.tsv")
-@rare_collection()
 def project(
     isoforms: Path | str,
     out: Path | str,

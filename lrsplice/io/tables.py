@@ -180,14 +180,25 @@ def _cells(column: pd.Series, float_format: str = "%.6g") -> pa.Array:
     if column.dtype.kind == "f":
         values = column.to_numpy(float, na_value=np.nan)
         return pa.array([float_format % value for value in values.tolist()], pa.string(), mask=np.isnan(values))
-    text = pa.array(as_text(column), pa.string())
+    return _text_cells(pa.table({"text": column.astype("string")})["text"])
+
+
+def _text_cells(column: pa.ChunkedArray) -> pa.Array:
+    text = pa.concat_arrays([pa.array([], pa.string()), *column.cast(pa.string()).chunks])
+    # Hardly any column needs a change, and one search of all its bytes is far quicker than one of each cell.
+    content = b"" if (buffer := text.buffers()[2]) is None else buffer.to_pybytes()
+    signed = pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), pa.array(list(SIGNS)))
+    risky = pc.any(pc.and_(signed, pc.greater(pc.binary_length(text), 1))).as_py()
+    if not risky and not any(mark in content for mark in b'"\t\r\n'):
+        return text
+    text = pa.array(as_text(text.to_pandas()), pa.string())
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring(text, '"'), quoted, text)
 
 
 def _write_lines(file: IO[str], columns: list[pa.Array]) -> None:
     lines = pc.binary_join_element_wise(*columns, "\t", null_handling="replace", null_replacement="NA")
-    file.writelines(f"{line}\n" for line in lines.to_pylist())
+    file.write("\n".join([*lines.to_pylist(), ""]))
 
 
 def number_rows(values: np.ndarray, decimals: int) -> pa.Array:
@@ -203,7 +214,7 @@ def number_rows(values: np.ndarray, decimals: int) -> pa.Array:
 def append_rows(path: Path, labels: pa.Table, numbers: pa.Array) -> None:
     """Add rows to a table that `write_table` began: labels, then `number_rows`. It is many times faster."""
     with path.open("a", encoding="utf-8", newline="") as file:
-        _write_lines(file, [*(_cells(column.cast(pa.string()).to_pandas()) for column in labels.columns), numbers])
+        _write_lines(file, [*map(_text_cells, labels.columns), numbers])
 
 
 def as_text(cells: pd.Series) -> pd.Series:

@@ -23,7 +23,9 @@ from lrsplice.quantify.abundance import (
 from lrsplice.quantify.isoform_signal import Abundances, ProjectedSignal
 from lrsplice.quantify.long.signal import CountedSignal, LongSignal
 from lrsplice.quantify.short.catalog import Batch, Catalog, Layout
-from lrsplice.quantify.short.isoforms import Estimate, gene_sums, merging, sampling_errors
+from lrsplice.quantify.short.isoforms import Estimate, gene_sums
+from lrsplice.quantify.short.joined import JoinedLoci
+from lrsplice.quantify.short.mixture import Mixture
 from lrsplice.quantify.short.windows import FragmentShape
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
@@ -135,23 +137,18 @@ def _read(task: tuple[Path, list[str]]) -> AbundanceFile:
     return read_abundances(*task)
 
 
-def _batch_genes(batch: Batch) -> np.ndarray:
-    """A number for the gene of each of the batch's isoforms."""
-    firsts = np.cumsum([0, *(len(locus.gene) for locus in batch.loci)])
-    return np.concatenate([locus.gene + first for locus, first in zip(batch.loci, firsts, strict=False)])
-
-
 def _with_errors(abundances: Abundances, batch: Batch) -> Estimate:
     counts, molecules = (matrix.read(batch.isoforms) for matrix in abundances.stored[:2])
-    shape, errors = FragmentShape(), []
-    for locus, own in zip(batch.loci, batch.split(counts, lambda locus: len(locus.isoforms)), strict=True):
-        design = (merging(locus) * locus.weights(shape)) @ locus.chances(shape)
-        errors.append(
-            sampling_errors(design, own.T, own.sum(axis=1), shape.effective_length(locus.lengths), locus.gene)
-        )
-    gene = _batch_genes(batch)
-    share_sd, inflation = (np.hstack(parts).T for parts in zip(*errors, strict=True))
-    return Estimate(counts, molecules, *gene_sums(counts, molecules, gene), share_sd, inflation)
+    shape, parts = FragmentShape(), []
+    for run, _, rows in batch.parts(counts.shape[1]):
+        loci, own = JoinedLoci(batch.loci[run]), counts[rows]
+        isoform, offset, length = loci.places
+        chances = loci.weights(shape)[loci.feature] * shape.chance(offset, length, loci.lengths[isoform])
+        mixture = Mixture(loci, loci.merging.holding, loci.merging.entries(chances)[:, None], np.zeros((1, 1)))
+        lengths = shape.effective_length(loci.lengths)[:, None]
+        errors = mixture.sampling_errors(own, own.sum(axis=1, keepdims=True), lengths)
+        parts.append((*gene_sums(own, molecules[rows], loci.gene), *errors))
+    return Estimate(counts, molecules, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def long_estimate(counts: np.ndarray, gene: np.ndarray, inflation: np.ndarray) -> Estimate:

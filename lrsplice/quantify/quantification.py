@@ -32,7 +32,6 @@ from lrsplice.quantify.short.novel import BuildGroups, weak_edges
 from lrsplice.quantify.short.signal import ShortSignal
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import note_inputs, scratch_folder, staged_folder, writes
@@ -66,7 +65,6 @@ class _Block:
 
 @checked(*options.NUMBERS, JUNCTION_FORMAT)
 @writes("quantify", "sheet isoforms genome probes long_counts", "study.json psi.tsv isoforms.gtf isoform_counts.tsv")
-@rare_collection()
 def quantify(
     sheet: Path | str | pd.DataFrame,
     out: Path | str,
@@ -110,12 +108,12 @@ def quantify(
         opened = open_genome(Path(genome), scratch) if genome else None
         short = arrays = report = None
         if catalog and files["array"]:
-            arrays = Arrays(_in_order(samples, "array"), probes, catalog, opened, match_probes, scratch)
+            arrays = Arrays(_by_name(samples, "array"), probes, catalog, opened, match_probes, scratch)
         if files["short_reads"]:
             scanned = _scans(samples, Path(scans or out / "scans"), catalog, opened, junction_format, executor)
             kept = _kept_shares(scanned, subsample or 1)
-            libraries = [Library(s, min_anchor, remove_stacks, k, seed) for s, k in zip(scanned, kept, strict=True)]
-            short = ShortReads(libraries, groups, de_novo, min_novel_reads, correct_bias)
+            read = [Library(s, min_anchor, remove_stacks, k, seed) for s, k in zip(scanned, kept, strict=True)]
+            short = ShortReads(read, groups, de_novo, min_novel_reads, correct_bias)
             short.warn_if_mixed()
         layout, prior = None, np.zeros(0)
         if catalog:
@@ -123,7 +121,7 @@ def quantify(
             layout = Layout(catalog, stranded)
             if files["abundance"]:
                 signals["abundance"] = abundance_signal(
-                    _in_order(samples, "abundance"), samples.covariates, layout, correct_bias, scratch, executor
+                    _by_name(samples, "abundance"), samples.covariates, layout, correct_bias, scratch, executor
                 )
             if (
                 genome
@@ -133,7 +131,7 @@ def quantify(
                 long_counts = out / "long_reads"
                 count_long_reads(files["long_reads"], catalog, Path(genome), long_counts, threads)
             prior = _add_long_reads(
-                signals, long_counts, list(_in_order(samples, "long_reads")), catalog, correct_bias, scratch
+                signals, long_counts, list(_by_name(samples, "long_reads")), catalog, correct_bias, scratch
             )
         if short:
             graphs, completed = short.graphs(catalog, opened, executor)
@@ -152,12 +150,13 @@ def quantify(
             report = ArrayReport(draft, arrays.info["threshold"])
         coverage = not short or any(library.scan.has_coverage for library in short.libraries)
         indistinguishable, identifiable = layout.resolution(coverage) if layout else ([], [])
-        writer = StudyWriter(draft, {name: signal.libraries for name, signal in signals.items()})
+        columns = {name: _as_in_sheet(samples, signal.libraries.index) for name, signal in signals.items()}
+        libraries = {name: signal.libraries.iloc[columns[name]] for name, signal in signals.items()}
+        writer = StudyWriter(draft, libraries)
         if long_counts and "long" in signals:
-            add_long_read_tables(writer, DiscoveryFolder(Path(long_counts)), list(signals["long"].libraries.index))
-        columns = sum(len(signal.libraries) for signal in signals.values())
-        blocks = list(_blocks(graphs, indistinguishable, identifiable, columns))
-        chunks = executor.map(partial(_chunk, signals, groups, simplify, trust_ends, min_reads), blocks)
+            add_long_read_tables(writer, DiscoveryFolder(Path(long_counts)), list(libraries["long"].index))
+        blocks = list(_blocks(graphs, indistinguishable, identifiable, sum(map(len, columns.values()))))
+        chunks = executor.map(partial(_chunk, signals, columns, groups, simplify, trust_ends, min_reads), blocks)
         for chunk in track(chunks, "Finding PSI", len(blocks)):
             writer.add(chunk)
             if report:
@@ -184,7 +183,8 @@ def write_counted_study(
     graphs, size = [build_graph(gene) for gene in catalog.genes.values()], len(catalog.isoforms)
     writer, groups = StudyWriter(draft, {"long": signal.libraries}), BuildGroups.of(None, len(sheet), None)
     blocks = list(_blocks(graphs, [""] * size, [True] * size, len(sheet)))
-    chunks = executor.map(partial(_chunk, {"long": signal}, groups, 0, False, None), blocks)
+    columns = {"long": np.arange(len(signal.libraries))}
+    chunks = executor.map(partial(_chunk, {"long": signal}, columns, groups, 0, False, None), blocks)
     for chunk in track(chunks, "Finding PSI", len(blocks)):
         writer.add(chunk)
     writer.finish(sheet, {"options": {}, "novel_edges": {}, "unidentifiable_isoforms": 0, "genome": None, **info})
@@ -213,12 +213,18 @@ def _check_needs(
         raise InputError(f"--subsample and --simplify act on short reads, and {sheet.path} has none. Leave them out.")
 
 
-def _in_order(sheet: Sheet, column: str) -> dict[str, tuple[Path, ...]]:
-    return {name: sheet.files[column][name] for name in sheet.samples if name in sheet.files[column]}
+def _by_name(sheet: Sheet, column: str) -> dict[str, tuple[Path, ...]]:
+    """The samples are measured in this order, not the sheet's: an iterative fit magnifies the rounding of sums."""
+    return dict(sorted(sheet.files[column].items()))
+
+
+def _as_in_sheet(sheet: Sheet, measured: pd.Index) -> np.ndarray:
+    """The order that puts these samples back into that of the sheet."""
+    return pd.Index(sheet.samples).get_indexer(measured).argsort()
 
 
 def _build_groups(sheet: Sheet, build_groups: str | None, min_samples: float | None) -> BuildGroups:
-    samples, labels = list(_in_order(sheet, "short_reads")), None
+    samples, labels = list(_by_name(sheet, "short_reads")), None
     if build_groups:
         columns = {column_key(column): column for column in sheet.covariates}
         if (column := columns.get(column_key(build_groups))) is None:
@@ -238,7 +244,7 @@ def _scans(
 ) -> list[SampleScan]:
     known: dict[str, Any] = {"transcripts": catalog.isoforms, "catalog": catalog.path} if catalog else {}
     return prepare_scans(
-        _in_order(sheet, "short_reads"), cache, executor, genome=genome, junction_format=format, **known
+        _by_name(sheet, "short_reads"), cache, executor, genome=genome, junction_format=format, **known
     )
 
 
@@ -280,6 +286,7 @@ def _blocks(graphs: list[SpliceGraph], alike: list[str], identifiable: list[bool
 
 def _chunk(
     signals: Mapping[str, Signal],
+    columns: Mapping[str, np.ndarray],
     groups: BuildGroups,
     simplify: float,
     trust_ends: bool,
@@ -298,5 +305,8 @@ def _chunk(
         for graph, own in zip(graphs, hidden, strict=True)
     ]
     genes = Genes(graphs, events, hidden, block.edge_rows, block.isoform_rows)
-    matrices = {name: signal.matrices(genes) for name, signal in signals.items()}
+    matrices = {
+        platform: {name: values.take(columns[platform], axis=1) for name, values in signal.matrices(genes).items()}
+        for platform, signal in signals.items()
+    }
     return StudyChunk.of(genes, genes.tables(block.indistinguishable, block.identifiable), matrices, min_reads)

@@ -15,6 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from lrsplice.runtime.executor import no_workers_left, on_cluster, one_blas_thread
 from lrsplice.runtime.locks import temporary_folder
+from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.options import one_or_many
 from lrsplice.runtime.output_lock import COMMITTED, WORK, OutputLock, held
 from lrsplice.runtime.record import place, plain
@@ -55,7 +56,7 @@ def writes(
         @wraps(function)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
             wanted = lock(*args, **kwargs)
-            with wanted.hold() if wanted else no_workers_left(), one_blas_thread():
+            with wanted.hold() if wanted else no_workers_left(), one_blas_thread(), rare_collection():
                 return function(*args, **kwargs)
 
         guarded.lock = lock  # type: ignore[attr-defined]

@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -151,17 +152,12 @@ class StoredScan:
     def coverage(self, contig: str) -> Coverage | None:
         if self.info.format != ALIGNMENTS:
             return None
-        track, start, length, count = self._read("coverage", contig, ["track", "start", "length", "count"])
+        by_track = _by_track(self._read("coverage", contig, ["track", "start", "length", "count"]))
         tracks = []
         for reverse in 0, 1:
-            marks, lengths = [], []
-            for kind in range(MARK_KINDS):
-                rows = np.flatnonzero(track == 2 * kind + reverse)
-                rows = rows[start[rows].argsort(kind="stable")]
-                marks.append(Marks(start[rows], count[rows]))
-                lengths.append(length[rows])
+            marks = [Marks(start, count) for start, _, count in by_track[reverse::2]]
             starts, ends, short_starts, short_ends, gaps, pairs, pieces = marks
-            gap_lengths, pair_lengths, packed = lengths[-3:]
+            gap_lengths, pair_lengths, packed = (length for _, length, _ in by_track[reverse::2][-3:])
             bases, gc_bases = (Marks(pieces.position, pieces.count * own) for own in (packed >> 8, packed & 0xFF))
             blocks = starts, ends, short_starts, short_ends
             tracks.append(Track(1 - 2 * reverse, *blocks, gaps, gap_lengths, pairs, pair_lengths, bases, gc_bases))
@@ -180,10 +176,36 @@ class StoredScan:
         return parts[1] if len(parts) == 2 else np.hstack(parts)
 
 
+def _by_track(table: np.ndarray) -> list[np.ndarray]:
+    """For each track of coverage, the other columns of its rows, sorted by position."""
+    # Each batch was written in order, so a track is a few long runs, which overlap only where they meet.
+    breaks = (table[0, 1:] != table[0, :-1]) | (table[1, 1:] < table[1, :-1])
+    bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), table.shape[1]]
+    runs = defaultdict(list)
+    for first, stop in pairwise(bounds if table.size else ()):
+        runs[table[0, first]].append(table[1:, first:stop])
+    return [_merged(runs[track]) if track in runs else table[1:, :0] for track in range(2 * MARK_KINDS)]
+
+
+def _merged(runs: list[np.ndarray]) -> np.ndarray:
+    """Runs of columns that are each sorted by their first row, as one."""
+    merged, seam = np.hstack(runs), 0
+    for earlier, run in pairwise(runs):
+        seam += earlier.shape[1]
+        first = merged[0, :seam].searchsorted(run[0, 0], "right")
+        stop = seam + run[0].searchsorted(merged[0, seam - 1])
+        overlap = merged[:, first:stop]
+        overlap[:] = overlap[:, overlap[0].argsort(kind="stable")]
+    return merged
+
+
 def _read_groups(path: Path, groups: list[int], columns: list[str]) -> np.ndarray:
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         table = file.read_row_groups(groups, columns, use_threads=False).select(columns)
-    return np.stack([column.to_numpy() for column in table.columns])
+    values = np.empty((len(columns), len(table)), np.int32)
+    for row, column in zip(values, table.columns, strict=True):
+        np.concatenate([np.zeros(0, np.int32), *(chunk.to_numpy() for chunk in column.chunks)], out=row)
+    return values
 
 
 @lru_cache(maxsize=128)

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from lrsplice.graph.tables import event_tables, table_of
 from lrsplice.model.coordinates import one_based
 from lrsplice.model.graph import Alternative, Event, SpliceGraph
+from lrsplice.model.runs import run_sums
 
 Matrices = dict[str, np.ndarray]  # named as in study.MATRICES
 
@@ -131,6 +132,4 @@ def _incidence(genes: Iterable[Iterable[Sequence[int]]], widths: Sequence[int]) 
 
 def event_totals(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """For each alternative, the sum over its event's measured alternatives."""
-    if not len(values):
-        return values
-    return np.repeat(np.add.reduceat(np.nan_to_num(values), offsets[:-1]), np.diff(offsets), axis=0)
+    return np.repeat(run_sums(np.where(np.isnan(values), 0, values), offsets), np.diff(offsets), axis=0)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 from scipy import optimize, stats
+from scipy.sparse import csr_array
 
 from lrsplice.graph.build import build_graph
 from lrsplice.model.transcript import Transcript
@@ -101,7 +102,10 @@ def test_em_reaches_the_optimum_that_a_general_solver_finds(seed):
         return counts @ exposure - observed @ np.log(chances @ counts + background + 1e-12) - prior @ np.log(within)
 
     best = optimize.minimize(loss, np.full(5, 6.0))
-    found = _mixture.fit(chances[None], observed[None], background[None], prior, gene, np.ones((1, 5)))[0]
+    held = csr_array(chances)
+    shape = [0, len(chances)], held.indptr, held.indices, [0, 5], gene
+    numbers = held.data, observed, background, prior, np.ones(5)
+    found = _mixture.fit(*(np.array(own, np.int64) for own in shape), *(own[:, None] for own in numbers))[:, 0]
     assert loss(np.log(found)) < best.fun + 1e-3
 
 

@@ -15,7 +15,8 @@ from lrsplice.model.transcript import Transcript
 from lrsplice.quantify.quantification import quantify
 from lrsplice.quantify.short.counting import Library, Stretches
 from lrsplice.quantify.short.curves import Basis, Curve, Rows, fit_curves, one_source
-from lrsplice.quantify.short.loci import loci
+from lrsplice.quantify.short.joined import JoinedLoci
+from lrsplice.quantify.short.loci import GcContent, loci
 from lrsplice.quantify.short.profiles import BIAS, LENGTH_CURVE, anchored
 from lrsplice.quantify.short.profiling import _with_confirmed_length
 from lrsplice.quantify.short.unspliced import gene_rates, surrounding_density
@@ -82,6 +83,21 @@ def test_corrected_counts_claim_no_more_reads_than_there_are(cohort):
     )
     assert (corrected <= raw + 1e-3).all() and corrected[:, 1].sum() < 0.97 * raw[:, 1].sum()
     assert (block.matrix("edge_counts")[block.edges["kind"] == "junction"] % 1 == 0).all()
+
+
+def test_the_order_of_the_sheet_changes_only_the_order_of_the_columns(cohort, tmp_path):
+    sheet = write_sheet(tmp_path / "sheet.tsv", sample=["biased", "clean"], short_reads=cohort.bams[::-1])
+    study = quantify(sheet, tmp_path / "study", **cohort.options)
+    assert study.libraries().equals(cohort.study.libraries()[::-1])
+    for name in study.info["platforms"]["short"]["matrices"]:
+        np.testing.assert_array_equal(study.whole().matrix(name)[:, ::-1], cohort.study.whole().matrix(name))
+
+
+def test_loci_that_are_fitted_together_do_not_affect_each_other(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("lrsplice.quantify.short.joined.JOINED_VALUES", 1)
+    apart = quantify(cohort.sheet, tmp_path / "study", **cohort.options).whole()
+    for name in cohort.study.info["platforms"]["short"]["matrices"]:
+        np.testing.assert_allclose(apart.matrix(name), cohort.study.whole().matrix(name), rtol=1e-3, atol=1e-4)
 
 
 def test_the_correction_can_be_switched_off(cohort, tmp_path):
@@ -182,9 +198,10 @@ def test_offsets_and_gc_content_are_those_of_the_spliced_bases(models, strand):
     isoforms = [Transcript("t", "g", "c", strand, tuple(zip(own[::2], own[1::2], strict=False))) for own in models]
     (locus,) = loci(isoforms, True)
     positions, tiles = np.arange(0, 3100, 37), locus.tiles
-    locus = replace(locus, gc=np.linspace(0.2, 0.8, len(tiles)))
-    for i, t in enumerate(isoforms):
+    gc = np.linspace(0.2, 0.8, len(tiles))
+    joined = JoinedLoci([replace(locus, gc=GcContent(tiles, gc))] * 2)
+    for i, t in enumerate(isoforms * 2):
         bases = np.concatenate([np.arange(*exon) for exon in t.exons])
-        assert list(locus.offsets(positions)[:, i]) == list(bases.searchsorted(positions))
-        content = locus.gc[tiles[:, 0].searchsorted(bases[10:45], "right") - 1].mean()
-        assert locus.gc_content(np.array([i]), np.array([10]), np.array([35]))[0] == pytest.approx(content)
+        assert list(joined.offsets(np.full(len(positions), i), positions)) == list(bases.searchsorted(positions))
+        content = gc[tiles[:, 0].searchsorted(bases[10:45], "right") - 1].mean()
+        assert joined.gc_content(np.array([i]), np.array([10]), np.array([35]))[0] == pytest.approx(content)

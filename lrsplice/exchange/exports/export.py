@@ -12,7 +12,6 @@ from lrsplice.exchange.options import PLATFORM
 from lrsplice.io.genome import open_genome
 from lrsplice.model.platforms import PlatformName
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
 from lrsplice.runtime.progress import track
@@ -56,7 +55,6 @@ REMEDIES = {
 
 @checked(PLATFORM)
 @writes("export", "source genome", adds=True)
-@rare_collection()
 def export(
     source: Path | str,
     out: Path | str,

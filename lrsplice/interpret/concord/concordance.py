@@ -27,7 +27,6 @@ from lrsplice.io.contigs import match_contigs
 from lrsplice.io.tables import write_table
 from lrsplice.model.platforms import PLATFORMS
 from lrsplice.runtime.errors import InputError
-from lrsplice.runtime.memory import rare_collection
 from lrsplice.runtime.messages import contents_repr, examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import staged_folder, writes
@@ -63,7 +62,6 @@ class _Side:
 
 @checked(ALPHA, PLOT_FORMAT)
 @writes("concord", "a b studies")
-@rare_collection()
 def concord(
     a: Path | str | Result,
     b: Path | str | Result,

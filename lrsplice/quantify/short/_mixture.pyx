@@ -1,7 +1,8 @@
-"""EM for the isoforms of one locus, accelerated by squared extrapolation (Varadhan and Roland 2008)."""
+"""EM for the isoforms of each locus, accelerated by squared extrapolation (Varadhan and Roland 2008)."""
 
 import numpy as np
 
+cimport cython
 from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int64_t
 
@@ -10,11 +11,21 @@ cdef double TINY = 1e-12
 cdef int MAX_ROUNDS = 300
 
 
+@cython.final
+@cython.initializedcheck(False)
 cdef class Model:
-    cdef const int64_t[::1] offsets, isoform, gene
-    cdef const double[::1] chance, prior, observed, background, exposure, gene_prior
-    cdef double[::1] drawn, total, explained
-    cdef Py_ssize_t size, genes
+    """One locus in one sample. Isoforms and genes are numbered from 0, and only features with reads are kept."""
+
+    cdef int64_t[::1] offsets, isoform, gene
+    cdef double[::1] chance, observed, background, prior, exposure, gene_prior, drawn, total, explained
+    cdef Py_ssize_t features, size, genes
+
+    def __init__(self, Py_ssize_t entries, Py_ssize_t isoforms):
+        """With room for any locus that is no larger."""
+        self.offsets, self.isoform = np.zeros((2, entries + 1), np.int64)
+        self.chance, self.observed, self.background = np.empty((3, entries + 1))
+        self.gene = np.empty(isoforms, np.int64)
+        self.prior, self.exposure, self.gene_prior, self.drawn, self.total, self.explained = np.empty((6, isoforms))
 
     cdef double step(self, double *now, double *fresh, bint score) noexcept:
         """One round from `now` into `fresh`; on request, the log posterior of `now`."""
@@ -23,16 +34,15 @@ cdef class Model:
         cdef double expected, ratio, total = 0
         for t in range(self.size):
             fresh[t] = 0
-        for f in range(self.observed.shape[0]):
-            if self.observed[f] > 0:
-                expected = TINY + self.background[f]
-                for k in range(self.offsets[f], self.offsets[f + 1]):
-                    expected += self.chance[k] * now[self.isoform[k]]
-                ratio = self.observed[f] / expected
-                for k in range(self.offsets[f], self.offsets[f + 1]):
-                    fresh[self.isoform[k]] += self.chance[k] * ratio
-                if score:
-                    total += self.observed[f] * log(expected)
+        for f in range(self.features):
+            expected = TINY + self.background[f]
+            for k in range(self.offsets[f], self.offsets[f + 1]):
+                expected += self.chance[k] * now[self.isoform[k]]
+            ratio = self.observed[f] / expected
+            for k in range(self.offsets[f], self.offsets[f + 1]):
+                fresh[self.isoform[k]] += self.chance[k] * ratio
+            if score:
+                total += self.observed[f] * log(expected)
         for g in range(self.genes):
             self.drawn[g] = self.total[g] = self.explained[g] = 0
         for t in range(self.size):
@@ -78,31 +88,49 @@ cdef class Model:
                 break
 
 
-def fit(chances, const double[:, ::1] observed, const double[:, ::1] background, prior, const int64_t[::1] gene, start):
-    """Fragments per isoform (samples by isoforms) that best explain `observed` (samples by features).
-
-    In each sample a feature's count is Poisson with the mean chances @ fragments + background. `prior` holds the
-    weights, in reads, of a Dirichlet prior on each gene's division. `start` must be positive.
-    """
-    cdef Model model = Model()
-    cdef Py_ssize_t s, t
-    feature, isoform = np.nonzero(chances.any(axis=0))
-    model.offsets, model.isoform = feature.searchsorted(np.arange(observed.shape[1] + 1)), isoform.copy()
-    exposure = chances.sum(axis=1)
-    cdef const double[:, ::1] values = np.ascontiguousarray(chances[:, feature, isoform])
-    cdef const double[:, ::1] exposures = np.ascontiguousarray(exposure)
-    cdef const double[:, ::1] priors = np.ascontiguousarray(prior * (exposure > 0))
-    model.gene, model.size, model.genes = gene, len(gene), np.max(gene) + 1
-    cdef double[::1] gene_prior = np.empty(model.genes)
-    model.gene_prior = gene_prior
-    model.drawn, model.total, model.explained = np.empty((3, model.genes))
-    result = np.array(start, float, order="C")
-    cdef double[:, ::1] fragments = result, work = np.empty((4, model.size))
-    for s in range(observed.shape[0]):
-        model.observed, model.background = observed[s], background[s]
-        model.chance, model.exposure, model.prior = values[s], exposures[s], priors[s]
-        gene_prior[:] = 0
+@cython.initializedcheck(False)
+def fit(
+    const int64_t[::1] feature_bounds,
+    const int64_t[::1] entry_bounds,
+    const int64_t[::1] isoform,
+    const int64_t[::1] isoform_bounds,
+    const int64_t[::1] gene,
+    const double[:, :] chances,
+    const double[:, :] observed,
+    const double[:, :] background,
+    const double[:, :] prior,
+    const double[:, :] start,
+):
+    """See `Mixture.fit`. `start` must be positive."""
+    result = np.empty((len(gene), observed.shape[1]))
+    cdef double[:, ::1] fragments = result, work = np.empty((5, len(gene)))
+    cdef Model model = Model(len(isoform), len(gene))
+    cdef Py_ssize_t locus, s, t, f, k, first, kept
+    for locus in range(len(isoform_bounds) - 1):
+        first = isoform_bounds[locus]
+        model.size = isoform_bounds[locus + 1] - first
         for t in range(model.size):
-            gene_prior[gene[t]] += priors[s, t]
-        model.solve(&fragments[s, 0], &work[0, 0], &work[1, 0], &work[2, 0], &work[3, 0])
+            model.gene[t] = gene[first + t] - gene[first]
+        model.genes = model.gene[model.size - 1] + 1
+        for s in range(observed.shape[1]):
+            for t in range(model.size):
+                model.exposure[t] = model.gene_prior[t] = 0
+            model.features = kept = 0
+            for f in range(feature_bounds[locus], feature_bounds[locus + 1]):
+                for k in range(entry_bounds[f], entry_bounds[f + 1]):
+                    model.exposure[isoform[k] - first] += chances[k, s]
+                    if observed[f, s] > 0:
+                        model.isoform[kept], model.chance[kept] = isoform[k] - first, chances[k, s]
+                        kept += 1
+                if observed[f, s] > 0:
+                    model.observed[model.features], model.background[model.features] = observed[f, s], background[f, s]
+                    model.features += 1
+                    model.offsets[model.features] = kept
+            for t in range(model.size):
+                model.prior[t] = prior[first + t, s] * (model.exposure[t] > 0)
+                model.gene_prior[model.gene[t]] += model.prior[t]
+                work[0, t] = start[first + t, s]
+            model.solve(&work[0, 0], &work[1, 0], &work[2, 0], &work[3, 0], &work[4, 0])
+            for t in range(model.size):
+                fragments[first + t, s] = work[0, t]
     return result

@@ -1,7 +1,7 @@
 """The catalog as `quantify` needs it: by gene, and by locus."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lrsplice.model.runs import run_bounds
 from lrsplice.model.transcript import Transcript, by_gene
 from lrsplice.quantify.short.counting import JUNCTION
+from lrsplice.quantify.short.joined import joinable
 from lrsplice.quantify.short.loci import IsoformGroup, confusable, loci
 from lrsplice.runtime.errors import InputError
 from lrsplice.store.study import runs
@@ -27,8 +29,13 @@ class Batch:
     features: np.ndarray
     isoforms: np.ndarray
 
-    def split(self, rows: np.ndarray, size: Callable[[IsoformGroup], int]) -> list[np.ndarray]:
-        return np.split(rows, np.cumsum([size(locus) for locus in self.loci[:-1]], dtype=int))
+    def parts(self, samples: int) -> Iterator[tuple[slice, slice, slice]]:
+        """Runs of its loci that are of a good size to be joined, each with its stretches and its isoforms."""
+        features = run_bounds([locus.stretch_count for locus in self.loci])
+        isoforms = run_bounds([len(locus.isoforms) for locus in self.loci])
+        for run in joinable(self.loci, samples):
+            ends = [run.start, run.stop]
+            yield run, slice(*features[ends]), slice(*isoforms[ends])
 
 
 class Catalog:
@@ -56,9 +63,13 @@ class Layout:
     def __init__(
         self, catalog: Catalog, stranded: bool, unlisted: Mapping[str, list[Transcript]] | None = None
     ) -> None:
-        isoforms = [t for gene, own in catalog.genes.items() for t in (*own, *(unlisted or {}).get(gene, ()))]
-        self.catalog, self.stranded, self.loci = catalog, stranded, list(loci(isoforms, stranded))
-        self.listed = np.array([bool(t.id) for t in isoforms])
+        self.catalog, self.stranded = catalog, stranded
+        self._isoforms = [t for gene, own in catalog.genes.items() for t in (*own, *(unlisted or {}).get(gene, ()))]
+        self.listed = np.array([bool(t.id) for t in self._isoforms])
+
+    @cached_property
+    def loci(self) -> list[IsoformGroup]:
+        return list(loci(self._isoforms, self.stranded))
 
     @cached_property
     def place(self) -> np.ndarray:
@@ -66,7 +77,7 @@ class Layout:
         return np.concatenate([locus.isoforms for locus in self.loci]).argsort()[self.listed]
 
     def batches(self, samples: int) -> list[Batch]:
-        features = np.cumsum([0, *(len(locus.stretches) for locus in self.loci)])
+        features = np.cumsum([0, *(locus.stretch_count for locus in self.loci)])
         isoforms = np.cumsum([0, *(len(locus.isoforms) for locus in self.loci)])
         return [
             Batch(self.loci[a:b], np.arange(features[a], features[b]), np.arange(isoforms[a], isoforms[b]))

@@ -73,13 +73,16 @@ class Library:
         junction, reads = positions.junction[first][reads > 0], reads[reads > 0]
         return replace(found, unique=np.bincount(junction, reads, len(found)).astype(int)), junction, reads
 
-    def count(self, stretches: Stretches) -> Counts:
+    def count(self, stretches: Stretches, pairs: "PairLengths | None" = None) -> Counts:
+        """`pairs` is given the coverage too, which then need not be read twice."""
         size = len(stretches.table)
         counts = Counts(np.full(size, np.nan), np.full(size, np.nan), np.zeros(size, bool))
         for contig, rows in stretches.rows.items():
             segments, junctions, introns = (rows[stretches.table[rows, 3] == kind] for kind in range(3))
             counts.reads[junctions], counts.variance[junctions] = self._junctions(contig, stretches.table[junctions])
             if len(junctions) < len(rows) and (coverage := self.scan.coverage(contig)):
+                if pairs:
+                    pairs.add(contig, coverage)
                 random = self._random(contig, 1)
                 start, end, strand, _ = stretches.table[segments].T
                 reads = self._thinned(coverage.fragments(start, end, strand), random)
@@ -87,27 +90,6 @@ class Library:
                 for whole, part in zip(counts, self._introns(coverage, stretches.table[introns], random), strict=True):
                     whole[introns] = part
         return counts
-
-    def measured_shape(self, exons: Stretches) -> FragmentShape:
-        """As `shape`, with the lengths of the pairs that lie within these stretches, where no intron can hide."""
-        lengths, pairs, shape = np.zeros(LONGEST_PAIR + 1), np.zeros(len(exons.table)), self.shape
-        if shape.fragments[0] == shape.fragments[-1]:  # single reads
-            return shape
-        for contig, rows in exons.rows.items():
-            if not len(rows) or not (coverage := self.scan.coverage(contig)):
-                continue
-            rows = rows[exons.table[rows, 0].argsort(kind="stable")]
-            start, end = exons.table[rows, :2].T
-            for track in coverage.tracks:
-                own = start.searchsorted(track.pairs.position, "right") - 1
-                inside = (own >= 0) & (track.pairs.position + track.pair_lengths <= end[own])
-                inside &= track.pair_lengths <= LONGEST_PAIR
-                lengths += np.bincount(track.pair_lengths[inside], track.pairs.count[inside], len(lengths))
-                pairs[rows] += np.bincount(own[inside], track.pairs.count[inside], len(rows))
-            if lengths.sum() >= ENOUGH_PAIRS:
-                break
-        fragments = measured_fragments(lengths, pairs, exons.table[:, 1] - exons.table[:, 0])
-        return replace(shape, fragments=fragments or shape.fragments)
 
     def base_composition(self, tiles: Stretches) -> np.ndarray:
         """As that of Coverage. It is 0 where the scan has no bases."""
@@ -148,6 +130,32 @@ class Library:
 
     def _random(self, contig: str, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(f"{self.scan.fingerprint} {contig}".encode()), stream])
+
+
+class PairLengths:
+    """The lengths of a library's pairs that lie within these stretches of exon, where no intron can hide."""
+
+    def __init__(self, exons: Stretches) -> None:
+        self._exons, self._lengths, self._pairs = exons, np.zeros(LONGEST_PAIR + 1), np.zeros(len(exons.table))
+
+    def add(self, contig: str, coverage: Coverage) -> None:
+        if self._lengths.sum() >= ENOUGH_PAIRS or not len(rows := self._exons.rows.get(contig, np.zeros(0, int))):
+            return
+        rows = rows[self._exons.table[rows, 0].argsort(kind="stable")]
+        start, end = self._exons.table[rows, :2].T
+        for track in coverage.tracks:
+            own = start.searchsorted(track.pairs.position, "right") - 1
+            inside = (own >= 0) & (track.pairs.position + track.pair_lengths <= end[own])
+            inside &= track.pair_lengths <= LONGEST_PAIR
+            self._lengths += np.bincount(track.pair_lengths[inside], track.pairs.count[inside], len(self._lengths))
+            self._pairs[rows] += np.bincount(own[inside], track.pairs.count[inside], len(rows))
+
+    def measured(self, shape: FragmentShape) -> FragmentShape:
+        """The library's shape with these lengths, if it has enough pairs."""
+        if shape.fragments[0] == shape.fragments[-1]:  # single reads
+            return shape
+        start, end = self._exons.table.T[:2]
+        return replace(shape, fragments=measured_fragments(self._lengths, self._pairs, end - start) or shape.fragments)
 
 
 class Cleaned(NamedTuple):

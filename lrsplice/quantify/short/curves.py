@@ -127,24 +127,43 @@ def _normal_equations(
         misfit = squares / (dispersion + 2 / (reads + mean + 1))
         trust = weight * np.minimum(1, OUTLIER**2 / (misfit + 1e-12)) / (1 + dispersion * mean)
     precision = trust * mean
-    normal = sums * precision @ sources
-    normal += diags_array(1e-6 * normal.diagonal() + 1e-12)  # sources may be indistinguishable
-    centred = columns - sources @ splu(normal.tocsc()).solve(sums * precision @ columns)
-    return centred.T * precision @ centred, centred.T @ (trust * (reads - mean))
+    weighted = csr_array(sums * precision)
+    normal, products = weighted @ sources, weighted @ columns
+    ridge = 1e-6 * normal.diagonal() + 1e-12  # sources may be indistinguishable
+    if sources.nnz == len(reads):  # one source a row, so the sources' equations are independent
+        means = products / (normal.diagonal() + ridge)[:, None]
+    else:
+        means = splu((normal + diags_array(ridge)).tocsc()).solve(products)
+    centred = sources @ means
+    np.subtract(columns, centred, out=centred)
+    score = (trust * (reads - mean)) @ centred
+    centred *= np.sqrt(precision)[:, None]
+    return centred.T @ centred, score
 
 
 def _shrunk(basis: Basis, information: np.ndarray, score: np.ndarray) -> np.ndarray:
     """The posterior mean, under the sizes of the curves that a greedy search finds likeliest."""
-    costs, identity = np.array([curve.cost for curve in basis.curves]), np.eye(len(score))
-    sizes = np.zeros(len(costs))
+    costs, sizes = np.array([curve.cost for curve in basis.curves]), np.zeros(len(basis.curves))
+    evidence = 0.0
     while True:
-        # The first candidate is the present one. Each of the others changes the size of one curve.
-        candidates = np.tile(sizes, (1 + len(sizes) * len(SIZES), 1))
-        candidates[np.arange(1, len(candidates)), np.arange(len(sizes)).repeat(len(SIZES))] = SIZES * len(sizes)
-        scale = candidates[:, basis.owner]
-        systems = identity + information * scale[:, :, None] * scale[:, None, :]
-        solutions = scale * np.linalg.solve(systems, (scale * score)[:, :, None])[:, :, 0]
-        evidence = (solutions @ score - np.linalg.slogdet(systems)[1]) / 2 - (candidates > 0) @ costs
-        if evidence.max() < evidence[0] + 0.01:
-            return solutions[0]
-        sizes = candidates[evidence.argmax()]
+        # Each candidate changes the size of one curve.
+        candidates = np.array([_evidence(basis.owner, sizes, i, information, score) for i in range(len(sizes))])
+        paid = costs * (sizes > 0)
+        candidates -= (paid.sum() - paid)[:, None] + np.outer(costs, np.array(SIZES) > 0)
+        if candidates.max() < evidence + 0.01:
+            scale = sizes[basis.owner]
+            return scale * np.linalg.solve(np.eye(len(score)) + information * np.outer(scale, scale), scale * score)
+        curve, size = np.unravel_index(candidates.argmax(), candidates.shape)
+        sizes[curve], evidence = SIZES[size], candidates.max()
+
+
+def _evidence(
+    owner: np.ndarray, sizes: np.ndarray, curve: int, information: np.ndarray, score: np.ndarray
+) -> np.ndarray:
+    """The log Bayes factor against no bias, for each of SIZES that one curve may take while the others keep theirs."""
+    columns = np.flatnonzero((sizes[owner] > 0) | (owner == curve))
+    scale = np.where(owner[columns] == curve, np.array(SIZES)[:, None], sizes[owner[columns]])
+    systems = np.eye(len(columns)) + information[np.ix_(columns, columns)] * scale[:, :, None] * scale[:, None, :]
+    scores = scale * score[columns]
+    solutions = np.linalg.solve(systems, scores[:, :, None])[:, :, 0]
+    return ((solutions * scores).sum(axis=1) - np.linalg.slogdet(systems)[1]) / 2

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.io.genome import Genome
+from lrsplice.model.runs import label_sums, run_sums
 from lrsplice.model.transcript import merge_intervals
 from lrsplice.quantify.disk import DiskMatrix
 from lrsplice.quantify.isoform_signal import Abundances
 from lrsplice.quantify.short.catalog import Batch, Layout
-from lrsplice.quantify.short.counting import JUNCTION, SEGMENT, Library, Stretches
+from lrsplice.quantify.short.counting import JUNCTION, SEGMENT, Library, PairLengths, Stretches
 from lrsplice.quantify.short.edges import edge_corrections
 from lrsplice.quantify.short.gc_content import with_gc_content
-from lrsplice.quantify.short.isoforms import Estimate, LocusFit
+from lrsplice.quantify.short.isoforms import Estimate, PooledFit
+from lrsplice.quantify.short.joined import JoinedLoci, Located
 from lrsplice.quantify.short.loci import IsoformGroup
 from lrsplice.quantify.short.profiles import Profiles
 from lrsplice.quantify.short.profiling import PilotLocus, estimate_profiles
@@ -96,7 +98,7 @@ def fit_catalog(
 
 def _pilot(layout: Layout, depth: np.ndarray, long_reads: np.ndarray) -> list[PilotLocus]:
     """The best covered loci, but for the most tangled."""
-    loci, rows = layout.loci, np.cumsum([0, *(len(locus.stretches) for locus in layout.loci)])
+    loci, rows = layout.loci, np.cumsum([0, *(locus.stretch_count for locus in layout.loci)])
     simple = [i for i, x in enumerate(loci) if len(x.isoforms) <= PILOT_ISOFORMS and len(x.features) >= PILOT_FEATURES]
     chosen = sorted(sorted(simple, key=lambda i: -depth[loci[i].genes].max())[:PILOT_LOCI])
     return [PilotLocus(loci[i], int(rows[i]), long_reads[loci[i].isoforms]) for i in chosen]
@@ -110,8 +112,9 @@ def _long_exons(locus: IsoformGroup) -> np.ndarray:
 
 def _count(stretches: Stretches, exons: Stretches, stored: DiskMatrix, task: tuple[int, Library]) -> FragmentShape:
     sample, library = task
-    stored.write_sample(sample, library.count(stretches).reads)
-    return library.measured_shape(exons)
+    pairs = PairLengths(exons)
+    stored.write_sample(sample, library.count(stretches, pairs).reads)
+    return pairs.measured(library.shape)
 
 
 class _Corrected(NamedTuple):
@@ -134,34 +137,37 @@ def _fit_batch(
     task: tuple[Batch, list[tuple[np.ndarray, np.ndarray]]],
 ) -> tuple[Estimate, _Corrected]:
     batch, evidence = task
-    parts = batch.split(reads.read(batch.features), lambda locus: len(locus.stretches))
-    estimates, corrected = [], []
-    for locus, own, (long_reads, edges) in zip(batch.loci, parts, evidence, strict=True):
-        fit = LocusFit(locus, profiles, own, long_reads, spread)
+    counted, estimates, corrected = reads.read(batch.features), [], []
+    for run, stretches, _ in batch.parts(reads.samples):
+        loci, (long_reads, edges) = JoinedLoci(batch.loci[run]), zip(*evidence[run], strict=True)
+        fit = PooledFit(loci, profiles, loci.in_order(counted[stretches]), np.concatenate(long_reads), spread)
         estimates.append(fit.estimate())
         if correct:
-            corrected.append(_corrections(fit, estimates[-1], edges))
+            corrected.append(_corrections(fit, estimates[-1], Located.of(edges)))
     nothing = np.zeros((0, reads.samples))
     columns = zip(*corrected, strict=True) if corrected else [[nothing]] * len(_Corrected._fields)
     return Estimate(*map(np.concatenate, zip(*estimates, strict=True))), _Corrected(*map(np.concatenate, columns))
 
 
-def _corrections(fit: LocusFit, estimate: Estimate, edges: np.ndarray) -> _Corrected:
-    exposure, background = edge_corrections(fit, edges)
-    choice = len(fit.locus.isoforms) > len(fit.locus.genes)  # without one, every share is 1
-    shares = fit.uncorrected_shares() if choice and fit.profiles.differ_in_bias else estimate.share
-    depth = np.nan_to_num(estimate.depth)
-    worth = np.ones(depth.shape)
-    if choice:
-        # Over all samples, reads are worth what the samples' own errors say.
-        information = fit.read_information()
-        usual = (depth.sum(axis=1) + 1e-9) / ((depth / information).sum(axis=1) + 1e-9)
-        pooled = read_worth(np.nan_to_num(estimate.share), estimate.share_sd, depth * np.isfinite(estimate.share))
-        worth = np.minimum(1, information * (pooled / usual)[:, None])
-    logs, weight = np.log(exposure[edges[:, 3] == JUNCTION]), np.log1p(fit.pooled.sum())
-    mean = logs.sum(axis=0) / max(len(logs), 1)
-    sums = weight * np.array([np.full(len(mean), len(logs)), logs.sum(axis=0), abs(logs - mean).sum(axis=0)])
-    return _Corrected(exposure, background, np.where(np.isnan(estimate.share), np.nan, shares), worth, *sums[:, None])
+def _corrections(fit: PooledFit, estimate: Estimate, edges: Located) -> _Corrected:
+    loci, (exposure, background) = fit.loci, edge_corrections(fit, edges)
+    # In a locus where no gene has two isoforms, every share is 1.
+    choice = (run_sums(np.diff(loci.gene_bounds)[loci.gene] > 1, loci.isoform_bounds) > 0)[loci.locus, None]
+    shares, measured = estimate.share, np.isfinite(estimate.share)
+    if fit.profiles.differ_in_bias:
+        shares = np.where(choice & measured, fit.uncorrected_shares(), shares)
+    # Over all samples, reads are worth what the samples' own errors say.
+    depth, information = np.nan_to_num(estimate.depth), fit.read_information()
+    usual = (depth.sum(axis=1) + 1e-9) / ((depth / information).sum(axis=1) + 1e-9)
+    pooled = read_worth(np.nan_to_num(estimate.share), estimate.share_sd, depth * measured)
+    worth = np.where(choice, np.minimum(1, information * (pooled / usual)[:, None]), 1)
+
+    junctions = edges.table[:, 3] == JUNCTION
+    logs, locus = np.log(exposure[junctions]), edges.locus[junctions]
+    weight = np.log1p(run_sums(fit.pooled, loci.isoform_bounds))[locus]
+    mean = label_sums(logs, locus, len(loci))[locus] / np.bincount(locus)[locus, None]
+    sums = (weight[None] @ values for values in (np.ones(logs.shape), logs, abs(logs - mean)))
+    return _Corrected(exposure, background, shares, worth, *sums)
 
 
 class _Collector:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lrsplice.io.genome import Genome
 from lrsplice.quantify.short.counting import Library, Stretches
-from lrsplice.quantify.short.loci import IsoformGroup
+from lrsplice.quantify.short.loci import GcContent, IsoformGroup
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 
@@ -26,7 +26,7 @@ def with_gc_content(
         return loci
     tables = [locus.tiles for locus in loci]
     if genome:
-        return [replace(x, gc=_of_genome(genome, x.contig, table)) for x, table in zip(loci, tables, strict=True)]
+        return _given(loci, tables, [_of_genome(genome, x.contig, own) for x, own in zip(loci, tables, strict=True)])
     tiles = Stretches.of((locus.contig, table) for locus, table in zip(loci, tables, strict=True))
     sums = np.zeros((2, len(tiles.table)))
     for counts in track(executor.map(partial(_of_reads, tiles), aligned), "Finding GC content", len(aligned)):
@@ -34,8 +34,11 @@ def with_gc_content(
     if not sums.any():
         return loci
     content = (sums[0] + NEUTRAL * NEUTRAL_BASES) / (sums[1] + NEUTRAL_BASES)
-    parts = np.split(content, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
-    return [replace(locus, gc=own) for locus, own in zip(loci, parts, strict=True)]
+    return _given(loci, tables, np.split(content, np.cumsum([len(table) for table in tables[:-1]], dtype=int)))
+
+
+def _given(loci: list[IsoformGroup], tiles: list[np.ndarray], contents: list[np.ndarray]) -> list[IsoformGroup]:
+    return [replace(locus, gc=GcContent(*own)) for locus, *own in zip(loci, tiles, contents, strict=True)]
 
 
 def _of_genome(genome: Genome, contig: str, tiles: np.ndarray) -> np.ndarray:

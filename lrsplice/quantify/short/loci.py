@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from scipy.sparse.csgraph import connected_components
 from lrsplice.model.coverage import STRAND_CODE
 from lrsplice.model.transcript import Interval, Transcript, merge_intervals
 from lrsplice.quantify.short.counting import JUNCTION, SEGMENT
-from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape
 
 MARGIN = 5  # left out at both ends of a bin: aligners run a read's last few bases on rather than splice them
 SHORTEST_BIN = 20  # a shorter one says no more than the junctions beside it, or rests on ends too exact to trust
@@ -27,12 +25,9 @@ LARGEST_LOCUS = 1000  # isoforms; the genes of a larger one are fitted one by on
 AT_JUNCTION, INNER_BIN, OUTER_BIN = range(3)
 
 
-class Places(NamedTuple):
-    """Stretches and junctions of a locus's isoforms."""
-
-    isoform: np.ndarray
-    offset: np.ndarray  # from the isoform's left end
-    length: np.ndarray  # or AT_A_JUNCTION
+class GcContent(NamedTuple):
+    tiles: np.ndarray  # those of the locus
+    content: np.ndarray  # of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +47,16 @@ class IsoformGroup:
     parts: np.ndarray  # per feature, into how many its bin was cut
     introns: np.ndarray  # rows like those of `features`: stretches that are in no exon of the catalog
     flanks: np.ndarray  # two such stretches, on either side of the locus; none if a neighbour leaves no room
-    gc: np.ndarray | None = None  # the GC content of each of `tiles`, if it is known
+    gc: GcContent | None = None
 
     @property
     def stretches(self) -> np.ndarray:
         """All that is counted."""
         return np.concatenate([self.features, self.introns, self.flanks])
+
+    @property
+    def stretch_count(self) -> int:
+        return len(self.features) + len(self.introns) + len(self.flanks)
 
     @property
     def tiles(self) -> np.ndarray:
@@ -70,103 +69,11 @@ class IsoformGroup:
         return np.array(rows, np.int64)
 
     @property
-    def first_entries(self) -> np.ndarray:
-        """Entries are sorted by feature. This is where those of each begin."""
-        return self.entries[0].searchsorted(np.arange(len(self.features)))
-
-    @property
-    def places(self) -> Places:
-        """Those of the entries."""
-        feature, isoform, offset = self.entries
-        return Places(isoform, offset, self.counted_lengths(self.features)[feature])
-
-    @property
-    def whole_isoforms(self) -> Places:
-        return Places(np.arange(len(self.lengths)), 0 * self.lengths, self.lengths)
-
-    @staticmethod
-    def counted_lengths(table: np.ndarray) -> np.ndarray:
-        """For rows like those of `features`. A retained intron's reads are on the scale of a junction's."""
-        return np.where(table[:, 3] == SEGMENT, table[:, 1] - table[:, 0], AT_A_JUNCTION)
-
-    def offsets(self, positions: np.ndarray) -> np.ndarray:
-        """Positions by isoforms: the isoform's bases that lie to the left."""
-        isoform, start, end = self.exons
-        # With the isoforms laid end to end, one interpolation serves them all.
-        shift, passed = np.arange(len(self.lengths)) << 33, (end - start).cumsum()
-        sites, bases = np.c_[start, end] + shift[isoform, None], np.c_[passed - (end - start), passed]
-        found = np.interp(positions[:, None] + shift, sites.ravel(), bases.ravel())
-        return np.rint(found) - (self.lengths.cumsum() - self.lengths)
-
-    def unspliced_places(self, table: np.ndarray, abundance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For rows like those of `features`: the part of each that lies in each isoform's pre-mRNA, and its mean
-        distance from their 3' ends."""
-        isoform, starts, ends = self.exons
-        firsts = isoform.searchsorted(np.arange(len(self.lengths) + 1))
-        left, right, start, end = starts[firsts[:-1]], ends[firsts[1:] - 1], table[:, :1], table[:, 1:2]
-        covered = np.maximum(np.minimum(end, right) - np.maximum(start, left), 0) / (end - start)
-        distance = np.where(self.minus, (start + end) / 2 - left, right - (start + end) / 2)
-        mean = (covered * distance) @ abundance / (covered @ abundance + 1e-300)
-        return covered * (table[:, 3:] != JUNCTION), np.maximum(mean, 0)
-
-    def gc_content(self, isoform: np.ndarray, offset: np.ndarray, length: np.ndarray) -> np.ndarray:
-        start = (self.lengths.cumsum() - self.lengths)[isoform] + offset
-        return (np.interp(start + length, *_running_gc(self)) - np.interp(start, *_running_gc(self))) / length
-
-    @property
     def holds(self) -> np.ndarray:
         """Features by isoforms."""
-        return self.spread(np.ones(self.entries.shape[1])) > 0
-
-    def spread(self, values: np.ndarray, fill: float = 0) -> np.ndarray:
-        """One value per entry, as a matrix of features by isoforms."""
-        matrix = np.full((len(self.features), len(self.isoforms)), fill, float)
-        matrix[self.entries[0], self.entries[1]] = values
+        matrix = np.zeros((len(self.features), len(self.isoforms)), bool)
+        matrix[self.entries[0], self.entries[1]] = True
         return matrix
-
-    def extents(self, shape: FragmentShape) -> tuple[np.ndarray, np.ndarray]:
-        """Per feature, where the stretch that a read must touch begins after its offset, and how long it is."""
-        start, end, _, kind = self.features.T
-        length = shape.junction_length
-        return np.where(kind == JUNCTION, -length / 2, 0), np.where(kind == JUNCTION, length, end - start)
-
-    def chances(self, shape: FragmentShape) -> np.ndarray:
-        """Features by isoforms: the chance that a fragment of the isoform counts for the feature."""
-        isoform, offset, length = self.places
-        return self.spread(shape.chance(offset, length, self.lengths[isoform]))
-
-    def weights(self, shape: FragmentShape) -> np.ndarray:
-        """Per feature, one over the number of features, as telling as it is, for which its fragments count."""
-        holds, (shift, length) = self.holds.astype(np.float32), self.extents(shape)
-        left = (self.spread(self.entries[2], np.nan) + shift[:, None])[:, holds.argmax(axis=1)].T
-        hull = length + shape.fragment - 1
-        right = left + length
-        own = np.diagonal(right)[:, None]
-        common = np.nan_to_num(np.minimum(right, own) - np.maximum(right - hull, own - hull[:, None])).clip(0)
-        also = common / hull[:, None] * np.minimum(shape.window(length) / hull, 1)
-        np.fill_diagonal(also, 1)
-        shared = holds @ holds.T
-        within = shared == np.diagonal(shared)  # [f, g]: every isoform that has g has f
-        return 1 / (also * np.where(within, 1, np.where(within.T, 0, 0.5))).sum(axis=1)
-
-
-@lru_cache(maxsize=1)
-def _running_gc(locus: IsoformGroup) -> tuple[np.ndarray, np.ndarray]:
-    """Positions along the isoforms, laid end to end, and the G and C bases that come before each."""
-    assert locus.gc is not None
-    (tile_start, tile_end), (_, start, end) = locus.tiles.T[:2], locus.exons
-    first = tile_end.searchsorted(start, "right")
-    sizes = tile_start.searchsorted(end) - first
-    exon = np.arange(len(sizes)).repeat(sizes)
-    tile = np.arange(len(exon)) + (first + sizes - sizes.cumsum())[exon]
-    bases = np.minimum(end[exon], tile_end[tile]) - np.maximum(start[exon], tile_start[tile])
-    return np.append(0, bases.cumsum()), np.append(0, (bases * locus.gc[tile]).cumsum())
-
-
-def row_classes(matrix: np.ndarray) -> np.ndarray:
-    """A number for each row, which equal rows share."""
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in matrix], int)
 
 
 def loci(isoforms: Sequence[Transcript], stranded: bool) -> Iterator[IsoformGroup]:
@@ -251,29 +158,36 @@ def _locus(
         parts |= _bins(sites[bisect_left(sites, start) : bisect_left(sites, end + 1)])
     bins = list(parts)
     numbers: dict[tuple[int, int, int], int] = {}
-    entries, outer = [], set()
+    # For each exon, its bins' numbers and offsets. Many isoforms share an exon.
+    pieces: dict[Interval, list[tuple[int, int]]] = {}
+    entries: list[int] = []
+    outer = set()
     for i, t in enumerate(isoforms):
-        offset = 0
-        for n, (start, end) in enumerate(t.exons):
-            if n:
-                entries.append((numbers.setdefault((t.exons[n - 1][1], start, JUNCTION), len(numbers)), i, offset))
-            for piece in bins[bisect_left(bins, (start,)) : bisect_left(bins, (end,))]:
-                entries.append((numbers.setdefault(piece, len(numbers)), i, offset + piece[0] - start))
-                if n in (0, len(t.exons) - 1):
-                    outer.add(numbers[piece])
-            offset += end - start
-    table = np.array(sorted(entries), np.int32).reshape(-1, 3).T
+        offset, previous = 0, None
+        for exon in t.exons:
+            start, end = exon
+            if previous is not None:
+                entries += numbers.setdefault((previous, start, JUNCTION), len(numbers)), i, offset
+            if exon not in pieces:
+                own = bins[bisect_left(bins, (start,)) : bisect_left(bins, (end,))]
+                pieces[exon] = [(numbers.setdefault(piece, len(numbers)), piece[0] - start) for piece in own]
+            for number, within in pieces[exon]:
+                entries += number, i, offset + within
+            offset, previous = offset + end - start, end
+        outer.update([number for number, _ in pieces[t.exons[0]] + pieces[t.exons[-1]]])
+    table = np.array(entries, np.int32).reshape(-1, 3).T
+    table = table[:, table[0].argsort(kind="stable")]
     starts, ends, kind = np.array(list(numbers), np.int64).reshape(-1, 3).T
     # What isoforms of both strands hold is counted on both.
     codes = np.array([STRAND_CODE[t.strand] for t in isoforms])[table[1]]
     strand = np.trunc(np.bincount(table[0], codes, len(kind)) / np.bincount(table[0], minlength=len(kind)))
     trust = np.where(kind == JUNCTION, AT_JUNCTION, INNER_BIN).astype(np.int8)
     trust[list(outer)] = OUTER_BIN
-    genes, within = np.unique(gene, return_inverse=True)
+    genes = np.array(sorted(set(gene.tolist())))
     return IsoformGroup(
         contig=isoforms[0].contig,
         isoforms=rows,
-        gene=within,
+        gene=genes.searchsorted(gene),
         genes=genes,
         lengths=np.array([t.length for t in isoforms]),
         minus=np.array([t.strand == "-" for t in isoforms]),
@@ -294,6 +208,8 @@ def confusable(locus: IsoformGroup, usable: np.ndarray) -> tuple[np.ndarray, np.
     events combine freely.
     """
     holds = locus.holds[usable]
+    if len(locus.isoforms) == 1:
+        return np.zeros(1, int), holds.any(axis=0)
     first: dict[bytes, int] = {}
     first_alike = np.array([first.setdefault(column.tobytes(), i) for i, column in enumerate(holds.T)])
     values, vectors = np.linalg.eigh(holds.T.astype(float) @ holds)

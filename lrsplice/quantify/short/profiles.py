@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from lrsplice.model.runs import run_bounds, run_numbers, run_sums
 from lrsplice.quantify.short.curves import Basis, Curve
-from lrsplice.quantify.short.loci import IsoformGroup, Places
+from lrsplice.quantify.short.joined import JoinedLoci, Located, Places
 from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape, Shapes
 
 _DISTANCES = (0, 100, 250, 500, 900, 1500, 2300, 3300, 4600, 6500, 10_000, 16_000)
@@ -76,7 +77,7 @@ class Profiles:
     @cached_property
     def levelled(self) -> "Profiles":
         """Each library's own geometry, but the average bias and no unspliced RNA."""
-        bias, level = (np.broadcast_to(own.mean(axis=-1, keepdims=True), own.shape) for own in (self.bias, self.level))
+        bias, level = (own.mean(axis=-1, keepdims=True) for own in (self.bias, self.level))  # one column for all
         return replace(self, bias=bias, level=level, unspliced=0 * self.unspliced)
 
     @cached_property
@@ -102,34 +103,33 @@ class Profiles:
         near, far = BIAS(properties) @ self.bias
         return (near - far) / np.log(2)
 
-    def fragments(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+    def fragments(self, loci: JoinedLoci, places: Places) -> np.ndarray:
         """The fragments that count for each place, per molecule of its isoform."""
-        found = self.shapes.starts(places.offset, places.length, locus.lengths[places.isoform])
+        found = self.shapes.starts(places.offset, places.length, loci.lengths[places.isoform])
         if self._biased and len(found):
-            columns, firsts, sizes = self._columns(locus, places, self._uses_gc)
-            found *= np.add.reduceat(np.exp(columns @ self.bias + self.level), firsts) / sizes[:, None]
+            columns, bounds = self._columns(loci, places, self._uses_gc)
+            found *= _run_means(np.exp(columns @ self.bias + self.level), bounds)
         return found
 
-    def mean_columns(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+    def mean_columns(self, loci: JoinedLoci, places: Places) -> np.ndarray:
         """For each place, the mean of BIAS over the fragments that count for it."""
-        columns, firsts, sizes = self._columns(locus, places, locus.gc is not None)
-        return np.add.reduceat(columns, firsts) / sizes[:, None]
+        return _run_means(*self._columns(loci, places, True))
 
-    def unspliced_fragments(self, locus: IsoformGroup, table: np.ndarray, molecules: np.ndarray) -> np.ndarray:
-        """The fragments on the stretches of a `Stretches` table, if each molecule had an unspliced copy."""
-        covered, distance = locus.unspliced_places(table, molecules.sum(axis=1))
-        windows = self.shapes.windows(locus.counted_lengths(table))
+    def unspliced_fragments(self, loci: JoinedLoci, rows: Located, molecules: np.ndarray) -> np.ndarray:
+        """The fragments on these stretches, if each molecule had an unspliced copy."""
+        covered, distance = loci.unspliced_places(rows, molecules.sum(axis=1))
+        windows = self.shapes.windows(rows.counted_lengths)
         return covered @ molecules * windows * np.exp(UNSPLICED(distance[:, None]) @ self.unspliced_bias)
 
-    def length_floor(self, locus: IsoformGroup) -> np.ndarray:
+    def length_floor(self, loci: JoinedLoci) -> np.ndarray:
         """Per isoform, the factor that brings a very short one's fragments per molecule up to the least allowed.
 
         It is the same in all libraries, so that they stay comparable.
         """
-        starts = self.usual_shape.starts(locus.lengths)
+        starts = self.usual_shape.starts(loci.lengths)
         if (ends := self.bias[END_CURVES].mean(axis=1)).any():
-            starts = starts * np.exp(self._end_excess(locus, locus.whole_isoforms) / BIAS.curves[-1].knots[-1] @ ends)
-        return np.maximum(1, np.minimum(locus.lengths, self.usual_shape.fragment / 2) / starts)
+            starts = starts * np.exp(self._end_excess(loci, loci.whole_isoforms) / BIAS.curves[-1].knots[-1] @ ends)
+        return np.maximum(1, np.minimum(loci.lengths, self.usual_shape.fragment / 2) / starts)
 
     @cached_property
     def _usual(self) -> Shapes:
@@ -143,36 +143,41 @@ class Profiles:
     def _uses_gc(self) -> bool:
         return bool(self.bias[BIAS.owner == GC_CURVE].any())
 
-    def _columns(self, locus: IsoformGroup, places: Places, gc: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """BIAS for evenly spaced fragments on each place; then each place's first row, and its number of rows."""
-        length = locus.lengths[places.isoform]
+    def _columns(self, loci: JoinedLoci, places: Places, gc: bool) -> tuple[np.ndarray, np.ndarray]:
+        """BIAS for evenly spaced fragments on each place; and the bounds of each place's rows."""
+        length = loci.lengths[places.isoform]
         size = np.minimum(self.usual_shape.fragment, length)
         low = np.maximum(places.offset - size, 0)
         high = np.minimum(places.offset + np.maximum(places.length, 0), length - size)
         sizes = ((high - low) // STEP + 1).astype(int)
-        firsts, own = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
-        left = low[own] + (high - low)[own] * (np.arange(len(own)) - firsts[own] + 0.5) / sizes[own]
+        bounds = run_bounds(sizes)
+        own = run_numbers(bounds)
+        left = low[own] + (high - low)[own] * (np.arange(len(own)) - bounds[own] + 0.5) / sizes[own]
         isoform, length, size = places.isoform[own], length[own], size[own]
         last = length - size
         properties = np.zeros((len(own), len(BIAS.curves)))
-        properties[:, 0] = np.where(locus.minus[isoform], left, last - left)
+        properties[:, 0] = np.where(loci.minus[isoform], left, last - left)
         properties[:, 1] = last - properties[:, 0]
         properties[:, 2] = (properties[:, 1] + size / 2) / length
         properties[:, LENGTH_CURVE] = length
-        if gc and locus.gc is not None:
-            properties[:, GC_CURVE] = locus.gc_content(isoform, left, size)
+        if gc and loci.has_gc:
+            properties[:, GC_CURVE] = loci.gc_content(isoform, left, size)
         properties[:, JUNCTION_CURVE] = places.length[own] == AT_A_JUNCTION
-        properties[:, END_CURVES] = self._end_excess(locus, places)[own]
-        return BIAS(properties), firsts, sizes
+        properties[:, END_CURVES] = self._end_excess(loci, places)[own]
+        return BIAS(properties), bounds
 
-    def _end_excess(self, locus: IsoformGroup, places: Places) -> np.ndarray:
+    def _end_excess(self, loci: JoinedLoci, places: Places) -> np.ndarray:
         """The log of the factor by which END_STARTS raise each place's fragments, in parts for the 5' and 3' end."""
-        offset, length, whole = places.offset, places.length, locus.lengths[places.isoform]
+        offset, length, whole = places.offset, places.length, loci.lengths[places.isoform]
         # One more base at an end adds one start there. A stretch that reaches that end grows with it.
         at_left, at_right = (offset == 0) & (length > 0), offset + length == whole
         starts = self._usual.starts(offset, length, whole)
         left = self._usual.starts(offset + ~at_left, length + at_left, whole + 1)
         right = self._usual.starts(offset, length + at_right, whole + 1)
         ends = np.maximum(np.hstack([left, right]) - starts, 0)
-        ends, total = np.where(locus.minus[places.isoform, None], ends[:, ::-1], ends), ends.sum(axis=1, keepdims=True)
+        ends, total = np.where(loci.minus[places.isoform, None], ends[:, ::-1], ends), ends.sum(axis=1, keepdims=True)
         return ends / (total + 1e-9) * np.log1p(END_STARTS * total / (starts + 1))
+
+
+def _run_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return run_sums(values, bounds) / np.diff(bounds)[:, None]

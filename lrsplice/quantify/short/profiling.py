@@ -15,14 +15,14 @@ from scipy.sparse import block_diag, csr_array
 
 from lrsplice.quantify.disk import DiskMatrix
 from lrsplice.quantify.short.curves import FEWEST_GENES, Basis, Curve, Rows, fit_curves, one_source
-from lrsplice.quantify.short.isoforms import USUAL_SPREAD, LocusFit, fitted_spread
-from lrsplice.quantify.short.loci import IsoformGroup, row_classes
+from lrsplice.quantify.short.isoforms import USUAL_SPREAD, PooledFit, fitted_spread
+from lrsplice.quantify.short.joined import JoinedLoci, joinable
+from lrsplice.quantify.short.loci import IsoformGroup
 from lrsplice.quantify.short.profiles import BIAS, LENGTH_CURVE, UNSPLICED, Profiles, anchored
 from lrsplice.quantify.short.unspliced import gene_rates, usual_rate
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 
-LOCI_AT_ONCE = 50
 FEWEST_LOCI = 5  # with reads; in fewer, a library's bias cannot be told from what is particular to the genes
 MINOR = 0.05  # an isoform with less of its gene's fragments does not set features apart
 LEAST_EXPLAINED = 0.8  # of a feature's reads, by the other isoforms
@@ -36,8 +36,9 @@ class PilotLocus(NamedTuple):
 
 
 class _Described(NamedTuple):
-    """Per stretch of a locus: its features, its stretches of intron and its flanks."""
+    """Per stretch of some loci: their features, their stretches of intron and their flanks."""
 
+    locus: np.ndarray
     intronic: np.ndarray
     columns: np.ndarray  # of BIAS
     distance: np.ndarray  # to the 3' end, along the genome
@@ -49,7 +50,7 @@ class _Described(NamedTuple):
     pooled_expected: np.ndarray
 
 
-class _Locus(NamedTuple):
+class _Part(NamedTuple):
     described: _Described
     values: tuple[np.ndarray, ...]  # stretches by samples: reads, mature fragments expected, unspliced ones expected
     departures: tuple[np.ndarray, np.ndarray]
@@ -59,7 +60,6 @@ class _Locus(NamedTuple):
 @dataclass(frozen=True)
 class _Pilot:
     described: _Described
-    locus: np.ndarray
     mixture: csr_array
     stored: tuple[DiskMatrix, ...]  # the `values` of the loci
 
@@ -73,7 +73,7 @@ def estimate_profiles(
     # The first round takes the isoforms' abundances from unbiased libraries, so a second one follows.
     for _ in range(2 if pilot else 0):
         fitted, spread = _fit_pilot(pilot, profiles, reads, spread, scratch, executor)
-        if not correct or np.count_nonzero(np.bincount(fitted.locus, fitted.described.pooled)) < FEWEST_LOCI:
+        if not correct or np.count_nonzero(np.bincount(fitted.described.locus, fitted.described.pooled)) < FEWEST_LOCI:
             continue
         own = executor.map(partial(_fit_library, fitted, profiles, shared), range(samples))
         departure, unspliced, unspliced_bias = (
@@ -101,35 +101,34 @@ def _fit_pilot(
     scratch: Path,
     executor: Executor,
 ) -> tuple[_Pilot, tuple[float, ...]]:
-    sizes = [len(own.locus.stretches) for own in pilot]
-    stored = tuple(DiskMatrix.create(scratch / f"pilot.{i}", sum(sizes), reads.samples) for i in range(3))
-    batches = [pilot[i : i + LOCI_AT_ONCE] for i in range(0, len(pilot), LOCI_AT_ONCE)]
+    rows = sum(own.locus.stretch_count for own in pilot)
+    stored = tuple(DiskMatrix.create(scratch / f"pilot.{i}", rows, reads.samples) for i in range(3))
+    runs = list(joinable([own.locus for own in pilot], reads.samples))
+    parts = executor.map(partial(_fit_loci, profiles, reads, spread), (pilot[run] for run in runs))
     described, departures, mixtures, row = [], [], [], 0
-    for loci in executor.map(partial(_fit_loci, profiles, reads, spread), batches):
-        for i, matrix in enumerate(stored):
-            matrix.write_rows(row, np.concatenate([locus.values[i] for locus in loci]))
-        row += sum(len(locus.values[0]) for locus in loci)
-        described += [locus.described for locus in loci]
-        departures += [locus.departures for locus in loci]
-        mixtures += [locus.mixture for locus in loci]
-    joined, locus = _Described(*map(np.concatenate, zip(*described, strict=True))), np.arange(len(sizes)).repeat(sizes)
-    joined = joined._replace(group=locus << 32 | joined.group)
-    return _Pilot(joined, locus, csr_array(block_diag(mixtures)), stored), fitted_spread(departures)
+    for run, part in zip(runs, parts, strict=True):
+        for matrix, values in zip(stored, part.values, strict=True):
+            matrix.write_rows(row, values)
+        row += len(part.described.locus)
+        locus = run.start + part.described.locus
+        described.append(part.described._replace(locus=locus, group=locus << 32 | part.described.group))
+        departures.append(part.departures)
+        mixtures.append(part.mixture)
+    joined = _Described(*map(np.concatenate, zip(*described, strict=True)))
+    return _Pilot(joined, csr_array(block_diag(mixtures)), stored), fitted_spread(departures)
 
 
-def _fit_loci(
-    profiles: Profiles, reads: DiskMatrix, spread: Sequence[float], pilot: Sequence[PilotLocus]
-) -> list[_Locus]:
-    evenly_unspliced, found = replace(profiles, unspliced_bias=0 * profiles.unspliced_bias), []
-    for locus, first_row, long_reads in pilot:
-        own = reads.read(first_row + np.arange(len(locus.stretches)))
-        fit = LocusFit(locus, profiles, own, long_reads, spread)
-        found.append(_describe(fit, own, evenly_unspliced.unspliced_fragments(locus, locus.stretches, fit.molecules)))
-    return found
+def _fit_loci(profiles: Profiles, reads: DiskMatrix, spread: Sequence[float], pilot: Sequence[PilotLocus]) -> _Part:
+    loci = JoinedLoci([own.locus for own in pilot])
+    rows = np.concatenate([own.first_row + np.arange(own.locus.stretch_count) for own in pilot])
+    counted = reads.read(loci.in_order(rows))
+    fit = PooledFit(loci, profiles, counted, np.concatenate([own.long_reads for own in pilot]), spread)
+    evenly_unspliced = replace(profiles, unspliced_bias=0 * profiles.unspliced_bias)
+    return _describe(fit, counted, evenly_unspliced.unspliced_fragments(loci, loci.stretches, fit.molecules))
 
 
-def _describe(fit: LocusFit, reads: np.ndarray, unspliced: np.ndarray) -> _Locus:
-    locus, (feature, isoform, _) = fit.locus, fit.locus.entries
+def _describe(fit: PooledFit, reads: np.ndarray, unspliced: np.ndarray) -> _Part:
+    loci, feature, isoform = fit.loci, fit.loci.feature, fit.loci.holding.isoform
 
     def by_stretch(values: np.ndarray) -> np.ndarray:
         """From values per feature. The other stretches get zeros."""
@@ -138,26 +137,29 @@ def _describe(fit: LocusFit, reads: np.ndarray, unspliced: np.ndarray) -> _Locus
         return padded
 
     def summed(per_entry: np.ndarray) -> np.ndarray:
-        return by_stretch(np.add.reduceat(per_entry, locus.first_entries))
+        return by_stretch(loci.feature_sums(per_entry))
 
     # Entries by samples, if every sample had the average number of molecules.
     expected = fit.chances * (fit.lengths * fit.molecules.mean(axis=1, keepdims=True))[isoform]
     mixture = expected.sum(axis=1)
     mixture /= summed(mixture)[feature] + 1e-300
-    major = fit.pooled >= MINOR * np.bincount(locus.gene, fit.pooled)[locus.gene]
+    major = fit.pooled >= MINOR * loci.gene_totals(fit.pooled)
     described = _Described(
-        intronic=np.repeat([False, True, False], [len(locus.features), len(locus.introns), len(locus.flanks)]),
-        columns=summed(fit.profiles.mean_columns(locus, locus.places) * mixture[:, None]),
-        distance=locus.unspliced_places(locus.stretches, fit.molecules.sum(axis=1))[1],
-        group=by_stretch(row_classes(locus.holds[:, major])),
+        locus=loci.stretches.locus,
+        intronic=np.repeat(
+            [False, True, False], [len(own.table) for own in (loci.features, loci.introns, loci.flanks)]
+        ),
+        columns=summed(fit.profiles.mean_columns(loci, loci.places) * mixture[:, None]),
+        distance=loci.unspliced_places(loci.stretches, fit.molecules.sum(axis=1))[1],
+        group=by_stretch(loci.classes(major)),
         weight=by_stretch(fit.weights),
         explained=summed(mixture * major[isoform]) >= LEAST_EXPLAINED,
         feature_bias=by_stretch(fit.bias),
         pooled=by_stretch(np.maximum(fit.reads.sum(axis=1) - fit.background.sum(axis=1), 0)),
         pooled_expected=by_stretch(fit.mature.sum(axis=1)),
     )
-    parts = csr_array((mixture, (feature, isoform)), shape=(len(reads), len(locus.isoforms)))
-    return _Locus(described, (reads, summed(expected), unspliced), fit.departures(), parts)
+    parts = csr_array((mixture, (feature, isoform)), shape=(len(reads), len(loci.gene)))
+    return _Part(described, (reads, summed(expected), unspliced), fit.departures(), parts)
 
 
 def _fit_library(
@@ -170,17 +172,19 @@ def _fit_library(
     if reads[introns].any():
         columns = UNSPLICED(described.distance[:, None])
         # Genes differ in their unspliced RNA, so only the stretches of one gene are compared.
-        rows = Rows(columns[introns], one_source(pilot.locus[introns]), np.ones(len(introns)))
+        rows = Rows(columns[introns], one_source(described.locus[introns]), np.ones(len(introns)))
         unspliced_bias = fit_curves(UNSPLICED, rows, reads[introns], unspliced[introns])
         shaped = unspliced[introns] @ np.exp(columns[introns] @ unspliced_bias)
         unspliced_bias[0] -= np.log((shaped + 1e-9) / (unspliced[introns].sum() + 1e-9))
         unspliced *= np.exp(columns @ unspliced_bias)
         rate = usual_rate(reads[introns], unspliced[introns])
-        rates = gene_rates(reads[introns], unspliced[introns], pilot.locus[introns], np.full(pilot.locus[-1] + 1, rate))
-        reads = np.maximum(reads - rates[pilot.locus] * unspliced, 0)
+        rates = gene_rates(
+            reads[introns], unspliced[introns], described.locus[introns], np.full(described.locus.max() + 1, rate)
+        )
+        reads = np.maximum(reads - rates[described.locus] * unspliced, 0)
     expected *= described.feature_bias / np.exp(described.columns @ (profiles.bias[:, sample] - shared))
-    rows = Rows(described.columns, one_source(described.group), described.weight * described.explained, pilot.locus)
-    departure = _with_confirmed_length(fit_curves(BIAS, rows, reads, expected), rows, pilot.locus, reads, expected)
+    rows = Rows(described.columns, one_source(described.group), described.weight * described.explained, described.locus)
+    departure = _with_confirmed_length(fit_curves(BIAS, rows, reads, expected), rows, described.locus, reads, expected)
     return departure, rate, unspliced_bias * (rate > 0)
 
 

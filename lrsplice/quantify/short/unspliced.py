@@ -28,12 +28,10 @@ def gene_rates(reads: np.ndarray, expected: np.ndarray, gene: np.ndarray, usual:
 
 
 def surrounding_density(reads: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """Per sample, the fragments per start that lie all around a gene, as within the intron of another.
+    """The fragments per start that lie all around a gene, as within the intron of another.
 
-    The rows are its two flanks. If one stands out, it holds a longer UTR or a read-through, and the other counts.
+    The first axis has its two flanks. If one stands out, it holds a longer UTR or a read-through, and is left out.
     """
-    if not len(reads):
-        return np.zeros(reads.shape[1])
     kept = reads <= STANDS_OUT * (reads / windows)[::-1] * windows + SLACK
     return (kept * reads).sum(axis=0) / (kept * windows).sum(axis=0)
 
