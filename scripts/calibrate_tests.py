@@ -41,7 +41,7 @@ def null_study(work: Path) -> Study:
 def p_values(study: Study, method: str, first: list[str], second: list[str], paired: bool) -> pd.Series:
     name, _, statistic = method.partition(":")
     options = {"method": name, "statistic": statistic or None}
-    job = plan(study, *split_options(study.samples.columns[0], options), Executor())
+    job = plan(study, *split_options(study.samples.columns[0], **options), Executor())
     pairs = [f"pair{i}" for i in range(len(first))] * 2
     sheet = pd.DataFrame({"half": ["a"] * len(first) + ["b"] * len(second), "pair": pairs}, [*first, *second])
     findings = find(replace(job, design=build_design(sheet, Question("half", pairs="pair" if paired else None))))

@@ -121,10 +121,12 @@ def long_read_verdict(reads: np.ndarray) -> str:
 
 def _out_of_frame(a: Product, b: Product, blocks: Iterable[Interval]) -> bool:
     """Whether the two read some base of `blocks` in different frames."""
-    overlaps = (
-        (max(x[0], y[0], block[0]), min(x[1], y[1], block[1])) for block in blocks for x in a.coding for y in b.coding
-    )
-    return any(start < end and a.frame(start) != b.frame(start) for start, end in overlaps)
+    both = _overlaps(_overlaps(a.coding, b.coding), list(blocks))
+    return any(a.frame(start) != b.frame(start) for start, _ in both)
+
+
+def _overlaps(one: list[Interval], other: list[Interval]) -> list[Interval]:
+    return [(max(a, c), min(b, d)) for a, b in one for c, d in other if a < d and c < b]
 
 
 def read_domains(path: Path) -> list[Transcript]:

@@ -28,7 +28,7 @@ def mark_corrected_calls(job: Job, table: pd.DataFrame) -> pd.DataFrame:
     size = study.libraries(job.platform).get("correction")
     without = table
     if size is None or not size.iloc[job.columns].max() < NEGLIGIBLE:
-        uncorrected = replace(job, uncorrected=True)
+        uncorrected = replace(job, uncorrected=True, calls_only=True)
         without = event_table(uncorrected, find(uncorrected)).set_index("event_id").reindex(table["event_id"])
     depends = table["changing"].to_numpy() != without["changing"].to_numpy()
     return table.assign(depends_on_correction=depends, **{f"uncorrected_{effect}": without[effect].to_numpy()})

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential import options
+from lrsplice.model.runs import run_numbers
 from lrsplice.runtime.executor import Executor
 from lrsplice.runtime.progress import track
 from lrsplice.stats.design import Design
@@ -83,6 +84,7 @@ class Job:
     platform: str
     executor: Executor
     uncorrected: bool = False  # to read the measurements as they were before the correction of library bias
+    calls_only: bool = False  # a method may then leave out what bears on neither its calls nor its effects
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -149,7 +151,7 @@ class Findings:
         """Each event's leading alternative and effect. Of two that mirror each other, the first leads."""
         priority = np.abs(self.effects) if self.priority is None else self.priority
         priority = np.nan_to_num(priority, nan=-1)
-        best, event = priority.max(axis=1), event_numbers(self.offsets)
+        best, event = priority.max(axis=1), run_numbers(self.offsets)
         near_top = np.flatnonzero(best >= np.maximum.reduceat(best, self.offsets[:-1])[event] - 1e-6)
         rows = near_top[np.diff(event[near_top], prepend=-1) > 0]
         return rows, priority[rows].argmax(axis=1)
@@ -158,8 +160,3 @@ class Findings:
 def per_event(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Reduce alternatives × effects to one value per event."""
     return operation.reduceat(operation.reduce(values, axis=1), offsets[:-1])
-
-
-def event_numbers(offsets: np.ndarray) -> np.ndarray:
-    """Each alternative's event."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

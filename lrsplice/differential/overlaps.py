@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lrsplice.differential.job import Findings, Job, event_numbers, per_event
+from lrsplice.differential.job import Findings, Job, per_event
+from lrsplice.model.runs import run_numbers, run_sums
 from lrsplice.stats.linear import fit_linear
-from lrsplice.stats.ratios import sum_by_event
 from lrsplice.store.study import Block
 
 READ_LENGTH = 100  # only weighs a path's junctions against its exons
@@ -22,7 +22,7 @@ def set_aside_borrowed_changes(job: Job, findings: Findings) -> None:
     stranded = study.libraries(job.platform)["strandedness"].isin(["forward", "reverse"]).all()
     if not (overlaps := _overlaps(edges, stranded)).nnz:
         return
-    event = event_numbers(offsets)
+    event = run_numbers(offsets)
     genes = study.genes.index.get_indexer(findings.events["gene_id"])[event]
     coverage = _incidence(findings.alternatives["edges"], study.bounds["edges"][genes], len(edges))
     coverage = coverage * (READ_LENGTH + (edges["end"] - edges["start"]) * (edges["kind"] == "segment")).to_numpy()
@@ -35,7 +35,7 @@ def set_aside_borrowed_changes(job: Job, findings: Findings) -> None:
         observed, borrowed = ((levels @ job.design.effects.T) for levels in (own + foreign, foreign))
     else:
         # What would be seen if the gene's expression changed as it does, but its splicing stayed the same.
-        steady = _shares(own.sum(axis=1, keepdims=True), offsets) * sum_by_event(own, offsets)[event]
+        steady = _shares(own.sum(axis=1, keepdims=True), offsets) * run_sums(own, offsets)[event]
         observed, borrowed = findings.effects, _shares(steady + foreign, offsets) @ job.design.effects.T
     leading = findings.leaders()
     observed, borrowed = observed[leading], borrowed[leading]
@@ -59,7 +59,7 @@ def isoform_levels(job: Job, block: Block) -> tuple[np.ndarray]:
 
 
 def _shares(levels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return levels / np.maximum(sum_by_event(levels, offsets), 1e-9)[event_numbers(offsets)]
+    return levels / np.maximum(run_sums(levels, offsets), 1e-9)[run_numbers(offsets)]
 
 
 def _overlaps(edges: pd.DataFrame, stranded: bool) -> csr_array:

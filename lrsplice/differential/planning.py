@@ -1,6 +1,5 @@
 """The methods of `test`, what each needs of a study and a design, and the job that follows."""
 
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -25,16 +24,13 @@ NO_REPLICATES = "The design has no replicates, so effects are described but not 
 _LISTS = "covariates", "groups", "categorical", "numeric", "exclude", "tests"
 
 
-def split_options(compare: str | None, options: Mapping[str, Any]) -> tuple[Question, ComparisonSettings]:
-    """The keywords of `test` that are among `options`, as two records. A list may be given as text with commas."""
+def split_options(compare: str | None, **options: Any) -> tuple[Question, ComparisonSettings]:
+    """The keywords of `test` that shape the comparison, as two records. A list may be given as text with commas."""
     given: dict[str, Any]
     given = {name: listed(value) if name in _LISTS else value for name, value in options.items() if value is not None}
-    method = METHODS[METHOD.check(given.get("method", METHOD.default))]
-    given |= {"compare": compare or "", "method": method}
-    question = Question(**{own.name: given[own.name] for own in fields(Question) if own.name in given})
-    settings = ComparisonSettings(
-        **{own.name: given[own.name] for own in fields(ComparisonSettings) if own.name in given}
-    )
+    method = METHODS[METHOD.check(given.pop("method", METHOD.default))]
+    of_design = {own.name: given.pop(own.name) for own in fields(Question) if own.name in given}
+    question, settings = Question(compare or "", **of_design), ComparisonSettings(method, **given)
     for name in settings.tests or [""]:
         if name not in TESTS:
             raise InputError(f"There is no test '{name}'. Choose from: {', '.join(TESTS)}.")

@@ -68,7 +68,27 @@ def reproducibility(
     intra_to_inter_ratio: calls between the halves of one group, over calls between groups of the same size.
     With `out`, the ratio at every number of top events is written beside it, as FILE.curve.tsv and its plot.
     """
-    question, settings = split_options(compare, locals())
+    question, settings = split_options(
+        compare,
+        covariates=covariates,
+        pairs=pairs,
+        formula=formula,
+        reference=reference,
+        groups=groups,
+        contrast=contrast,
+        categorical=categorical,
+        numeric=numeric,
+        exclude=exclude,
+        method=method,
+        platform=platform,
+        events=events,
+        min_reads=min_reads,
+        fdr=fdr,
+        min_delta=min_delta,
+        statistic=statistic,
+        zero_inflated=zero_inflated,
+        tests=tests,
+    )
     job = plan(Study(study), question, settings, Executor(threads))
     design = job.design
     if len(design.levels) != 2 or design.numeric or question.pairs:
@@ -145,7 +165,7 @@ def _halves(
         except InputError:
             continue
         if all(design.replicated for design in designs):
-            return [replace(job, design=design) for design in designs]
+            return [replace(job, design=design, calls_only=True) for design in designs]
     raise InputError(f"Halves of {size} v {size} samples cannot carry these covariates. Check with fewer of them.")
 
 

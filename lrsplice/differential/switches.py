@@ -26,7 +26,7 @@ from lrsplice.differential.sentences import differences, is_fragment, sentence
 from lrsplice.graph.orf import predict_orf, start_codon, utr3_length, with_orf
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.genome import Genome
-from lrsplice.io.reference import read_on_genome
+from lrsplice.io.reference import placed_on_genome
 from lrsplice.model.graph import Event, SpliceGraph
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Transcript
@@ -49,7 +49,8 @@ class Proteins:
     def __init__(self, study: Study, genome: Genome | None, domains: Path | None) -> None:
         self.genome = genome
         self.domains: IntervalIndex[Transcript] | None = None
-        on_genome = read_on_genome(study.file("isoforms.gtf"), genome) if genome else []
+        catalog = study.file("isoforms.gtf")
+        on_genome = placed_on_genome(study.whole().transcripts(), catalog, genome)[0] if genome else []
         contigs = study.genes["contig"].to_dict()
         self._contigs = {contigs[t.gene_id]: t.contig for t in on_genome}  # the study's names -> the genome's
         if domains:
@@ -83,11 +84,10 @@ def switch_table(
         if rows.keys().isdisjoint(block.genes.index):
             continue
         events, long_reads = defaultdict(list), _long_reads(job, block)
-        for event in block.event_records():
+        for event in block.event_records(rows):
             events[event.gene_id].append(event)
-        for graph in block.graphs():
-            if not (row := rows.get(graph.gene_id)):
-                continue
+        for graph in block.graphs(rows):
+            row = rows[graph.gene_id]
             if pair := _name_isoforms(row, graph, changes):
                 down, up = (graph.isoforms[i] for i in pair)
                 row |= _differences(events[graph.gene_id], pair)

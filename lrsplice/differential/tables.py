@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.attribution import Attribution, attribute, attribute_isoform, changes_from_events
-from lrsplice.differential.job import Findings, Job, event_numbers
+from lrsplice.differential.job import Findings, Job
 from lrsplice.differential.overlaps import isoform_levels
+from lrsplice.model.runs import run_numbers
 from lrsplice.model.transcript import ASSEMBLED
 from lrsplice.stats.multiple import q_values
 from lrsplice.stats.usage import share_changes
@@ -48,9 +49,13 @@ def event_table(job: Job, findings: Findings) -> pd.DataFrame:
 
 
 def best_first(table: pd.DataFrame) -> pd.DataFrame:
-    first = -table["probability_changing"] if "probability_changing" in table else table["p_value"]
+    # Rounded, so that the last digits do not decide between events that are equally sure.
     if "least_change" in table:
         first = -table["least_change"]
+    elif "probability_changing" in table:
+        first = -table["probability_changing"].round(9)
+    else:
+        first = np.log(table["p_value"] + 1e-320).round(9)
     order = np.lexsort((-table["delta_psi"].abs().round(9), first))
     return table.iloc[order].reset_index(drop=True)
 
@@ -101,7 +106,7 @@ def _level_columns(job: Job, means: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _alternative_table(job: Job, findings: Findings, effect: np.ndarray) -> pd.DataFrame:
-    at = np.arange(len(findings.effects)), effect[event_numbers(findings.offsets)]
+    at = np.arange(len(findings.effects)), effect[run_numbers(findings.offsets)]
     names = findings.alternatives[["gene_id", "event_id", "alternative", *PLACE, "isoforms"]]
     own = {job.settings.method.effect: findings.effects[at]} | _level_columns(job, findings.means)
     own |= {name: values[at] for name, values in findings.details.items()} | _limits(findings, *at)

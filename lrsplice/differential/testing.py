@@ -62,7 +62,29 @@ def test(
     `genome` lets the switch table predict ORFs, and `domains` is a BED file of protein domains. With `out`, the
     result is also written there, for `read_result`.
     """
-    job = plan(Study(study), *split_options(compare, locals()), Executor(threads))
+    question, settings = split_options(
+        compare,
+        covariates=covariates,
+        pairs=pairs,
+        formula=formula,
+        reference=reference,
+        groups=groups,
+        contrast=contrast,
+        categorical=categorical,
+        numeric=numeric,
+        exclude=exclude,
+        method=method,
+        platform=platform,
+        events=events,
+        min_reads=min_reads,
+        fdr=fdr,
+        min_delta=min_delta,
+        statistic=statistic,
+        zero_inflated=zero_inflated,
+        tests=tests,
+        false_genes=false_genes,
+    )
+    job = plan(Study(study), question, settings, Executor(threads))
     if out:
         check_target(Path(out))
     announce(job)

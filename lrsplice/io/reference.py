@@ -24,7 +24,14 @@ def read_on_genome(path: Path, genome: Genome) -> list[Transcript]:
 
 def split_by_genome(path: Path, genome: Genome) -> tuple[list[Transcript], list[Transcript]]:
     """As `read_on_genome`, and then the transcripts on contigs that the genome lacks."""
-    transcripts, lengths = read_transcripts(path), genome.lengths
+    return placed_on_genome(read_transcripts(path), path, genome)
+
+
+def placed_on_genome(
+    transcripts: list[Transcript], path: Path, genome: Genome
+) -> tuple[list[Transcript], list[Transcript]]:
+    """As `split_by_genome`, for transcripts that have been read from `path`."""
+    lengths = genome.lengths
     names = match_contigs(dict.fromkeys(t.contig for t in transcripts).keys(), lengths.keys(), path, genome)
     if lost := [t for t in transcripts if t.contig not in names]:
         log.warning(

@@ -68,7 +68,7 @@ def choose(sheet: Sheet, compare: str | None, catalog: bool, options: Mapping[st
                 raise InputError(f"{sheet.path} has no condition to test. Name its column with --compare.")
             return Comparisons(notes=["Nothing is tested: no column of the sheet gives conditions. See --compare."])
         chosen.notes.append(f"The column '{chosen.compare}' is taken as the condition. --compare names another.")
-    question = split_options(str(chosen.compare), options)[0]
+    question = split_options(str(chosen.compare), **options)[0]
     designs = _designs(sheet, question, chosen.notes)
     for platform, design in designs.items():
         asked = {name: "as --method asks" for name in methods if METHODS[name].reads(platform, catalog)}

@@ -48,10 +48,6 @@ from lrsplice.store.study_writer import StudyChunk, StudyWriter
 log = logging.getLogger(__name__)
 
 BLOCK_EDGES, BLOCK_VALUES = 20_000, 500_000
-RECORDED_OPTIONS = (  # those that change the results, which study.json repeats
-    "de_novo build_groups min_samples min_novel_reads min_anchor remove_stacks simplify trust_ends min_reads "
-    "subsample seed correct_bias match_probes expression_filter"
-).split()
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,22 @@ def quantify(
     reads and CRAM, and `probes` for arrays. `long_counts` is a discovery whose counts stand for the sheet's long
     reads. `scans` is where scans are kept, by default `out`/scans. The other options are those of the command.
     """
-    recorded = {name: value for name, value in locals().items() if name in RECORDED_OPTIONS}
+    recorded = {  # the options that change the results, which study.json repeats
+        "de_novo": de_novo,
+        "build_groups": build_groups,
+        "min_samples": min_samples,
+        "min_novel_reads": min_novel_reads,
+        "min_anchor": min_anchor,
+        "remove_stacks": remove_stacks,
+        "simplify": simplify,
+        "correct_bias": correct_bias,
+        "trust_ends": trust_ends,
+        "min_reads": min_reads,
+        "subsample": subsample,
+        "seed": seed,
+        "match_probes": match_probes,
+        "expression_filter": expression_filter,
+    }
     samples, out, executor = read_sheet(sheet), Path(out), Executor(threads)
     _check_needs(samples, recorded, bool(isoforms), bool(genome), bool(long_counts), bool(probes))
     catalog = Catalog(gtf := catalog_file(isoforms), read_transcripts(gtf)) if isoforms else None

@@ -24,52 +24,60 @@ cdef inline double _entropy(Py_ssize_t i, Py_ssize_t j, Py_ssize_t a, Py_ssize_t
     return (f[i + j] - f[i] - f[j] + f[a + b - i - j] - f[a - i] - f[b - j]) / (a + b)
 
 
-def rank_statistics(const double[:, ::1] values, const unsigned char[:, ::1] first):
-    """Per row of sorted values, with 1 marking the first group: |U - ab/2|, TNOM and InfoScore."""
-    cdef Py_ssize_t n = values.shape[1], row, k, a, b, i, j, last_i, last_j
-    cdef double u, mistakes, entropy
-    cdef double[::1] f = _xlogx(n)
-    result = np.empty((values.shape[0], 3))
+cdef inline double _score(Py_ssize_t i, Py_ssize_t j, Py_ssize_t a, Py_ssize_t b, double *f) noexcept nogil:
+    return _entropy(i, j, a, b, f) if f != NULL else _mistakes(i, j, a, b)
+
+
+def rank_statistics(const double[:, ::1] x, const double[:, ::1] y):
+    """Per row of the two groups' values, each sorted: |U - ab/2|, TNOM and InfoScore."""
+    cdef Py_ssize_t a = x.shape[1], b = y.shape[1], row, i, j, last_i, last_j
+    cdef double u, mistakes, entropy, value
+    cdef double[::1] f = _xlogx(a + b)
+    result = np.empty((x.shape[0], 3))
     cdef double[:, ::1] out = result
     with nogil:
-        for row in range(values.shape[0]):
-            a = 0
-            for k in range(n):
-                a += first[row, k]
-            b = n - a
-            i = last_i = last_j = 0
+        for row in range(x.shape[0]):
+            i = j = 0
             u, mistakes, entropy = 0, _mistakes(0, 0, a, b), _entropy(0, 0, a, b, &f[0])
-            for k in range(n):
-                i += first[row, k]
-                if k + 1 == n or values[row, k + 1] != values[row, k]:
-                    j = k + 1 - i
-                    u += (i - last_i) * (j + last_j) * 0.5
-                    last_i, last_j = i, j
-                    mistakes = min(mistakes, _mistakes(i, j, a, b))
-                    entropy = min(entropy, _entropy(i, j, a, b, &f[0]))
+            while i < a and j < b:
+                last_i, last_j, value = i, j, min(x[row, i], y[row, j])
+                while i < a and not x[row, i] > value:
+                    i += 1
+                while j < b and not y[row, j] > value:
+                    j += 1
+                u += (i - last_i) * (j + last_j) * 0.5
+                mistakes = min(mistakes, _mistakes(i, j, a, b))
+                entropy = min(entropy, _entropy(i, j, a, b, &f[0]))
+            u += (a - i) * b  # what is left is of one group, and no cut within it is better than at its ends
             out[row, 0], out[row, 1], out[row, 2] = fabs(u - 0.5 * a * b), mistakes, entropy
     return result
 
 
 def cut_p(Py_ssize_t a, Py_ssize_t b, const unsigned char[::1] cuts, double score, bint information):
     """The share of labellings with a cut whose TNOM, or else InfoScore, is at most `score`."""
-    cdef double[::1] f = _xlogx(a + b), mass = np.zeros(a + 2)
-    cdef Py_ssize_t k, i, j
-    cdef double p = 0, here, step
-    mass[0] = 1
+    cdef double[::1] table = _xlogx(a + b), mass = np.zeros(a + 2)
+    cdef double *f = &table[0] if information else NULL
+    # After k samples, the paths without such a cut have from `low` to `high` of the first group.
+    cdef Py_ssize_t k, i, low = 0, high = 0
+    cdef double p = 0, step
+    mass[0], score = 1, score + 1e-12
     with nogil:
         for k in range(a + b + 1):
-            step = 1.0 / max(a + b - k, 1)
-            for i in range(min(a, k), max(0, k - b) - 1, -1):
-                here, j = mass[i], k - i
-                if here == 0:
-                    continue
-                if cuts[k] and (_entropy(i, j, a, b, &f[0]) if information else _mistakes(i, j, a, b)) <= score + 1e-12:
-                    p += here
-                    mass[i] = 0
-                else:
-                    mass[i + 1] += here * (a - i) * step
-                    mass[i] = here * (b - j) * step
+            if cuts[k]:  # both scores are concave in i, so the low ones lie at the two ends
+                while low <= high and _score(low, k - low, a, b, f) <= score:
+                    p += mass[low]
+                    low += 1
+                while low <= high and _score(high, k - high, a, b, f) <= score:
+                    p += mass[high]
+                    mass[high] = 0
+                    high -= 1
+            if low > high or k == a + b:
+                break
+            step = 1.0 / (a + b - k)
+            for i in range(high + 1, low, -1):
+                mass[i] = (mass[i] * (b - k + i) + mass[i - 1] * (a - i + 1)) * step
+            mass[low] *= (b - k + low) * step
+            low, high = max(low, k + 1 - b), min(high + 1, a)
     return min(p, 1.0)
 
 

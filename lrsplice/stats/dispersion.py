@@ -81,7 +81,9 @@ def _chi_square_tail(df: np.ndarray, statistic: np.ndarray) -> np.ndarray:
 
 @cache
 def _to_fine() -> np.ndarray:
-    """The matrix that interpolates values on GRID to FINE."""
-    from scipy.interpolate import CubicSpline  # slow to import
+    """The matrix that interpolates values on GRID to FINE by a cubic spline. SciPy's takes 0.1 s to import."""
 
-    return CubicSpline(GRID, np.eye(len(GRID)))(FINE).T
+    def basis(x: np.ndarray) -> np.ndarray:
+        return np.hstack([np.vander(x, 4), np.maximum(x[:, None] - GRID[2:-2], 0) ** 3])
+
+    return np.linalg.solve(basis(GRID).T, basis(FINE).T)

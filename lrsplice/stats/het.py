@@ -43,12 +43,12 @@ def compare_samples(
     n_alternatives: np.ndarray,
     first: np.ndarray,
     chosen: list[int],
-    seeds: np.ndarray,
+    seeds: np.ndarray | None,
 ) -> Comparison:
     """Test the samples marked `first` against the others. PSI is NaN where a sample is not quantified.
 
     `trials` is the reads that each PSI is worth, and `seeds` a number per row, so that a row's draws
-    do not depend on its batch.
+    do not depend on its batch. Without seeds, nothing is drawn.
     """
     result = Comparison(*np.full((2, len(psi), len(TESTS)), np.nan))
     for row, values in enumerate(psi):
@@ -57,7 +57,7 @@ def compare_samples(
         if not 2 <= labels.sum() <= len(labels) - 2:
             continue
         result.p[row] = p_values(own[None], labels)
-        if result.p[row, chosen].max() < ALPHA:
+        if seeds is not None and result.p[row, chosen].max() < ALPHA:
             n, prior = trials[row, seen], 1 / n_alternatives[row]
             draws = np.random.default_rng(seeds[row]).beta(own * n + prior, (1 - own) * n + 1 - prior, (DRAWS, len(n)))
             result.sampled[row] = p_values(draws, labels)
@@ -66,19 +66,18 @@ def compare_samples(
 
 def p_values(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     """The p-values of TESTS for one row of values. For many rows, which must have no ties, their upper quantile."""
-    a, b = int(first.sum()), int((~first).sum())
-    order = np.argsort(values, axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    if ordered[0, 0] == ordered[0, -1]:
+    x, y = (np.sort(values.compress(group, axis=1)) for group in (first, ~first))
+    a, b, ordered = x.shape[1], y.shape[1], np.sort(values[0])
+    if ordered[0] == ordered[-1]:
         return np.ones(len(TESTS))
-    cuts = np.concatenate([[True], np.diff(ordered[0]) > 0, [True]]).view(np.uint8)
+    cuts = np.concatenate([[True], ordered[1:] > ordered[:-1], [True]]).view(np.uint8)
     # p rises with TNOM and InfoScore and falls with the distance of U, so one null per test serves all rows.
-    statistics = rank_statistics(ordered, first[order].view(np.uint8)) * [-1, 1, 1]
+    statistics = rank_statistics(x, y) * [-1, 1, 1]
     upper = int(np.ceil(DRAW_QUANTILE * len(values))) - 1
     closeness, tnom, infoscore = np.sort(statistics, axis=0)[upper]
     u_p = exact_u_p(a, b, cuts, -closeness) if a + b <= EXACT_SAMPLES else _normal_u_p(a, b, cuts, -closeness)
     cut_ps = cut_p(a, b, cuts, tnom, False), cut_p(a, b, cuts, infoscore, True)
-    return np.array([np.sort(_welch(values[:, first], values[:, ~first]))[upper], u_p, *cut_ps])
+    return np.array([np.sort(_welch(x, y))[upper], u_p, *cut_ps])
 
 
 def _welch(x: np.ndarray, y: np.ndarray) -> np.ndarray:

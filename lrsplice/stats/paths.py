@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from lrsplice.model.runs import run_sums
 from lrsplice.stats.linear import LinearFit, fit_linear, moderated_t
-from lrsplice.stats.ratios import sum_by_event
 from lrsplice.stats.voom import Trend, fitted_log_counts, log_cpm, trend_points
 
 STACK = np.array([[1.0, 0, 0], [1, 1, 0], [1, 1, 1]])
@@ -103,7 +103,7 @@ def path_signals(values: np.ndarray, reference: np.ndarray, offsets: np.ndarray)
     """The signals of `path_rows`, from alternatives × samples and events × samples."""
     rows = path_rows(offsets)
     event = np.searchsorted(offsets, rows, "right") - 1
-    rest = np.maximum(sum_by_event(values, offsets)[event] - values[rows], 0)
+    rest = np.maximum(run_sums(values, offsets)[event] - values[rows], 0)
     return np.stack([reference[event], values[rows], rest], axis=2)
 
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from lrsplice.stats import status
+from lrsplice.model.runs import label_sums, run_numbers, run_sums
+from lrsplice.stats import _ratios, status
 from lrsplice.stats.design import Design
 from lrsplice.stats.dispersion import GRID, Profile
 from lrsplice.stats.likelihood import chunks, fit_on_grid, standardised
@@ -41,11 +41,11 @@ class CountFit(NamedTuple):
 def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_reads: float = 10) -> CountFit:
     """Fit each event's alternatives × samples. Those with under `min_reads` in all samples together are pooled."""
     unmeasured = np.isnan(counts).all(axis=1)
-    event = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    event = run_numbers(offsets)
     # Ratios over fewer alternatives would be other ratios, so a sample that lacks a measurement drops out.
-    partial = sum_by_event(np.isnan(counts) & ~unmeasured[:, None], offsets) > 0
+    partial = run_sums(np.isnan(counts) & ~unmeasured[:, None], offsets) > 0
     counts = np.where(partial[event], 0, np.nan_to_num(counts))
-    totals, reads = sum_by_event(counts, offsets), counts.sum(axis=1)
+    totals, reads = run_sums(counts, offsets), counts.sum(axis=1)
     category, sizes = _categories(reads, event, offsets, min_reads)
     tested, residual, estimable = design.freedom(totals > 0)
     statuses = status.of_rows(design, sizes > 1, tested, residual)
@@ -53,8 +53,8 @@ def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_read
     factors = np.ones(counts.shape)
     fit = CountFit.empty(statuses, factors, design)
     first = np.concatenate([[0], np.cumsum(sizes)])
-    pooled, place = np.zeros((first[-1], counts.shape[1])), first[event] + category
-    np.add.at(pooled, place, counts)
+    place = first[event] + category
+    pooled = label_sums(counts, place, first[-1])
     means, pooled_factors = np.full((len(pooled), len(design.levels)), np.nan), np.ones(pooled.shape)
     for size in np.unique(sizes[sizes > 1]):
         for rows in chunks(np.flatnonzero(sizes == size), design, size - 1):
@@ -72,14 +72,10 @@ def fit_ratios(counts: np.ndarray, offsets: np.ndarray, design: Design, min_read
     with np.errstate(invalid="ignore", divide="ignore"):
         fit.means[:] = means[place] * np.where(unmeasured, np.nan, reads / pooled.sum(axis=1)[place])[:, None]
         adjusted = counts * pooled_factors[place]
-        fit.adjusted[:] = np.where(unmeasured[:, None], np.nan, adjusted / sum_by_event(adjusted, offsets)[event])
+        fit.adjusted[:] = np.where(unmeasured[:, None], np.nan, adjusted / run_sums(adjusted, offsets)[event])
     fit.effects[:] = np.where(estimable[event], fit.means @ design.effects.T, np.nan)
     fit.means[~design.observed(totals > 0)[event]] = np.nan
     return fit
-
-
-def sum_by_event(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.add.reduceat(values.astype(float), offsets[:-1], axis=0) if len(values) else values.astype(float)
 
 
 class DirichletMultinomial:
@@ -88,22 +84,7 @@ class DirichletMultinomial:
     def evaluate(
         self, counts: np.ndarray, predictors: np.ndarray, dispersion: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shares, concentration = _shares(predictors), 1 / dispersion
-        alpha = concentration * shares
-        seen = alpha + counts
-        likelihood = (special.gammaln(seen) - special.gammaln(alpha)).sum(axis=(1, 2))
-        likelihood += (special.gammaln(concentration) - special.gammaln(concentration + _total(counts))).sum(
-            axis=(1, 2)
-        )
-        # Overdispersed counts act as smaller multinomial ones.
-        worth = alpha * (special.digamma(seen) - special.digamma(alpha))
-        expected = shares * _total(worth)
-        bend = np.maximum(expected - worth + alpha**2 * (_trigamma(alpha) - _trigamma(seen)), 0.1 * expected)
-        p, u = shares[:, :, 1:], bend[:, :, 1:]
-        weight = p[..., None] * (_total(bend) * p - u)[..., None, :] - u[..., None] * p[..., None, :]
-        diagonal = np.arange(p.shape[2])
-        weight[..., diagonal, diagonal] += u
-        return likelihood, (worth - expected)[:, :, 1:], weight
+        return _ratios.evaluate(counts, _shares(predictors), 1 / dispersion)
 
     def precision(self, counts: np.ndarray, predictors: np.ndarray, dispersion: float) -> np.ndarray:
         p, totals = _shares(predictors)[:, :, 1:], _total(counts)
@@ -135,11 +116,6 @@ def _shares(logits: np.ndarray) -> np.ndarray:
     return odds / _total(odds)
 
 
-def _trigamma(x: np.ndarray) -> np.ndarray:
-    """Within 0.2%, which is enough for a curvature."""
-    return 1 / (x * x) + 1 / (x + 0.5 + 1 / (12 * x + 9.3))
-
-
 def _categories(
     reads: np.ndarray, event: np.ndarray, offsets: np.ndarray, min_reads: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -147,6 +123,6 @@ def _categories(
     rank = np.empty(len(reads), int)
     rank[np.lexsort((-reads, event))] = np.arange(len(reads)) - offsets[event]
     common = (reads >= min_reads) & (rank < MAX_CATEGORIES - 1)
-    sizes = sum_by_event(common, offsets) + (sum_by_event(reads * ~common, offsets) >= min_reads)
+    sizes = run_sums(common, offsets) + (run_sums(reads * ~common, offsets) >= min_reads)
     sizes = np.maximum(sizes, 1).astype(int)
     return np.minimum(rank, sizes[event] - 1), sizes

@@ -8,9 +8,10 @@ Tables are 1-based and closed, as users read them; the records of `Block.graphs`
 """
 
 import json
-from collections.abc import Iterator
+from collections import namedtuple
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -221,36 +222,40 @@ class Block:
             values = values[self._chosen[table]]
         return values.astype(float)
 
-    def graphs(self) -> list[SpliceGraph]:
-        edges, isoforms = list(self.edges.itertuples()), list(self.isoforms.itertuples())
-        by_edge, by_isoform = self.gene_offsets("edges"), self.gene_offsets("isoforms")
-        graphs = []
-        for i, gene in enumerate(self.genes.itertuples()):
-            own = edges[by_edge[i] : by_edge[i + 1]]
+    def transcripts(self, only: Collection[str] | None = None) -> list[Transcript]:
+        """`isoforms` as records. Here and below, `only` keeps those of some genes."""
+        names, table = self.genes["gene_name"].to_dict(), _of_genes(self.isoforms, only)
+        return [_transcript(row, names[row.gene_id]) for row in _records(table)]
+
+    def graphs(self, only: Collection[str] | None = None) -> list[SpliceGraph]:
+        edges, isoforms, graphs = _records(_of_genes(self.edges, only)), iter(self.transcripts(only)), []
+        for gene in _records(_of_genes(self.genes.reset_index(), only)):
+            own = list(islice(edges, gene.edges))
             graphs.append(
                 SpliceGraph(
-                    gene.Index,
+                    gene.gene_id,
                     gene.contig,
                     gene.strand,
-                    tuple(Edge(zero_based(edge.start), edge.end, edge.kind) for edge in own),
-                    tuple(_transcript(row, gene.gene_name) for row in isoforms[by_isoform[i] : by_isoform[i + 1]]),
-                    tuple(tuple(edge.holders.tolist()) for edge in own),
+                    tuple([Edge(zero_based(edge.start), edge.end, edge.kind) for edge in own]),
+                    tuple(islice(isoforms, gene.isoforms)),
+                    tuple([tuple(edge.holders.tolist()) for edge in own]),
                 )
             )
         return graphs
 
-    def event_records(self) -> list[Event]:
+    def event_records(self, only: Collection[str] | None = None) -> list[Event]:
         """`events` as records, whose indices point into their genes' `graphs`."""
-        alternatives = [
+        alternatives = (
             Alternative(row.alternative, tuple(row.edges.tolist()), tuple(row.holders.tolist()))
-            for row in self.alternatives.itertuples()
-        ]
+            for row in _records(_of_genes(self.alternatives[["gene_id", "alternative", "edges", "holders"]], only))
+        )
         records = []
-        for row, first in zip(self.events.itertuples(), self.offsets, strict=False):
-            own = tuple(alternatives[first : first + row.alternatives])
-            isoforms = tuple(sorted({i for alternative in own for i in alternative.isoforms}))
-            edges, span = tuple(row.reference_edges.tolist()), (zero_based(row.start), row.end)
-            reference = Alternative("reference", edges, isoforms) if edges else None
+        for row in _records(_of_genes(self.events, only)):
+            own = tuple(islice(alternatives, row.alternatives))
+            edges, span, reference = tuple(row.reference_edges.tolist()), (zero_based(row.start), row.end), None
+            if edges:
+                isoforms = tuple(sorted({i for alternative in own for i in alternative.isoforms}))
+                reference = Alternative("reference", edges, isoforms)
             records.append(Event(row.event_id, row.gene_id, row.kind, row.event_type, *span, own, reference))
         return records
 
@@ -274,6 +279,16 @@ def runs(offsets: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
     """Cut items, of which the i-th begins at row offsets[i], into consecutive runs of about `size` rows."""
     cuts = np.flatnonzero(np.diff(offsets[:-1] // max(1, size))) + 1
     return pairwise([0, *cuts.tolist(), len(offsets) - 1])
+
+
+def _of_genes(table: pd.DataFrame, only: Collection[str] | None) -> pd.DataFrame:
+    return table if only is None else table[table["gene_id"].isin(list(only))]
+
+
+def _records(table: pd.DataFrame) -> Iterator[Any]:
+    """As `itertuples`, which is several times slower on columns of text."""
+    row = namedtuple("row", table.columns)  # type: ignore[misc]
+    return map(row._make, zip(*(column.tolist() for _, column in table.items()), strict=True))
 
 
 def _with_names(isoforms: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from lrsplice.model.runs import label_sums, run_bounds, run_members, run_numbers, run_sums
 

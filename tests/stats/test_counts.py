@@ -10,7 +10,7 @@ from lrsplice.stats import status
 from lrsplice.stats.abundance import fit_abundance, size_factors
 from lrsplice.stats.design import build_design
 from lrsplice.stats.dispersion import GRID, Profile, moderated_test
-from lrsplice.stats.ratios import fit_ratios
+from lrsplice.stats.ratios import DirichletMultinomial, fit_ratios
 from lrsplice.stats.usage import fit_usage
 from lrsplice.stats.variables import Question
 
@@ -132,3 +132,17 @@ def test_effects_agree_with_leafcutter_and_ignore_the_names_of_covariate_levels(
     assert_allclose(*(moderated_test(fit.profile).p for fit in fits), rtol=1e-3)
     theirs = pd.read_csv(folder / "test_effect_sizes.txt", sep="\t", index_col=0).iloc[:, -1]
     assert pd.Series(fits[0].effects[:, 0], counts.index).corr(theirs) > 0.9
+
+
+@pytest.mark.parametrize("dispersion", [1e-4, 0.05, 12])
+def test_the_dirichlet_multinomial_likelihood_and_score_are_those_of_scipys_functions(dispersion):
+    random = np.random.default_rng(0)
+    counts, logits = random.poisson(random.lognormal(1, 3, (50, 4, 3))) * 0.7, random.normal(0, 4, (50, 4, 2))
+    shares = special.softmax(np.pad(logits, ((0, 0), (0, 0), (1, 0))), axis=2)
+    alpha, whole = shares / dispersion, 1 / dispersion
+    terms = (special.gammaln(alpha + counts) - special.gammaln(alpha)).sum(axis=2)
+    terms -= special.gammaln(whole + counts.sum(axis=2)) - special.gammaln(whole)
+    worth = alpha * (special.digamma(alpha + counts) - special.digamma(alpha))
+    likelihood, score, _ = DirichletMultinomial().evaluate(counts, logits, dispersion)
+    assert_allclose(likelihood, terms.sum(axis=1), atol=1e-8)
+    assert_allclose(score, (worth - shares * worth.sum(axis=2, keepdims=True))[:, :, 1:], atol=1e-8)

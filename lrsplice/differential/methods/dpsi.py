@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from lrsplice.differential.job import Findings, Job, Method, event_numbers, per_event
+from lrsplice.differential.job import Findings, Job, Method, per_event
 from lrsplice.differential.methods.counts import event_reads, fit_events
+from lrsplice.model.runs import run_numbers
 from lrsplice.stats import dpsi, status
 from lrsplice.stats.dispersion import Profile, moderated_test
 from lrsplice.store.study import Block
@@ -14,7 +15,7 @@ TYPICAL_DISPERSION = 0.02  # where no event of the study can tell
 
 def run_dpsi(job: Job) -> Findings:
     whole, design = job.whole, job.design
-    offsets, event = whole.offsets, event_numbers(whole.offsets)
+    offsets, event = whole.offsets, run_numbers(whole.offsets)
     dispersion = moderated_test(job.gather(_profile, "Learning the variance")).dispersion
     known = np.isfinite(dispersion)
     dispersion[~known] = np.median(dispersion[known]) if known.any() else TYPICAL_DISPERSION
@@ -27,13 +28,15 @@ def run_dpsi(job: Job) -> Findings:
         teaching = np.diff(event[rows], prepend=-1) > 0
         effects[rows, pair], changing[rows, pair], steady[rows, pair] = dpsi.posterior(summaries[rows, pair], teaching)
         priors[pair] = dpsi.prior_weights(summaries[rows[teaching], pair])
-    _, limits, _ = job.gather(_summaries, "Finding intervals", dispersion=dispersion, genes=genes, priors=priors)
+    limits, in_full = np.full((*effects.shape, 2), np.nan), design.replicated and not job.calls_only
+    if in_full:
+        _, limits, _ = job.gather(_summaries, "Finding intervals", dispersion=dispersion, genes=genes, priors=priors)
     quantified = per_event(np.logical_or, np.isfinite(effects), offsets)
     statuses = np.where(quantified, status.POSTERIOR, status.FEW_READS).astype(object)
     # With no replicates the biological variance is unknown, and so are the probabilities.
     if not design.replicated:
         statuses[quantified], effects = status.UNREPLICATED, means @ design.effects.T
-        changing[:] = steady[:] = dispersion[:] = limits[:] = np.nan
+        changing[:] = steady[:] = dispersion[:] = np.nan
     least_steady = per_event(np.fmin, steady, offsets)
     return Findings(
         *(whole.events, whole.alternatives, offsets, np.full(len(statuses), np.nan), statuses, means, effects),
@@ -46,7 +49,7 @@ def run_dpsi(job: Job) -> Findings:
         interval=limits,
         priority=changing + 1e-3 * np.abs(effects) if design.replicated else None,
         decided=per_event(np.fmax, changing, offsets) >= dpsi.CONFIDENCE,
-        posteriors=_posterior_table(job, shapes, np.isfinite(means)) if design.replicated else None,
+        posteriors=_posterior_table(job, shapes, np.isfinite(means)) if in_full else None,
     )
 
 
@@ -71,7 +74,7 @@ def _summaries(
     The summary is what teaches the pair's prior or, once `priors` are known, its credible limits.
     """
     counts, totals, inflation, n_alternatives = event_reads(job, block)
-    own = dispersion[np.searchsorted(genes, block.start) + event_numbers(block.offsets)]
+    own = dispersion[np.searchsorted(genes, block.start) + run_numbers(block.offsets)]
     reads, worth = dpsi.pooled_reads(counts, totals, inflation, own, job.design.membership)
     enough = totals @ job.design.membership >= job.settings.min_reads
     shape = (4, len(dpsi.SHAPES)) if priors is None else (2,)

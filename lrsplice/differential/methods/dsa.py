@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lrsplice.differential.job import Findings, Job, Method, event_numbers
+from lrsplice.differential.job import Findings, Job, Method
 from lrsplice.differential.methods.counts import count_findings
+from lrsplice.model.runs import run_numbers
 from lrsplice.stats.abundance import fit_abundance, size_factors
 from lrsplice.stats.dispersion import moderated_test
 from lrsplice.stats.ratios import CountFit
@@ -75,7 +76,7 @@ def _fit_genes(job: Job, block: Block, chosen: np.ndarray, sizes: np.ndarray) ->
     start, stop = job.study.bounds["edges"][[block.start, block.stop]]
     usual = ((np.nansum(counts, axis=1) + 0.5) / (exposure @ sizes))[:, None]
     totals, expected, unbiased = sums = np.zeros((3, len(block.genes), len(sizes)))
-    gene = event_numbers(block.gene_offsets("edges"))[chosen[start:stop]]
+    gene = run_numbers(block.gene_offsets("edges"))[chosen[start:stop]]
     for whole, values in zip(sums, (counts, usual * exposure, usual), strict=True):
         np.add.at(whole, gene, values)
     sizes = sizes * np.divide(expected, unbiased, out=np.ones(totals.shape), where=unbiased > 0)

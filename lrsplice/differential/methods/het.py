@@ -5,8 +5,9 @@ import zlib
 
 import numpy as np
 
-from lrsplice.differential.job import Findings, Job, Method, event_numbers, per_event
+from lrsplice.differential.job import Findings, Job, Method, per_event
 from lrsplice.differential.methods.counts import event_reads
+from lrsplice.model.runs import run_numbers
 from lrsplice.stats import het, status
 from lrsplice.stats.intervals import median_errors, median_intervals
 from lrsplice.store.study import Block
@@ -25,7 +26,7 @@ def run_het(job: Job) -> Findings:
     effects, weakest = medians[:, second] - medians[:, first], p[:, :, chosen].max(axis=2)
     made = np.isfinite(weakest)
     corrected = np.minimum(
-        weakest * per_event(np.add, 1 * (made & ~copies[:, None]), offsets)[event_numbers(offsets), None], 1
+        weakest * per_event(np.add, 1 * (made & ~copies[:, None]), offsets)[run_numbers(offsets), None], 1
     )
     event_p = per_event(np.fmin, corrected, offsets)
     large = (np.abs(effects) >= het.CHANGING - 1e-9) & (weakest < het.ALPHA)
@@ -76,11 +77,12 @@ def _compare(job: Job, block: Block) -> tuple[np.ndarray, ...]:
     copies[copied] = True
     rows = usable[~copies[usable]]
     names = (alternatives["event_id"] + alternatives["alternative"]).to_numpy()[rows]
-    seeds = np.array([zlib.crc32(name.encode()) for name in names])
+    seeds = None if job.calls_only else np.array([zlib.crc32(name.encode()) for name in names])
     chosen = [het.TESTS.index(name) for name in job.settings.tests]
+    by_name = np.argsort(design.samples)  # so that the draws do not depend on the order of the sheet
     p, sampled = np.full((2, len(psi), len(design.pairs), len(het.TESTS)), np.nan)
     for i, pair in enumerate(design.pairs):
-        members = np.flatnonzero(np.isin(design.groups, pair))
+        members = by_name[np.isin(design.groups[by_name], pair)]
         at, first = np.ix_(rows, members), design.groups[members] == pair[0]
         trials = totals[at] / inflation[at]
         p[rows, i], sampled[rows, i] = het.compare_samples(psi[at], trials, n_alternatives[rows], first, chosen, seeds)

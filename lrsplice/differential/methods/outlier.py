@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.aberrations import explained
-from lrsplice.differential.job import Findings, Job, Method, event_numbers
+from lrsplice.differential.job import Findings, Job, Method
 from lrsplice.differential.methods.counts import event_reads
 from lrsplice.differential.switches import Proteins
+from lrsplice.model.runs import run_numbers
 from lrsplice.runtime.errors import InputError
 from lrsplice.stats import outliers, status
 from lrsplice.stats.multiple import benjamini_hochberg
@@ -74,10 +75,10 @@ def _counts(job: Job, block: Block) -> _Counts:
         share, totals, inflation = (job.matrix(block, f"isoform_{name}") for name in ("share", "depth", "inflation"))
         totals = np.nan_to_num(totals) * np.isfinite(share)
         reads, inflation = np.nan_to_num(share) * totals, np.fmax(inflation, 1)
-        group = gene = event_numbers(block.gene_offsets("isoforms"))
+        group = gene = run_numbers(block.gene_offsets("isoforms"))
     else:
         reads, totals, inflation, _ = event_reads(job, block)
-        group = event_numbers(block.offsets)
+        group = run_numbers(block.offsets)
         gene = block.genes.index.get_indexer(block.events["gene_id"])[group]
     covered = totals >= job.settings.min_reads - 1e-6
     used = reads.sum(axis=1) >= 1

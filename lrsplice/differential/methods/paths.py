@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrsplice.differential.job import Findings, Job, Method, event_numbers
+from lrsplice.differential.job import Findings, Job, Method
 from lrsplice.differential.methods.dsa import effective_sizes
 from lrsplice.differential.options import STATISTIC
+from lrsplice.model.runs import run_numbers, run_sums
 from lrsplice.stats import status
 from lrsplice.stats.intervals import linear_intervals
 from lrsplice.stats.linear import LinearFit, fit_linear
 from lrsplice.stats.multiple import benjamini_hochberg, null_share, simes
 from lrsplice.stats.paths import STACKED, PathModel, path_rows, path_signals, path_tests, weaker_level
-from lrsplice.stats.ratios import sum_by_event
 from lrsplice.stats.usage import bounded_weights
 from lrsplice.stats.voom import Trend, fit_trend
 from lrsplice.store.study import Block
@@ -47,7 +47,7 @@ def run_paths(job: Job) -> Findings:
         trend = fit_trend(*job.gather(_trend_points, "Learning the variance", model=model))
     fitted = job.gather(_fit, "Fitting paths", model=model, trend=trend)
     rows = path_rows(whole.offsets)
-    event, size = event_numbers(whole.offsets)[rows], len(whole.events)
+    event, size = run_numbers(whole.offsets)[rows], len(whole.events)
     p, z = np.full((2, *fitted.effects.shape), np.nan)
     level = None if statistic in STACKED else fitted.level
     p[rows], z[rows] = path_tests(LinearFit(*fitted[:5]), statistic, level)
@@ -96,8 +96,8 @@ def _fit(job: Job, block: Block, model: PathModel, trend: Trend | None) -> _Fitt
     signals, statuses = _signals(job, block)
     level, weights = weaker_level(signals), None
     if trend is not None:
-        reads = sum_by_event(np.nan_to_num(job.matrix(block, "counts")), block.offsets)
-        weights = bounded_weights(reads)[event_numbers(block.offsets)]
+        reads = run_sums(np.nan_to_num(job.matrix(block, "counts")), block.offsets)
+        weights = bounded_weights(reads)[run_numbers(block.offsets)]
     linear = fit_linear(psi, design.matrix, design.contrasts, weights)
     seen = np.isfinite(psi)
     means = np.stack([(linear.coefficients @ setting.T * seen).sum(axis=1) for setting in design.settings], axis=1)

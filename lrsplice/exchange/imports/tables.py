@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.attribution import attribute, changes_from_events
-from lrsplice.differential.job import Findings, event_numbers
+from lrsplice.differential.job import Findings
 from lrsplice.differential.tables import best_first
 from lrsplice.exchange.imports.record import EventPath, ImportedResult
 from lrsplice.exchange.imports.samples import Samples
 from lrsplice.model.coordinates import one_based, span_text
+from lrsplice.model.runs import run_numbers
 from lrsplice.store.results import COLUMNS, Result
 
 LEAST_MEAN = 0.1  # reads; keeps a fold change finite
@@ -35,7 +36,7 @@ def result_tables(
 
     sizes = np.array([len(own) for own in found.alternatives])
     events, offsets = found.events[sizes > 0], np.concatenate([[0], sizes[sizes > 0].cumsum()])
-    rows = _alternatives(found, events.iloc[event_numbers(offsets)], containing)
+    rows = _alternatives(found, events.iloc[run_numbers(offsets)], containing)
     priority = found.details.get("probability_changing")
     priority = None if priority is None else priority[:, None] + 1e-3 * np.abs(effects)
     p, status = events["p_value"].to_numpy(), events["status"].to_numpy()
