@@ -101,6 +101,8 @@ def main(ctx: click.Context, debug: bool) -> None:
 
     # The library never uses BLAS's threads, and starting them would slow every command down.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator holds on to what NumPy could reuse, which costs a sixth more memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Searching the libraries' objects for cycles, while they are imported and at exit, takes a fifth of a short run.
     ctx.with_resource(rare_collection())
     atexit.register(gc.freeze)

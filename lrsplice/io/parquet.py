@@ -53,7 +53,7 @@ class RowReader:
         self._bounds = np.cumsum([0, *sizes])
 
     def table(self, start: int = 0, stop: int | None = None) -> pa.Table:
-        file = pq.ParquetFile(self._source, metadata=self._metadata)
+        file = pq.ParquetFile(self._source, metadata=self._metadata, pre_buffer=False)
         stop = int(self._bounds[-1]) if stop is None else stop
         if start >= stop:
             return file.schema_arrow.empty_table()

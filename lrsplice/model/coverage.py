@@ -10,6 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lrsplice.model.runs import range_members
+
 OVERHANG = 8  # bases on each side with which a read crosses a boundary
 LONGEST_GAP = 600  # between two blocks that are still known to be of one fragment
 GAPS_AT_ONCE = 2_000_000
@@ -73,8 +75,7 @@ class Track:
         first = self.gaps.rank(near)
         sizes = np.maximum(self.gaps.rank(end) - first, 0)
         for part in np.split(np.arange(len(start)), np.flatnonzero(np.diff(sizes.cumsum() // GAPS_AT_ONCE)) + 1):
-            owner = np.repeat(np.arange(len(part)), sizes[part])
-            rows = np.arange(len(owner)) + (first[part] - sizes[part].cumsum() + sizes[part])[owner]
+            owner, rows = range_members(first[part], first[part] + sizes[part])
             closed = self.gaps.position[rows] + self.gap_lengths[rows] < end[part][owner]
             inside[part] += np.bincount(owner, self.gaps.count[rows] * closed, len(part)).astype(np.int64)
         return inside

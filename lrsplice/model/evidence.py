@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.model._evidence import JunctionTable
 from lrsplice.model.coverage import OVERHANG, STRAND_CODE, Coverage
+from lrsplice.model.runs import range_members
 from lrsplice.model.scan import FileScan, distinct_rows, intron_keys
 from lrsplice.model.transcript import Interval
 
@@ -72,23 +75,18 @@ class JunctionEvidence:
     def support(self, intron: Interval, strand: str = ".") -> Support:
         """The evidence on one intron of an RNA on this strand."""
         start, end = intron
-        rows = self._touching(start - LOCAL, end + LOCAL)
-        starts, ends = self.start[rows], self.end[rows]
-        allowed = self.strand[rows] * STRAND_CODE[strand] >= 0
-        opposite = int(self.reads[rows[~allowed & (starts == start) & (ends == end)]].sum())
-        overlapping = (starts < end) & (ends > start) & allowed
-        rows, starts, ends = rows[overlapping], starts[overlapping], ends[overlapping]
-        complete, distance = self.complete[rows], np.maximum(abs(starts - start), abs(ends - end))
-        left = max(complete[starts <= start + LOCAL].sum(), self._depth((start - OVERHANG) // GRID, strand))
-        right = max(complete[ends >= end - LOCAL].sum(), self._depth(-(-(end + OVERHANG) // GRID), strand))
-        near: dict[Interval, int] = {}
-        for row in rows[(distance > 0) & (distance <= NEAR)].tolist():
-            other = int(self.start[row]), int(self.end[row])
-            near[other] = near.get(other, 0) + int(self.anchored[row])
-        best = max(near, key=near.__getitem__) if any(near.values()) else None
-        same = rows[distance == 0]
-        reads, anchored, multi = (int(c[same].sum()) for c in (self.reads, self.anchored, self.multimapped))
-        return Support(reads, anchored, multi, int(min(left, right)), best, near[best] if best else 0, opposite)
+        spliced = self._table.around(start, end, STRAND_CODE[strand])
+        reads, anchored, multi, (left, right), near, near_reads, opposite = spliced
+        left = max(left, self._depth((start - OVERHANG) // GRID, strand))
+        right = max(right, self._depth(-(-(end + OVERHANG) // GRID), strand))
+        return Support(reads, anchored, multi, int(min(left, right)), near, near_reads, opposite)
+
+    @cached_property
+    def _table(self) -> JunctionTable:
+        return JunctionTable(self, NEAR, LOCAL)
+
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if name != "_table"}
 
     def _touching(self, low: int, high: int) -> np.ndarray:
         """The rows with an end in this stretch, sorted."""
@@ -146,7 +144,9 @@ def _gridded(coverage: Coverage) -> tuple[np.ndarray, np.ndarray]:
         closes = track.ends.count.cumsum().searchsorted(track.starts.count.cumsum())
         first = np.flatnonzero(np.diff(starts, prepend=-1))
         last = np.append(first[1:], len(starts))[: len(first)] - 1
-        sizes = ends[closes[last]] - starts[first] + 1
-        cells.append(np.repeat(starts[first] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))
-    points = np.unique(np.concatenate(cells))
-    return points[:, None], np.stack([coverage.crossing(points * GRID, strand) for strand in "+-."], 1)
+        cells.append(range_members(starts[first], ends[closes[last]] + 1)[1])
+    points = np.sort(np.concatenate(cells), kind="stable")
+    points = points[np.diff(points, prepend=-1) > 0]
+    crossing = np.stack([Coverage((track,)).crossing(points * GRID) for track in coverage.tracks], 1)
+    serves = [[track.strand * STRAND_CODE[strand] >= 0 for strand in "+-."] for track in coverage.tracks]
+    return points[:, None], crossing @ np.array(serves)

@@ -6,7 +6,6 @@ of a matrix several times as fast as `np.add.reduceat` does.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csc_array, csr_array
 
 
 def run_bounds(sizes: ArrayLike) -> np.ndarray:
@@ -20,18 +19,27 @@ def run_numbers(bounds: np.ndarray) -> np.ndarray:
 
 def run_members(bounds: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All rows of the chosen runs, which may repeat: each row's place in `chosen`, and the row itself."""
-    starts = run_bounds(bounds[chosen + 1] - bounds[chosen])
-    owner = run_numbers(starts)
-    return owner, np.arange(len(owner)) + (bounds[chosen] - starts[:-1])[owner]
+    return range_members(bounds[chosen], bounds[chosen + 1])
+
+
+def range_members(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All numbers of the ranges first[i]:stop[i]: the i of each, and the number itself."""
+    bounds = run_bounds(stop - first)
+    owner = run_numbers(bounds)
+    return owner, np.arange(len(owner)) + (first - bounds[:-1])[owner]
 
 
 def run_sums(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The sum of each run's rows, as floats."""
+    from scipy.sparse import csr_array  # slow to import
+
     rows = len(values)
     return csr_array((np.ones(rows), np.arange(rows), bounds), shape=(len(bounds) - 1, rows)) @ values
 
 
 def label_sums(values: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
     """As `run_sums`, for rows in any order. `labels` numbers the sum that each goes to, from 0 to below `size`."""
+    from scipy.sparse import csc_array
+
     rows = len(values)
     return csc_array((np.ones(rows), labels, np.arange(rows + 1)), shape=(size, rows)) @ values

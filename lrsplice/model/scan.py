@@ -167,8 +167,9 @@ class FileScan:
     def info(self) -> ScanInfo:
         return self.source.info
 
-    def junctions(self, contig: str) -> JunctionCounts:
+    def junctions(self, contig: str, positions: bool = True) -> JunctionCounts:
         raw = self.source.junctions(self.names.get(contig, ""))
+        raw = raw if positions else replace(raw, positions=None)
         strand = raw.strand * LIBRARY_SIGN[self.library]
         hint = raw.hint * self.trust_tags
         return pool_junctions([replace(raw, end=raw.end + self.end_shift, strand=strand, hint=hint)])

@@ -13,6 +13,7 @@ import pandas as pd
 
 from lrsplice.differential.options import FDR, HET_TESTS, MIN_DELTA, MIN_READS, STATISTIC, EventKind, Names, Statistic
 from lrsplice.discover.options import MIN_CONFIDENCE
+from lrsplice.io.annotation.read import parsed_once
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.sheet import read_sheet
 from lrsplice.longreads.align.options import ALIGNER, MAX_INTRON, AlignerName
@@ -127,7 +128,7 @@ def run(
     named = given | {"sheet": source, "probes": probes}
     lock = described(OutputLock("run", out), named | options, named)
     lock.check()
-    with nullcontext() if dry_run else lock.hold():
+    with nullcontext() if dry_run else lock.hold(), parsed_once():
         log.info("Checking the inputs.")
         with scratch_folder() as scratch:
             with only_warnings(), overheard() as heard:

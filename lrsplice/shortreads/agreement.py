@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
+from itertools import product
 
 import numpy as np
 
 from lrsplice.model.coverage import OVERHANG, STRAND_CODE, Coverage
+from lrsplice.model.runs import range_members
 from lrsplice.model.scan import JunctionCounts, Library, intron_keys
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Transcript, merge_intervals
@@ -123,9 +125,12 @@ def catalog_agreement(junctions: JunctionCounts, marks: Landmarks) -> Agreement:
     # No more than the catalog has introns: a deep library shows many junctions that no catalog holds.
     rows = np.flatnonzero(inside)
     rows = rows[(-junctions.unique[rows]).argsort(kind="stable")[: min(STRONGEST_CHECKED, len(marks.start))]]
+    rows.sort()  # a search for sorted keys is several times faster
     known, start, end = intron_keys(marks.start, marks.end), junctions.start[rows], junctions.end[rows]
-    matches = Counter({(a, b): int(_find(known, intron_keys(start + a, end + b))[1].sum()) for a, b in SHIFTS})
-    fitting = int((np.isin(start, marks.start) | np.isin(end, marks.end)).sum())
+    row, near = range_members(marks.start.searchsorted(start - REACH), marks.start.searchsorted(start + REACH, "right"))
+    at_start, at_end = marks.start[near] - start[row], marks.end[near] - end[row]
+    matches = Counter({(a, b): int(np.count_nonzero((at_start == a) & (at_end == b))) for a, b in SHIFTS})
+    fitting = int((_find(marks.start, start)[1] | _find(np.sort(marks.end), end)[1]).sum())
     place, found = _find(known, intron_keys(junctions.start, junctions.end))
     votes = _strand_votes(junctions, marks.strand[place] * found)
     return votes + Agreement(matches, int(inside.sum()), len(rows), fitting)
@@ -137,12 +142,17 @@ def motif_agreement(junctions: JunctionCounts, rows: np.ndarray, fetch: Callable
     keys, strands = intron_keys(junctions.start, junctions.end), np.zeros(len(junctions), np.int64)
     for row, start, end in zip(rows, junctions.start[rows].tolist(), junctions.end[rows].tolist(), strict=True):
         left, right = fetch(start - REACH, start + 2 + REACH), fetch(end - 2 - REACH, end + REACH)
-        motifs = {(a, b): left[REACH + a :][:2] + right[REACH + b :][:2] for a, b in SHIFTS}
-        matches.update(shift for shift, motif in motifs.items() if motif in (b"GTAG", b"CTAC"))
+        for opening, closing in (b"GT", b"AG"), (b"CT", b"AC"):
+            if opening in left and closing in right:
+                matches.update(product(_shifts_to(opening, left), _shifts_to(closing, right)))
         same = slice(keys.searchsorted(keys[row]), keys.searchsorted(keys[row], "right"))
-        strands[same] = STRAND_CODE[MOTIF_STRAND.get(motifs[0, 0], ".")]
+        strands[same] = STRAND_CODE[MOTIF_STRAND.get(left[REACH:-REACH] + right[REACH:-REACH], ".")]
     fitting = np.count_nonzero(strands[rows])
     return _strand_votes(junctions, strands) + Agreement(matches, 0, len(rows), int(fitting))
+
+
+def _shifts_to(pair: bytes, bases: bytes) -> list[int]:
+    return [place - REACH for place in range(2 * REACH + 1) if bases.startswith(pair, place)]
 
 
 def _find(ordered: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -152,7 +162,7 @@ def _find(ordered: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _strand_votes(junctions: JunctionCounts, truth: np.ndarray) -> Agreement:
     """`truth` is the RNA's strand at each row, or 0."""
-    intron = np.unique(intron_keys(junctions.start, junctions.end), return_inverse=True)[1]
+    intron = (np.diff(intron_keys(junctions.start, junctions.end), prepend=-1) != 0).cumsum()
     votes = junctions.unique / np.maximum(np.bincount(intron, junctions.unique)[intron] / VOTES_PER_JUNCTION, 1)
     sense, tagged = junctions.strand * truth, junctions.hint * truth
     return Agreement(

@@ -113,7 +113,7 @@ def _fit_all(reference: _Reference, files: list[FileScan]) -> list[_Fit]:
 
 def _fit(reference: _Reference, file: FileScan) -> _Fit:
     info = file.info
-    junctions = {contig: replace(file.junctions(contig), positions=None) for contig in sorted(file.names)}
+    junctions = {contig: file.junctions(contig, positions=False) for contig in sorted(file.names)}
     by_motif, by_catalog = _motif_agreement(reference, junctions), Agreement()
     for contig in sorted(junctions.keys() & reference.landmarks.keys()):
         by_catalog += catalog_agreement(junctions[contig], reference.landmarks[contig])

@@ -45,7 +45,8 @@ def read_junction_table(path: Path, format: str | None = None) -> JunctionRows:
     if table.width < COLUMNS[format]:
         raise InputError(f"{path} has {table.width} columns, but {FORMATS[format]} has {COLUMNS[format]}. {_REMEDY}")
     table.require((table.cells[0] != "").to_numpy(), 0, "is not a contig")
-    contig, start, end = table.cells[0].astype(str).to_numpy(), table.integers(1), table.integers(2)
+    numbers, names = table.cells[0].factorize()
+    contig, start, end = names.astype(str).to_numpy()[numbers], table.integers(1), table.integers(2)
     if format == "star":
         counts = table.integers(6), table.integers(7)
         rows = JunctionRows(format, contig, zero_based(start), end, table.strands(3, _STAR_STRANDS), *counts)
@@ -91,9 +92,10 @@ class _Table:
         return values.astype(np.int64)
 
     def strands(self, column: int, codes: dict[str, int]) -> np.ndarray:
-        strands = self.cells[column].astype(str).map(codes)
-        self.require(strands.notna().to_numpy(), column, "is not a strand")
-        return strands.to_numpy(np.int64)
+        numbers, spellings = self.cells[column].factorize(use_na_sentinel=False)
+        strands = spellings.astype(str).map(codes).to_numpy(float)[numbers]
+        self.require(np.isfinite(strands), column, "is not a strand")
+        return strands.astype(np.int64)
 
     def between_anchors(self, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self.require(self.integers(9) == 2, 9, "is not the 2 blocks of a junction; this may be a file of transcripts")
@@ -120,7 +122,7 @@ def _clean_cells(path: Path) -> "pd.DataFrame | None":
     if pa.binary() in table.schema.types:  # not UTF-8
         return None
     cells = table.to_pandas(use_threads=False)
-    texts = [cells[column].astype(str) for column in cells if cells[column].dtype.kind not in "iuf"]
+    texts = [cells[column].drop_duplicates().astype(str) for column in cells if cells[column].dtype.kind not in "iuf"]
     if cells.shape[1] < 6 or cells.isna().any(axis=None) or any(t.str.contains(r'^[\s#"]|\s$').any() for t in texts):
         return None
     return cells.set_axis(range(cells.shape[1]), axis=1).set_axis(cells.index + 1 + titled)

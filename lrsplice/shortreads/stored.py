@@ -200,7 +200,7 @@ def _merged(runs: list[np.ndarray]) -> np.ndarray:
 
 
 def _read_groups(path: Path, groups: list[int], columns: list[str]) -> np.ndarray:
-    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+    with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
         table = file.read_row_groups(groups, columns, use_threads=False).select(columns)
     values = np.empty((len(columns), len(table)), np.int32)
     for row, column in zip(values, table.columns, strict=True):

@@ -4,18 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from sys import intern
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from lrsplice.io.annotation._parts import EXONS, PARTS, Parts
 from lrsplice.io.annotation.repair import BadRow, Draft, Notes, checked_strand
 from lrsplice.io.places import LIMIT, whole_number
 from lrsplice.model.coordinates import zero_based
 from lrsplice.model.transcript import Attributes, Interval
 
-_EXONS = {"exon", "pseudogenic_exon", "noncoding_exon"}
-_CODING = {"cds", "stop_codon"}
-_UNTRANSLATED = {"utr", "5utr", "3utr", "five_prime_utr", "three_prime_utr"}
-_PARTS = _EXONS | _CODING | _UNTRANSLATED | {"start_codon"}
 _TRANSCRIPTS = {"transcript", "mrna"}
 
 
@@ -33,8 +31,6 @@ _ID, _PARENT, _NAME, _GENE = (
     re.compile(rf"{key}(?:(?<![^;]{key})|(?<=; {key}))=([^;\t\n]*)") for key in ("ID", "Parent", "Name", "gene")
 )
 _REFSEQ_GENE = re.compile(r'; gene "([^"]*)"')
-_LEADING_NAMES = re.compile(r'gene_id "[^"]*";.*? transcript_id "[^"]*";|transcript_id "[^"]*"; gene_id "[^"]*";')
-_FIRST_EXON = re.compile(r'exon_number[ =]"?1\b')
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
 
@@ -59,8 +55,7 @@ class GffRows:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._by_transcript_id: dict[tuple[str, str, str, str], Draft] = {}
-        self._latest: Draft | None = None
-        self._latest_names = ""
+        self.parts = Parts()
         self._by_parent: dict[tuple[str, str, str], Draft] = {}
         self._features: defaultdict[tuple[str, str], list[_Feature]] = defaultdict(list)
 
@@ -69,25 +64,15 @@ class GffRows:
         kind = kind.strip().lower()
         if text.startswith('"'):  # as a spreadsheet saves it
             text = text.strip()[1:-1].replace('""', '"')
-        if kind not in _PARTS and kind not in _TRANSCRIPTS and "ID=" not in text:
+        if kind not in PARTS and kind not in _TRANSCRIPTS and "ID=" not in text:
             return
         if not text.endswith("\n") and '_id "' in text and text.count('"') % 2:
             raise BadRow("a quote is never closed, as in a truncated file")
-        contig, strand, span = contig.strip(), checked_strand(strand), _span(first, last)
-        if kind in _PARTS:
+        contig, strand, span = intern(contig.strip()), checked_strand(strand), _span(first, last)
+        if kind in PARTS:
             for draft in self._owners(contig, strand, text, kind):
-                if kind in _EXONS:
-                    draft.exons.append(span)
-                    if _FIRST_EXON.search(text):
-                        draft.first_exons.append(span)
-                elif kind in _CODING:
-                    draft.coding.append((*span, int(phase) if phase in ("1", "2") else 0))
-                    draft.has_stop_codon |= kind == "stop_codon"
-                elif kind == "start_codon":
-                    draft.has_start_codon = True
-                else:
-                    draft.untranslated.append(span)
-        elif identifier := _value(text, _ID):
+                self.parts.add(draft, kind, span, phase, text)
+        elif "ID=" in text and (identifier := _value(text, _ID)):
             names = _value(text, _TRANSCRIPT_ID), _value(text, _GENE_ID, _GFFREAD_GENE_ID)
             labels = _value(text, _GENE_NAME, _GENE), _value(text, _NAME), _value(text, _TRANSCRIPT_NAME)
             parent = _value(text, _PARENT).split(",")[0]
@@ -127,23 +112,19 @@ class GffRows:
             return owners
         if owner := self._gtf_owner(contig, strand, text):
             return [owner]
-        if kind in _EXONS and 'transcript_id ""' not in text and not _value(text, _ID):
+        if kind in EXONS and 'transcript_id ""' not in text and not _value(text, _ID):
             raise BadRow("the exon names no transcript: it needs a transcript_id or Parent attribute")
         self._notes["skipped for rows that name no transcript"].append(_value(text, _ID, _GENE_ID) or contig)
         return []
 
     def _gtf_owner(self, contig: str, strand: str, text: str) -> Draft | None:
-        # A transcript's rows mostly follow one another, and then begin with the same identifiers.
-        draft = self._latest
-        if not (draft and text.startswith(self._latest_names) and draft.contig == contig and draft.strand == strand):
-            if not (name := _value(text, _TRANSCRIPT_ID)):
-                return None
-            key = name, _value(text, _GENE_ID), contig, strand
-            if key not in self._by_transcript_id:
-                self._by_transcript_id[key] = Draft(name, contig, strand, key[1])
-                _describe(self._by_transcript_id[key], text)
-            draft, names = self._by_transcript_id[key], _LEADING_NAMES.match(text)
-            self._latest, self._latest_names = (draft, names[0]) if names else (None, "")
+        if not (name := _value(text, _TRANSCRIPT_ID)):
+            return None
+        key = name, _value(text, _GENE_ID), contig, strand
+        if (draft := self._by_transcript_id.get(key)) is None:
+            draft = self._by_transcript_id[key] = Draft(name, contig, strand, key[1])
+            _describe(draft, text)
+        self.parts.remember(draft, text)
         if not draft.gene_name and "gene_name" in text:
             draft.gene_name = _value(text, _GENE_NAME)
         return draft

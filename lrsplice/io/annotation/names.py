@@ -17,7 +17,7 @@ MAX_GENE_GAP = 500_000  # transcripts with more than this between them are not o
 def position(transcript: Transcript) -> tuple:
     """A total order, so that nothing depends on the order of rows."""
     t = transcript
-    return t.contig, t.start, t.end, t.strand, t.id, t.exons, t.gene_id, t.gene_name, t.cds or ()
+    return t.contig, t.exons[0][0], t.exons[-1][1], t.strand, t.id, t.exons, t.gene_id, t.gene_name, t.cds or ()
 
 
 def stranded(transcripts: list[Transcript], notes: Notes, keep_unstranded: bool) -> Iterator[Transcript]:

@@ -1,9 +1,13 @@
 """The one reader of annotations."""
 
 import logging
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import deepcopy
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,6 +26,7 @@ _REMEDY = "Give a tab-separated GTF, GFF3 or BED12 file, saved as UTF-8."
 
 _PAIR = re.compile(r'([^\s=;"]+)(?:\s*=\s*|\s+)(?:"([^"]*)"|([^;]*))')
 _NAMES = "transcript_id", "ID", "gene_id", "gene_name", "Parent"
+_kept: ContextVar[dict[tuple[int, ...], tuple[list[Transcript], Notes, int]]] = ContextVar("parsed annotations")
 
 
 def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list[Transcript]:
@@ -33,10 +38,8 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     """
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give a file of transcripts{or_inside(Path(path), 'isoforms.gtf')}.")
-    notes: Notes = defaultdict(list)
-    with open_text(Path(path)) as lines:
-        drafts = _drafts(path, lines, notes)
-    transcripts = uniquely_named(stranded(list(repaired(drafts, notes)), notes, keep_unstranded), notes)
+    found, notes = _parsed(path)
+    transcripts = uniquely_named(stranded(found, notes, keep_unstranded), notes)
     remarks = [_remark(what, names) for what, names in sorted(notes.items())]
     if not transcripts:
         raise InputError(f"{path} holds no usable transcript: {'; '.join(remarks) or 'it has no exons'}. {_REMEDY}")
@@ -46,10 +49,38 @@ def read_transcripts(path: Path | str, *, keep_unstranded: bool = False) -> list
     return transcripts
 
 
-def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> list[Draft]:
+@contextmanager
+def parsed_once() -> Iterator[None]:
+    """Within this block, an annotation that several steps read is parsed only for the first, and kept in memory."""
+    token = _kept.set({})
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
+def _parsed(path: Path | str) -> tuple[list[Transcript], Notes]:
+    kept = _kept.get({})
+    with open_text(Path(path)) as lines:
+        status = os.stat(path)
+        if (key := (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)) not in kept:
+            notes: Notes = defaultdict(list)
+            drafts, titles = _drafts(path, lines, notes)
+            kept[key] = list(repaired(drafts, notes)), notes, titles
+    transcripts, notes, titles = kept[key]
+    if titles:
+        logger.warning("%s: ignored %d line(s) of text above the first row.", path, titles)
+    return transcripts, deepcopy(notes)
+
+
+def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> tuple[list[Draft], int]:
+    """Also the number of lines above the first row."""
     gff, bed, started = GffRows(notes), [], False
     titles: list[int] = []
+    add_if_plain = gff.parts.add_if_plain
     for number, line in enumerate(lines, 1):
+        if add_if_plain(line):
+            continue
         fields = line.split("\t", 8)
         try:
             if len(fields) == 9 and fields[2][:1].isalpha() and fields[3].isdigit() and line[0] != "#":
@@ -78,9 +109,7 @@ def _drafts(path: Path | str, lines: Iterable[str], notes: Notes) -> list[Draft]
             raise InputError(f"{path}, line {number}: {error}. Correct the row or export the file again.") from None
     if titles and not started:
         raise InputError(f"{path} is not an annotation: line {titles[0]} is no GTF, GFF3 or BED12 row. {_REMEDY}")
-    if titles:
-        logger.warning("%s: ignored %d line(s) of text above the first row.", path, len(titles))
-    return [*gff.drafts(), *bed]
+    return [*gff.drafts(), *bed], len(titles)
 
 
 def _is_bed(fields: list[str]) -> bool:

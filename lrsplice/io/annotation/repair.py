@@ -60,7 +60,7 @@ def repaired(drafts: Iterable[Draft], notes: Notes) -> Iterator[Transcript]:
 
 def _trans_spliced(filled: list[Draft], group: list[Draft]) -> bool:
     """Whether parts in several places belong to one molecule, and are not copies that share a name."""
-    if len({(draft.contig, draft.strand) for draft in filled}) == 1:
+    if len(filled) == 1 or len({(draft.contig, draft.strand) for draft in filled}) == 1:
         return False
     if any(draft.spans or draft.has_parent_row for draft in group):
         return not all(draft.spans for draft in filled)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lrsplice.model.runs import label_sums, run_bounds, run_members, run_numbers, run_sums
+from lrsplice.model.runs import label_sums, range_members, run_bounds, run_members, run_numbers, run_sums
 from lrsplice.quantify.short.counting import JUNCTION, SEGMENT
 from lrsplice.quantify.short.loci import IsoformGroup
 from lrsplice.quantify.short.windows import AT_A_JUNCTION, FragmentShape
@@ -213,10 +213,7 @@ class JoinedLoci:
         tiles, content = Located.of([gc.tiles for gc in known]), np.concatenate([gc.content for gc in known])
         tile_start, tile_end = tiles.table.T[:2] + (tiles.locus << APART)
         start, end = self.exons[1:] + (self.locus[self.exons[0]] << APART)
-        first = tile_end.searchsorted(start, "right")
-        bounds = run_bounds(tile_start.searchsorted(end) - first)
-        exon = run_numbers(bounds)
-        tile = np.arange(len(exon)) + (first - bounds[:-1])[exon]
+        exon, tile = range_members(tile_end.searchsorted(start, "right"), tile_start.searchsorted(end))
         bases = np.minimum(end[exon], tile_end[tile]) - np.maximum(start[exon], tile_start[tile])
         return run_bounds(bases).astype(float), np.append(0, (bases * content[tile]).cumsum())
 

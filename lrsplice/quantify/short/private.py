@@ -28,7 +28,7 @@ def private_introns(stretches: Stretches, reads: np.ndarray) -> np.ndarray:
 
 def _strongest(start: np.ndarray, end: np.ndarray, reads: np.ndarray) -> np.ndarray:
     """For each edge, the most reads of any that shares its start or its end, itself included."""
-    strongest = np.zeros(len(reads))
+    strongest, reads = np.zeros(len(reads)), reads.astype(float)  # `at` is slow if it has to convert
     for sites in start, end:
         place = np.unique(sites, return_inverse=True)[1]
         most = np.zeros(len(reads))
