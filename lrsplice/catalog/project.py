@@ -133,7 +133,7 @@ def _drawn_paths(genes: Genes, ids: Iterator[str]) -> Iterator[DrawnPath]:
                     pieces, colour = pieces_of(choice.edges), COLOURS.get(choice.name, OTHER_COLOUR)
                     for number, exons in enumerate(pieces, 1):
                         label = f"{choice.name}_{number}" if len(pieces) > 1 else choice.name
-                        yield DrawnPath(graph.contig, graph.strand, exons, name, event.type, label, colour)
+                        yield DrawnPath(graph.contig, graph.strand, tuple(exons), name, event.type, label, colour)
 
 
 def path_pieces(graph: SpliceGraph, edges: Sequence[int]) -> list[list[Interval]]:

@@ -30,10 +30,11 @@ def build_graph(
     `gaps_between(exon_nodes(graph))`.
     """
     isoforms = tuple(isoforms)
-    isoforms_with: dict[Edge, list[int]] = defaultdict(list)
+    # By the fields of Edge. A plain tuple is equal to one, and is made several times faster.
+    isoforms_with: dict[tuple[int, int, str], list[int]] = defaultdict(list)
     for index, isoform in enumerate(isoforms):
         for start, end in isoform.introns:
-            isoforms_with[Edge(start, end, "junction")].append(index)
+            isoforms_with[start, end, "junction"].append(index)
     known = sorted(edge[:2] for edge in isoforms_with)
     starts, ends = sorted({start for start, _ in known}), sorted({end for _, end in known})
     exon_isoforms = defaultdict(list)
@@ -53,17 +54,17 @@ def build_graph(
     retained = [gap for gap in gaps if containing(segments, gap[0]) is not None or _overlapped(wanted, gap)]
     for (start, end), indices in exon_isoforms.items():
         for i in _overlapped(segments, (start, end)):
-            isoforms_with[Edge(*segments[i], "segment")] += indices
+            isoforms_with[(*segments[i], "segment")] += indices
         for i in _overlapped(retained, (start, end)):
             if start < retained[i][0] and retained[i][1] < end:
-                isoforms_with[Edge(*retained[i], "intron")] += indices
+                isoforms_with[(*retained[i], "intron")] += indices
     edges = sorted(
         [Edge(*span, "junction") for span in every]
         + [Edge(*span, "segment") for span in segments]
         + [Edge(*span, "intron") for span in retained]
     )
     first = isoforms[0]
-    held = tuple(tuple(sorted(isoforms_with.get(edge, ()))) for edge in edges)
+    held = tuple([tuple(sorted(isoforms_with.get(edge, ()))) for edge in edges])
     return SpliceGraph(first.gene_id, first.contig, first.strand, tuple(edges), isoforms, held)
 
 

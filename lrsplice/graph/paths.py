@@ -3,12 +3,13 @@
 import logging
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lrsplice.graph._sums import threes, twos
 from lrsplice.graph.exons import containing
 from lrsplice.graph.naming import event_id
 from lrsplice.model.graph import Alternative, Event, SpliceGraph
@@ -100,38 +101,10 @@ def sums(found: Flows) -> list[tuple[tuple[int, ...], int]]:
     events = {(tuple(sorted(parts)), whole) for parts, whole in found.fans}
     if len(found.values) > 3:
         values = np.array(found.values, dtype=np.uint64)
-        events.update(_twos(values))
+        events.update(twos(values))
         if 4 < len(values) <= MAX_GROUPS_FOR_THREE:
-            events.update(_threes(values))
+            events.update(threes(values))
     return sorted(events)
-
-
-def _twos(values: np.ndarray) -> Iterator[tuple[tuple[int, ...], int]]:
-    order = np.argsort(values)
-    ordered, rows = values[order], max(1, 1_000_000 // len(values))
-    for first in range(0, len(values), rows):
-        totals = values[first : first + rows, None] + values
-        place = np.searchsorted(ordered, totals) % len(values)
-        a, b = np.nonzero(ordered[place] == totals)
-        for i, j, whole in zip((a + first).tolist(), b.tolist(), order[place[a, b]].tolist(), strict=True):
-            if i < j:
-                yield (i, j), whole
-
-
-def _threes(values: np.ndarray) -> Iterator[tuple[tuple[int, ...], int]]:
-    """Meet in the middle: a + b = whole - c."""
-    a, b = np.nonzero(np.arange(len(values))[:, None] < np.arange(len(values)))
-    totals = values[a] + values[b]
-    order = np.argsort(totals)
-    totals, rests = totals[order], (values[:, None] - values).ravel()
-    low = np.searchsorted(totals, rests)
-    hits = np.flatnonzero(totals[low % len(totals)] == rests)
-    high = np.searchsorted(totals, rests[hits], "right")
-    for hit, first, last in zip(hits.tolist(), low[hits].tolist(), high.tolist(), strict=True):
-        whole, c = divmod(hit, len(values))
-        for pair in order[first:last].tolist():
-            if b[pair] < c:
-                yield (int(a[pair]), int(b[pair]), c), whole
 
 
 def _visible(graph: SpliceGraph, hidden: Set[int]) -> tuple[list[Step], list[Step]]:
@@ -192,11 +165,13 @@ def path_events(graph: SpliceGraph, hidden: Set[int] = frozenset(), trust_ends: 
             )
             for n, path in enumerate(chosen, 1)
         )
-        isoforms = tuple(sorted(isoform for own in alternatives for isoform in own.isoforms))
         name = event_id("path", graph, [path.landmarks for path in chosen])
-        start, end = min(path.start for path in chosen), max(path.end for path in chosen)
+        start, end = min([path.start for path in chosen]), max([path.end for path in chosen])
         type_ = _type([path.steps for path in chosen], graph.strand)
-        reference = Alternative("reference", paths[whole].edges, isoforms) if paths[whole].edges else None
+        reference = None
+        if paths[whole].edges:
+            isoforms = sorted([isoform for own in alternatives for isoform in own.isoforms])
+            reference = Alternative("reference", paths[whole].edges, tuple(isoforms))
         events.append(Event(name, graph.gene_id, "path", type_, start, end, alternatives, reference))
     return events
 

@@ -44,7 +44,7 @@ def event_tables(genes: Iterable[tuple[SpliceGraph, Sequence[Event]]]) -> tuple[
                     own = (
                         contig,
                         one_based(edges[choice.edges[0]].start),
-                        max(edges[i].end for i in choice.edges),
+                        max([edges[i].end for i in choice.edges]),
                         strand,
                     )
                 isoforms = ",".join([names[i] for i in choice.isoforms])

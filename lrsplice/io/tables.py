@@ -26,7 +26,7 @@ from lrsplice.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # rows
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 10_000
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 
 _DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
@@ -198,7 +198,9 @@ def _text_cells(column: pa.ChunkedArray) -> pa.Array:
 
 def _write_lines(file: IO[str], columns: list[pa.Array]) -> None:
     lines = pc.binary_join_element_wise(*columns, "\t", null_handling="replace", null_replacement="NA")
-    file.write("\n".join([*lines.to_pylist(), ""]))
+    if len(lines):
+        file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py())
+        file.write("\n")
 
 
 def number_rows(values: np.ndarray, decimals: int) -> pa.Array:

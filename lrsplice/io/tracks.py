@@ -1,11 +1,13 @@
 """Tracks for genome browsers: indexed GTF, and junctions."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
 import pysam
 
 from lrsplice.io.annotation import write_gtf
@@ -20,7 +22,7 @@ class DrawnPath(NamedTuple):
 
     contig: str
     strand: str
-    exons: Sequence[Interval]
+    exons: tuple[Interval, ...]
     event_id: str
     event_type: str
     name: str
@@ -29,16 +31,24 @@ class DrawnPath(NamedTuple):
 
 def sorted_paths(paths: Iterable[DrawnPath]) -> bytes:
     """GTF rows by contig and start, in which each event is a gene."""
-    rows = []
+    rows: dict[str, list[str]] = defaultdict(list)
+    starts: dict[str, list[int]] = defaultdict(list)
     for contig, strand, exons, event, type_, name, colour in paths:
-        rest = f'\t.\t{strand}\t.\tgene_id "{event}"; transcript_id "{event}_{name}"; color "{colour}";'
-        start, end = exons[0][0], exons[-1][1]
-        whole = f'\tlrsplice\ttranscript\t{one_based(start)}\t{end}{rest} event_type "{type_}";\n'
-        rows.append((contig, start, whole))
-        for start, end in exons:
-            rows.append((contig, start, f"\tlrsplice\texon\t{one_based(start)}\t{end}{rest}\n"))
-    rows.sort(key=itemgetter(0, 1))
-    return "".join([contig + row for contig, _, row in rows]).encode()
+        names = f'gene_id "{event}"; transcript_id "{event}_{name}"; color "{colour}";'
+        positions, whole, parts = _placed_rows(contig, strand, exons)
+        rows[contig].append(f'{whole}{names} event_type "{type_}";\n')
+        rows[contig] += [f"{part}{names}\n" for part in parts]
+        starts[contig] += positions
+    ordered = ((rows[contig], np.argsort(starts[contig], kind="stable").tolist()) for contig in sorted(rows))
+    return "".join([own[i] for own, order in ordered for i in order]).encode()
+
+
+@lru_cache(maxsize=1000)  # one path serves many events of its gene
+def _placed_rows(contig: str, strand: str, exons: tuple[Interval, ...]) -> tuple[list[int], str, list[str]]:
+    """The starts of a transcript's row and of its exons' rows, and those rows up to their attributes."""
+    spans = [("transcript", exons[0][0], exons[-1][1]), *[("exon", start, end) for start, end in exons]]
+    rows = [f"{contig}\tlrsplice\t{kind}\t{one_based(start)}\t{end}\t.\t{strand}\t.\t" for kind, start, end in spans]
+    return [start for _, start, _ in spans], rows[0], rows[1:]
 
 
 def sorted_gtf(transcripts: Iterable[Transcript]) -> bytes:
@@ -55,7 +65,7 @@ def _position(row: bytes) -> tuple[bytes, int]:
 
 def write_indexed_gtf(path: Path, pieces: Iterable[bytes], title: str, reach: int) -> None:
     """Compress consecutive pieces of sorted rows, and index them. No row ends beyond `reach`."""
-    with pysam.BGZFile(str(path), "wb", None) as file:
+    with pysam.BGZFile(str(path), "wb3", None) as file:  # the usual level of compression takes twice as long
         file.write(f'#track name="{title}" gffTags="on"\n'.encode())
         for piece in pieces:
             file.write(piece)

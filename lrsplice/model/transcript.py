@@ -168,5 +168,5 @@ def by_gene(transcripts: Iterable[Transcript]) -> dict[str, list[Transcript]]:
 
 def structure_id(prefix: str, contig: str, strand: str, intervals: Iterable[Interval]) -> str:
     """A name that depends on the structure alone, so that it is the same in every run."""
-    text = f"{contig}{strand}" + ",".join(f"{start}-{end}" for start, end in intervals)
+    text = f"{contig}{strand}" + ",".join([f"{start}-{end}" for start, end in intervals])
     return prefix + hashlib.blake2b(text.encode(), digest_size=7).hexdigest()
