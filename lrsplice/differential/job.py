@@ -17,6 +17,7 @@ from lrsplice.store.results import Result
 from lrsplice.store.study import UNCORRECTED, Block, Study
 
 BLOCK_VALUES = 400_000
+DECIMALS = 12  # of effects; a smaller one is an error of rounding, and has no direction
 
 Arrays = TypeVar("Arrays", bound=tuple)
 

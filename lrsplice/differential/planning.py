@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from lrsplice.differential.donors import donor_design
-from lrsplice.differential.job import ComparisonSettings, Findings, Job, Method
+from lrsplice.differential.job import DECIMALS, ComparisonSettings, Findings, Job, Method
 from lrsplice.differential.methods import dpsi, dsa, dsr, het, isoform, outlier, paths, tail
 from lrsplice.differential.options import METHOD
 from lrsplice.differential.overlaps import set_aside_borrowed_changes
@@ -86,6 +86,7 @@ def check_design(name: str, design: Design) -> None:
 
 def find(job: Job) -> Findings:
     findings = job.settings.method.run(job)
+    findings.effects = findings.effects.round(DECIMALS) + 0
     set_aside_borrowed_changes(job, findings)
     return findings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lrsplice.differential.attribution import Attribution, attribute, attribute_isoform, changes_from_events
-from lrsplice.differential.job import Findings, Job
+from lrsplice.differential.job import DECIMALS, Findings, Job
 from lrsplice.differential.overlaps import isoform_levels
 from lrsplice.model.runs import run_numbers
 from lrsplice.model.transcript import ASSEMBLED
@@ -137,7 +137,7 @@ def _isoform_changes(job: Job, findings: Findings, containing: list[list[str]]) 
         (changes,) = job.gather(_share_changes, "Naming isoforms")
     else:
         changes = changes_from_events(containing, findings.effects, names)
-    return pd.DataFrame(changes, names, job.design.effect_names)
+    return pd.DataFrame(changes.round(DECIMALS) + 0, names, job.design.effect_names)
 
 
 def isoform_shares(job: Job, findings: Findings) -> pd.DataFrame:

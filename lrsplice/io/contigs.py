@@ -21,7 +21,7 @@ def match_contigs(
     """
     names, others = dict.fromkeys(contigs), dict.fromkeys(known)
     matches = {name: name for name in names if name in others}
-    candidates = _by_alias(name for name in others if name not in matches)
+    candidates = _by_alias(name for name in others if name not in matches) if len(matches) < len(names) else {}
     for alias, ours in _by_alias(name for name in names if name not in matches).items():
         if theirs := candidates.get(alias):
             if len(ours) > 1 or len(theirs) > 1:

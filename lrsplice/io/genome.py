@@ -32,8 +32,7 @@ class Genome:
 
     @property
     def lengths(self) -> dict[str, int]:
-        fasta = self._fasta()
-        return dict(zip(fasta.references, fasta.lengths, strict=True))
+        return _lengths(self._fasta())
 
     def fetch(self, contig: str, start: int, end: int) -> bytes:
         """Upper-case bases, with N for any position outside the contig."""
@@ -60,6 +59,12 @@ class Genome:
 def _opened(genome: Genome, _pid: int) -> pysam.FastaFile:
     # Keyed by process: a forked worker must not share its parent's file offset.
     return pysam.FastaFile(str(genome.path), filepath_index=str(genome.index))
+
+
+@lru_cache(maxsize=4)
+def _lengths(fasta: pysam.FastaFile) -> dict[str, int]:
+    """Made once, since a genome may have 100,000 scaffolds and be asked about each."""
+    return dict(zip(fasta.references, fasta.lengths, strict=True))
 
 
 def open_genome(path: Path, scratch: Path) -> Genome:

@@ -70,7 +70,9 @@ class JunctionCounts:
         first = keys.searchsorted(wanted)
         for step in range(len(STRAND_CODE) if len(keys) else 0):
             rows = np.minimum(first + step, len(keys) - 1)
-            total += values[rows] * ((rows == first + step) & (keys[rows] == wanted) & (self.strand[rows] * codes >= 0))
+            if not (found := (rows == first + step) & (keys[rows] == wanted)).any():
+                break
+            total += values[rows] * (found & (self.strand[rows] * codes >= 0))
         return total
 
 

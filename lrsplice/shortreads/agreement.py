@@ -129,7 +129,8 @@ def catalog_agreement(junctions: JunctionCounts, marks: Landmarks) -> Agreement:
     known, start, end = intron_keys(marks.start, marks.end), junctions.start[rows], junctions.end[rows]
     row, near = range_members(marks.start.searchsorted(start - REACH), marks.start.searchsorted(start + REACH, "right"))
     at_start, at_end = marks.start[near] - start[row], marks.end[near] - end[row]
-    matches = Counter({(a, b): int(np.count_nonzero((at_start == a) & (at_end == b))) for a, b in SHIFTS})
+    close = abs(at_end) <= REACH
+    matches = Counter(zip(at_start[close].tolist(), at_end[close].tolist(), strict=True))
     fitting = int((_find(marks.start, start)[1] | _find(np.sort(marks.end), end)[1]).sum())
     place, found = _find(known, intron_keys(junctions.start, junctions.end))
     votes = _strand_votes(junctions, marks.strand[place] * found)

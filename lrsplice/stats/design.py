@@ -13,7 +13,7 @@ from formulaic.errors import FormulaicError
 from formulaic.utils.constraints import LinearConstraints
 
 from lrsplice.runtime.errors import InputError
-from lrsplice.stats.linear import gram, is_estimable, pseudo_inverse
+from lrsplice.stats.linear import FEWEST_BLOCKS, NormalEquations, chunk_rows
 from lrsplice.stats.variables import Question, find_name, typed_column, typed_columns
 
 NUMERIC_SETTINGS = 9
@@ -71,14 +71,12 @@ class Design:
         """For rows × samples that have data: tested and residual degrees of freedom, and the estimable effects."""
         packed = np.ascontiguousarray(np.packbits(covered, axis=1))
         _, first, back = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-        parts, step = [], max(1, 2_000_000 // self.matrix.shape[1] ** 2)
+        parts, step = [], chunk_rows(self.matrix)
         for start in range(0, max(1, len(first)), step):
             patterns = covered[first[start : start + step]]
-            information = gram(self.matrix, patterns.astype(float))
-            inverse, rank = pseudo_inverse(information)
-            null_rank = pseudo_inverse(information[:, : -self.tested, : -self.tested])[1]
-            estimable = is_estimable(self.contrasts, information, inverse)
-            parts.append((rank - null_rank, patterns.sum(axis=1) - rank, estimable))
+            full, null = (NormalEquations(matrix, patterns.astype(float)) for matrix in (self.matrix, self.null))
+            estimable = np.isfinite(full.variances(self.contrasts))
+            parts.append((full.rank - null.rank, patterns.sum(axis=1) - full.rank, estimable))
         tested, residual, estimable = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
         return tested, residual, estimable
 
@@ -147,7 +145,9 @@ def build_design(sheet: pd.DataFrame, question: Question) -> Design:
         raise InputError(f"The formula '{text}' cannot test {question.compare}. Give it that term and an intercept.")
     types = {name: "numeric" if data[name].dtype == float else "categorical" for name in data}
     shown = re.sub(r"`(\w+)`", r"\1", text)
-    matrices = model.to_numpy(float) @ basis, tested, levels, settings @ basis, membership, effects
+    factors = [data[name] for name in covariates if types[name] == "categorical"]
+    matrix, rotation = _blocks_first(model.to_numpy(float) @ basis, tested, factors)
+    matrices = matrix, tested, levels, settings @ (basis @ rotation), membership, effects
     return Design(list(data.index), *matrices, names, ":".join(compared), numeric, covariates, shown, types)
 
 
@@ -252,3 +252,21 @@ def _orthogonal_basis(matrix: np.ndarray, hypothesis: np.ndarray) -> tuple[np.nd
     whiten = np.linalg.inv(np.linalg.qr(matrix, mode="r")) * np.sqrt(len(matrix))
     _, sizes, directions = np.linalg.svd(hypothesis @ whiten)
     return whiten @ directions[::-1].T, int((sizes > 1e-7).sum())
+
+
+def _blocks_first(matrix: np.ndarray, tested: int, factors: list[pd.Series]) -> tuple[np.ndarray, np.ndarray]:
+    """The same model, with a column for each level of the largest factor in front (see `split_blocks`).
+
+    The columns stay orthogonal, and the rotation that gives them is returned too.
+    """
+    rotation, null = np.eye(matrix.shape[1]), matrix[:, :-tested]
+    largest = max(factors, key=pd.Series.nunique, default=None)
+    if largest is None or largest.nunique() < FEWEST_BLOCKS:
+        return matrix, rotation
+    blocks = np.eye(largest.nunique())[largest.factorize()[0]]
+    blocks /= np.sqrt(blocks.mean(axis=0))
+    within = null.T @ blocks / len(matrix)
+    if not np.allclose(null @ within, blocks):  # the formula gives the factor no term of its own
+        return matrix, rotation
+    rotation[:-tested, :-tested] = np.hstack([within, np.linalg.qr(within, "complete")[0][:, blocks.shape[1] :]])
+    return np.hstack([blocks, matrix @ rotation[:, blocks.shape[1] :]]), rotation

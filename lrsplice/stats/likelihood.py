@@ -7,6 +7,7 @@ import numpy as np
 
 from lrsplice.stats.design import Design
 from lrsplice.stats.dispersion import GRID, usual_log_prior
+from lrsplice.stats.linear import split_blocks
 
 MAX_STEPS, LONGEST_STEP, SMALL_GAIN = 50, 2.0, 0.03
 DAMPING = 1e-4
@@ -32,10 +33,56 @@ class GridFit(NamedTuple):
     coefficients: np.ndarray  # at the row's likeliest dispersion
 
 
+class Model:
+    """A design matrix that is used for each of k predictors. Coefficients are rows × columns × k."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        blocks, rest = split_blocks(matrix)
+        self._matrix, self._split, self._squares = matrix, blocks.shape[1], blocks**2
+        self._cross, self._rest = (columns[:, :, None] * rest[:, None, :] for columns in (blocks, rest))
+
+    def predictors(self, coefficients: np.ndarray) -> np.ndarray:
+        return _summed(coefficients, self._matrix.T)
+
+    def gradient(self, score: np.ndarray) -> np.ndarray:
+        """By the coefficients, from that by the predictors."""
+        return _summed(score, self._matrix)
+
+    def solve(self, curvature: np.ndarray, ridge: float, gradient: np.ndarray) -> np.ndarray:
+        """Newton's step, under the information that this curvature in the predictors gives."""
+        own, cross, pulled, rest = self._eliminated(curvature, ridge)
+        rows, size = rest.shape[:2]
+        alone = np.linalg.solve(own, gradient[:, : self._split, :, None]).reshape(rows, cross.shape[1], 1)
+        others = np.linalg.solve(rest, gradient[:, self._split :].reshape(rows, size, 1) - cross.mT @ alone)
+        return np.concatenate([alone - pulled @ others, others], axis=1).reshape(gradient.shape)
+
+    def log_determinant(self, curvature: np.ndarray, ridge: float) -> np.ndarray:
+        """Of the same information."""
+        own, _, _, rest = self._eliminated(curvature, ridge)
+        return np.linalg.slogdet(own)[1].sum(axis=1) + np.linalg.slogdet(rest)[1]
+
+    def _eliminated(self, curvature: np.ndarray, ridge: float) -> tuple[np.ndarray, ...]:
+        """The information's parts: D, which is k × k for each block, and B, which links the blocks to the other
+        coefficients. Then D⁻¹B, and the information that is left on the others (the Schur complement)."""
+        rows, k = len(curvature), curvature.shape[2]
+        size, linked = k * self._rest.shape[1], k * self._split
+        own = _summed(curvature, self._squares) + ridge * np.eye(k)
+        cross, rest = (_summed(curvature, products).swapaxes(2, 3) for products in (self._cross, self._rest))
+        pulled = np.linalg.solve(own, cross.reshape(rows, self._split, k, size)).reshape(rows, linked, size)
+        cross, rest = cross.reshape(rows, linked, size), rest.reshape(rows, size, size)
+        return own, cross, pulled, rest + ridge * np.eye(size) - cross.mT @ pulled
+
+
+def _summed(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The sum of values[row, i] weighted by weights[i], as rows × the axes of the weights × those of the values."""
+    product = np.tensordot(weights, values, (0, 1))
+    return np.moveaxis(product, weights.ndim - 1, 0)
+
+
 def chunks(rows: np.ndarray, design: Design, k: int) -> Iterator[np.ndarray]:
     """`rows` in pieces whose working arrays fit in the cache."""
     n, p = design.matrix.shape
-    step = max(1, CHUNK_VALUES // (k * k * max(n, p * p // 8)))
+    step = max(1, CHUNK_VALUES // (k * k * max(n, p * split_blocks(design.matrix)[1].shape[1] // 8)))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
@@ -45,54 +92,48 @@ def fit_on_grid(family: Family, counts: np.ndarray, design: Design, mean: np.nda
     full = np.pad(null, ((0, 0), (0, design.tested), (0, 0)))
     evidence, statistic = np.empty((2, len(counts), len(GRID)))
     fitted = np.empty((len(GRID), *full.shape))
+    null_model, model = Model(design.null), Model(design.matrix)
     for i, dispersion in enumerate(np.exp(GRID)):
-        null, null_likelihood = maximise(family, counts, design.null, null, dispersion)
-        full, evidence[:, i] = maximise(family, counts, design.matrix, full, dispersion)
+        null, null_likelihood = maximise(family, counts, null_model, null, dispersion)
+        full, evidence[:, i] = maximise(family, counts, model, full, dispersion)
         fitted[i], statistic[:, i] = full, 2 * np.maximum(evidence[:, i] - null_likelihood, 0)
     # Cox and Reid's allowance for the fitted coefficients. The means are held still: if they followed the
     # dispersion, it would come out too small where counts are low or coefficients many.
-    predictors = design.matrix @ fitted[usual_log_prior(GRID).argmax()]
+    predictors = model.predictors(fitted[usual_log_prior(GRID).argmax()])
     for i, dispersion in enumerate(np.exp(GRID)):
-        information = _information(design.matrix, family.precision(counts, predictors, dispersion))
-        evidence[:, i] -= np.linalg.slogdet(information + PRIOR_PRECISION * np.eye(information.shape[1]))[1] / 2
+        evidence[:, i] -= model.log_determinant(family.precision(counts, predictors, dispersion), PRIOR_PRECISION) / 2
     # Without replicates nothing tells the dispersion, and a large one would pull rare shares far towards a half.
     best = (evidence + usual_log_prior(GRID)).argmax(axis=1) * design.replicated
     return GridFit(evidence, statistic, fitted[best, np.arange(len(best))])
 
 
 def maximise(
-    family: Family, counts: np.ndarray, matrix: np.ndarray, start: np.ndarray, dispersion: float
+    family: Family, counts: np.ndarray, model: Model, start: np.ndarray, dispersion: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients and log likelihoods, by Newton's method. The last, small step is taken on trust."""
-    size, p, k = start.shape
+    size = len(start)
     coefficients, step = start.copy(), np.zeros_like(start)
     best, gain = np.full(size, -np.inf), np.zeros(size)
     active = np.arange(size)
     for _ in range(MAX_STEPS):
         likelihood, score, weight = family.evaluate(
-            counts[active], matrix @ (coefficients[active] + step[active]), dispersion
+            counts[active], model.predictors(coefficients[active] + step[active]), dispersion
         )
         better = likelihood >= best[active] - 1e-6
         rows, overshot = active[better], active[~better]
         step[overshot] /= 3
         coefficients[rows] += step[rows]
         best[rows] = likelihood[better]
-        gradient = (matrix.T @ score[better]).reshape(-1, p * k, 1)
-        newton = np.linalg.solve(_information(matrix, weight[better]) + DAMPING * np.eye(p * k), gradient)
-        length = np.abs(matrix @ newton.reshape(-1, p, k)).max(axis=(1, 2), initial=0)
+        gradient = model.gradient(score[better])
+        newton = model.solve(weight[better], DAMPING, gradient)
+        length = np.abs(model.predictors(newton)).max(axis=(1, 2), initial=0)
         share = LONGEST_STEP / np.maximum(length, LONGEST_STEP)
-        step[rows] = newton.reshape(-1, p, k) * share[:, None, None]
+        step[rows] = newton * share[:, None, None]
         gain[rows] = (gradient * newton).sum(axis=(1, 2)) / 2
         if not len(active := active[gain[active] > SMALL_GAIN]):
             break
     step[active], gain[active] = 0, 0
     return coefficients + step, best + gain
-
-
-def _information(matrix: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    (n, p), k = matrix.shape, curvature.shape[2]
-    blocks = (matrix[:, :, None] * matrix[:, None, :]).reshape(n, p * p).T @ curvature.reshape(-1, n, k * k)
-    return blocks.reshape(-1, p, p, k, k).transpose(0, 1, 3, 2, 4).reshape(-1, p * k, p * k)
 
 
 def standardised(

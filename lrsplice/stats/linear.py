@@ -12,6 +12,7 @@ from scipy import special
 RANK_TOLERANCE = 1e-10
 CHUNK_VALUES = 2_000_000
 TREND_ROWS = 30
+FEWEST_BLOCKS = 8  # for it to pay to solve for them one by one
 
 
 class LinearFit(NamedTuple):
@@ -39,17 +40,52 @@ def gram(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (weights @ (design[:, :, None] * design[:, None, :]).reshape(n, p * p)).reshape(len(weights), p, p)
 
 
-def pseudo_inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of a stack of symmetric matrices, with their ranks."""
-    values, vectors = np.linalg.eigh(matrices)
-    kept = values > RANK_TOLERANCE * values[:, -1:]
-    inverse = np.divide(1, values, out=np.zeros_like(values), where=kept)
-    return (vectors * inverse[:, None, :]) @ vectors.transpose(0, 2, 1), kept.sum(axis=1)
+def split_blocks(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The leading columns of which no two share a sample, such as those of the pairs; and the other columns.
+
+    Given the others, each such block can be fitted on its own. So a thousand pairs cost no system of that size.
+    """
+    count = int(((design != 0).cumsum(axis=1).max(axis=0) <= 1).sum())
+    count *= count >= FEWEST_BLOCKS
+    return design[:, :count], design[:, count:]
 
 
-def is_estimable(contrasts: np.ndarray, information: np.ndarray, inverse: np.ndarray) -> np.ndarray:
-    lost = np.abs(information @ (inverse @ contrasts) - contrasts).max(axis=1)
-    return lost <= 1e-5 * np.abs(contrasts).max(axis=0)
+def chunk_rows(design: np.ndarray) -> int:
+    """How many rows to give `NormalEquations` at once."""
+    return max(1, CHUNK_VALUES // max(design.shape[1] * split_blocks(design)[1].shape[1], len(design)))
+
+
+class NormalEquations:
+    """X'WX for each row of weights, with its rank. It may be singular."""
+
+    def __init__(self, design: np.ndarray, weights: np.ndarray) -> None:
+        blocks, rest = split_blocks(design)
+        self._design, self._weights, self._split = design, weights, blocks.shape[1]
+        own = weights @ blocks**2
+        self._inverse_own = np.divide(1, own, out=np.zeros_like(own), where=own > 0)[:, :, None]
+        self._cross = np.tensordot(weights, blocks[:, :, None] * rest[:, None, :], 1)  # rows × blocks × rest
+        taken = self._cross.swapaxes(1, 2) @ (self._inverse_own * self._cross)
+        values, vectors = np.linalg.eigh(gram(rest, weights) - taken)
+        largest = np.maximum(values.max(axis=1, initial=0), own.max(axis=1, initial=0))
+        kept = values > RANK_TOLERANCE * largest[:, None]
+        inverse = np.divide(1, values, out=np.zeros_like(values), where=kept)
+        self._inverse_rest = (vectors * inverse[:, None, :]) @ vectors.swapaxes(1, 2)
+        self.rank = kept.sum(axis=1) + (own > 0).sum(axis=1)
+
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        """A solution for each right-hand side. They are coefficients × sides, for all rows or for each."""
+        alone = self._inverse_own * right[..., : self._split, :]
+        rest = self._inverse_rest @ (right[..., self._split :, :] - self._cross.swapaxes(1, 2) @ alone)
+        return np.concatenate([alone - self._inverse_own * (self._cross @ rest), rest], axis=1)
+
+    def variances(self, contrasts: np.ndarray) -> np.ndarray:
+        """Rows × contrasts, at a residual variance of 1. NaN where the row's samples cannot give a contrast."""
+        solution, variances = self.solve(contrasts), np.empty((len(self._weights), contrasts.shape[1]))
+        for i, contrast in enumerate(contrasts.T):
+            lost = (solution[:, :, i] @ self._design.T * self._weights) @ self._design - contrast
+            estimable = np.abs(lost).max(axis=1) <= 1e-5 * np.abs(contrast).max()
+            variances[:, i] = np.where(estimable, solution[:, :, i] @ contrast, np.nan)
+        return variances
 
 
 def fit_linear(
@@ -59,7 +95,7 @@ def fit_linear(
 
     `contrasts` is coefficients × contrasts. Their standard errors are exact under the weights.
     """
-    step = max(1, CHUNK_VALUES // max(design.shape[1] ** 2, len(design)))
+    step = chunk_rows(design)
     weights = np.broadcast_to(1.0, values.shape) if weights is None else weights
     starts = range(0, max(1, len(values)), step)
     fits = [_fit(values[i : i + step], design, contrasts, weights[i : i + step]) for i in starts]
@@ -69,14 +105,13 @@ def fit_linear(
 def _fit(values: np.ndarray, design: np.ndarray, contrasts: np.ndarray, weights: np.ndarray) -> LinearFit:
     present = np.isfinite(values) & (weights > 0)
     values, weights = np.where(present, values, 0), np.where(present, weights, 0)
-    information = gram(design, weights)
-    inverse, rank = pseudo_inverse(information)
-    coefficients = np.einsum("rpq,rq->rp", inverse, (weights * values) @ design)
-    df = present.sum(axis=1) - rank
+    equations = NormalEquations(design, weights)
+    coefficients = equations.solve(((weights * values) @ design)[:, :, None])[:, :, 0]
+    df = present.sum(axis=1) - equations.rank
     variance = (weights * (values - coefficients @ design.T) ** 2).sum(axis=1) / np.where(df > 0, df, np.nan)
-    known = np.where(is_estimable(contrasts, information, inverse), 1, np.nan)
-    unscaled = np.sqrt((inverse @ contrasts * contrasts).sum(axis=1) * known)
-    return LinearFit(coefficients @ contrasts * known, unscaled, variance, df.astype(float), coefficients)
+    unscaled = np.sqrt(equations.variances(contrasts))
+    estimate = np.where(np.isnan(unscaled), np.nan, coefficients @ contrasts)
+    return LinearFit(estimate, unscaled, variance, df.astype(float), coefficients)
 
 
 def moderated_t(fit: LinearFit, trend: np.ndarray | None = None) -> Moderated:

@@ -10,6 +10,7 @@ from lrsplice.stats import status
 from lrsplice.stats.abundance import fit_abundance, size_factors
 from lrsplice.stats.design import build_design
 from lrsplice.stats.dispersion import GRID, Profile, moderated_test
+from lrsplice.stats.linear import fit_linear, split_blocks
 from lrsplice.stats.ratios import DirichletMultinomial, fit_ratios
 from lrsplice.stats.usage import fit_usage
 from lrsplice.stats.variables import Question
@@ -146,3 +147,25 @@ def test_the_dirichlet_multinomial_likelihood_and_score_are_those_of_scipys_func
     likelihood, score, _ = DirichletMultinomial().evaluate(counts, logits, dispersion)
     assert_allclose(likelihood, terms.sum(axis=1), atol=1e-8)
     assert_allclose(score, (worth - shares * worth.sum(axis=2, keepdims=True))[:, :, 1:], atol=1e-8)
+
+
+@pytest.mark.parametrize("question", [{"pairs": "donor", "covariates": ["age"]}, {"pairs": "donor"}])
+def test_solving_for_the_pairs_one_by_one_gives_the_same_fit(question, monkeypatch):
+    random = np.random.default_rng(0)
+    columns = {"group": ["a", "b", "c"] * 10, "donor": np.repeat(list("ABCDEFGHIJ"), 3), "age": random.random(30)}
+    sheet, counts = pd.DataFrame(columns).astype(str).rename(index=str), random.poisson(20, (90, 30)).astype(float)
+    counts[(random.random((30, 30)) < np.linspace(0, 0.9, 30)[:, None]).repeat(3, axis=0)] = np.nan
+
+    def fits():
+        design = build_design(sheet, Question("group", **question))
+        linear = fit_linear(counts, design.matrix, design.contrasts, counts)
+        ratios = fit_ratios(counts, np.arange(0, 91, 3), design)
+        return split_blocks(design.matrix)[0].shape[1], [*linear[:4], *ratios[:3], ratios.effects]
+
+    blocks, one_by_one = fits()
+    for module in "design", "linear":
+        monkeypatch.setattr(f"lrsplice.stats.{module}.FEWEST_BLOCKS", 1000)
+    no_blocks, together = fits()
+    assert (blocks, no_blocks) == (10, 0) and np.isnan(together[0]).any()
+    for found, expected in zip(one_by_one, together, strict=True):
+        assert_allclose(found, expected, rtol=1e-5, atol=1e-6)

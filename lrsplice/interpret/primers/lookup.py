@@ -78,9 +78,10 @@ class TargetLookup:
         if unknown := [name for name in names if name not in found]:
             command = "its psi.tsv" if self.study else "the events.tsv of lrsplice project"
             raise InputError(f"{self.path} has no event {examples(unknown)}. Take an event_id from {command}.")
-        targets = []
+        targets, contigs = [], dict.fromkeys(graph.contig for graph, _ in found.values())
+        in_genome = {name: match_contigs([name], genome.lengths.keys(), self.path, genome)[name] for name in contigs}
         for graph, event in map(found.__getitem__, names):
-            contig = match_contigs([graph.contig], genome.lengths.keys(), self.path, genome)[graph.contig]
+            contig = in_genome[graph.contig]
             isoforms = tuple(replace(t, contig=contig) for t in graph.isoforms)
             targets.append(event_target(replace(graph, contig=contig, isoforms=isoforms), event))
         return targets

@@ -1,7 +1,7 @@
 """Counting one sample's short reads on junctions, stretches of exon and introns."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ ENOUGH_PAIRS = 20_000  # to measure fragment lengths
 STACK_P = 1e-7
 # Deep junctions are uneven far beyond Poisson. Judged by STACK_P alone they would lose reads, and shallow ones not.
 STACK_FOLD = 5
+
+Thinning = Callable[[np.ndarray], np.ndarray]  # from reads to those that --subsample keeps
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,12 @@ class Library:
 
     def junctions(self, contig: str) -> tuple[JunctionCounts, np.ndarray, np.ndarray]:
         """The junctions, with `unique` for the reads that count; then each non-empty position's junction and reads."""
-        found, random = self.scan.junctions(contig), self._random(contig, 0)
+        found, thinned = self.scan.junctions(contig), self._thinning(contig, 0)
         if (positions := found.positions) is None:
-            return replace(found, unique=self._thinned(found.unique, random)), np.zeros(0, int), np.zeros(0, int)
+            return replace(found, unique=thinned(found.unique)), np.zeros(0, int), np.zeros(0, int)
         first, place = distinct_rows(positions.junction << 16 | positions.offset)
         reads = np.bincount(place, positions.unique * (positions.anchor >= self.anchor), len(first)).astype(int)
-        reads = self._thinned(reads, random)
+        reads = thinned(reads)
         junction, reads = positions.junction[first][reads > 0], reads[reads > 0]
         return replace(found, unique=np.bincount(junction, reads, len(found)).astype(int)), junction, reads
 
@@ -83,11 +85,11 @@ class Library:
             if len(junctions) < len(rows) and (coverage := self.scan.coverage(contig)):
                 if pairs:
                     pairs.add(contig, coverage)
-                random = self._random(contig, 1)
+                thinned = self._thinning(contig, 1)
                 start, end, strand, _ = stretches.table[segments].T
-                reads = self._thinned(coverage.fragments(start, end, strand), random)
+                reads = thinned(coverage.fragments(start, end, strand))
                 counts.reads[segments] = counts.variance[segments] = reads
-                for whole, part in zip(counts, self._introns(coverage, stretches.table[introns], random), strict=True):
+                for whole, part in zip(counts, self._introns(coverage, stretches.table[introns], thinned), strict=True):
                     whole[introns] = part
         return counts
 
@@ -111,11 +113,11 @@ class Library:
             reads[unlisted] = variance[unlisted] = np.nan
         return reads, variance
 
-    def _introns(self, coverage: Coverage, table: np.ndarray, random: np.random.Generator) -> Counts:
+    def _introns(self, coverage: Coverage, table: np.ndarray, thinned: Thinning) -> Counts:
         start, end, strand, _ = table.T
         places = start + (end - start) * np.arange(PROBES)[:, None] // (PROBES - 1)
         probes = coverage.crossing(places.ravel(), np.tile(strand, PROBES)).reshape(places.shape)
-        probes = self._thinned(probes, random)
+        probes = thinned(probes)
         # A hidden exon, or a gene within the intron, raises a few probes far above the others.
         usual = np.median(probes, axis=0)
         capped = np.minimum(probes, 2 * usual + 3)
@@ -125,11 +127,11 @@ class Library:
         variance = np.maximum(reads, scale**2 * capped.var(axis=0, ddof=1) / PROBES)
         return Counts(reads, variance, (probes[0] > 0) & (probes[-1] > 0) & (usual > 0))
 
-    def _thinned(self, reads: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return reads if self.kept == 1 else random.binomial(reads, self.kept)
-
-    def _random(self, contig: str, stream: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, zlib.crc32(f"{self.scan.fingerprint} {contig}".encode()), stream])
+    def _thinning(self, contig: str, stream: int) -> Thinning:
+        if self.kept == 1:
+            return lambda reads: reads
+        random = np.random.default_rng([self.seed, zlib.crc32(f"{self.scan.fingerprint} {contig}".encode()), stream])
+        return lambda reads: random.binomial(reads, self.kept)
 
 
 class PairLengths:
