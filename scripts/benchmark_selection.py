@@ -132,7 +132,7 @@ def stages(with_truth: list[ReadSet], real: list[ReadSet]) -> None:
         "Nothing": {},
         "The programme: each candidate is judged alone": {"select.solve": each_alone},
         "The programme: the strongest is taken first": {"select.solve": strongest_first},
-        "Segmentation: the outermost read marks an end": {"ends.find_sites": lambda *_: []},
+        "Segmentation: the outermost read marks an end": {"_segment.find_sites": lambda *_: []},
         "The tests of variants": {"variants.SplicingTests.variants_of": lambda *_: ()},
         "The tests against a parent chain": {"variants.SplicingTests.parent": lambda *_: None},
         "Estimating the run's profile": {},

@@ -3,5 +3,5 @@ import numpy as np
 from lrsplice.model.long_reads import Alignment
 
 def describe(
-    alignments: list[Alignment], reference: bytes, origin: int
-) -> tuple[dict[str, np.ndarray], list[tuple[int, int, int]]]: ...
+    alignments: list[Alignment], reference: bytes, origin: int, first_read: int
+) -> tuple[dict[str, np.ndarray], str, list[Alignment]]: ...

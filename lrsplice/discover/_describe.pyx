@@ -5,7 +5,7 @@ import numpy as np
 from lrsplice.discover.junctions import parameters
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memchr, memcpy
 
@@ -17,8 +17,8 @@ cdef int SHORTEST_TAIL = parameters.SHORTEST_TAIL, TAIL_REACH = parameters.TAIL_
 cdef int LONGEST_FALSE_EXON = parameters.LONGEST_FALSE_EXON
 cdef uint64_t LOWEST_BITS = 0x0101010101010101  # of eight bases
 
-# By the letter of a CIGAR operation. Tables are quicker than comparisons, whose outcome is random in noisy reads.
-cdef uint8_t[256] KIND = list(bytes.maketrans(b"=XHP", b"MM\0\0"))
+# For CIGAR operations. Tables are quicker than comparisons, whose outcome is random in noisy reads.
+cdef uint8_t[16] KIND = list(b"MIDNS\0\0MM".ljust(16, b"\0"))  # by its number in a BAM file
 cdef uint8_t[256] IN_READ = [letter in b"MIS" for letter in range(256)]
 cdef uint8_t[256] IN_GENOME = [letter in b"MDN" for letter in range(256)]
 
@@ -152,6 +152,12 @@ cdef int best_slide(const uint8_t* genome, int start, int end, int room_left, in
     return best
 
 
+cdef str implied_bases(const uint32_t* packed, Py_ssize_t count):
+    """Stands in for a sequence that the file left out: the genome, wherever the CIGAR says that it matches."""
+    letters = "=", "N", "", "", "N", "", "", "=", "N"
+    return "".join([letters[packed[i] & 15] * (packed[i] >> 4) for i in range(count) if KIND[packed[i] & 15]])
+
+
 cdef class _Read:
     """One alignment at a time, parsed into buffers that the next one uses again."""
 
@@ -166,24 +172,20 @@ cdef class _Read:
         free(self.operation)
         free(self.block)
 
-    cdef int parse(self, int start, str name, str cigar, str sequence) except -1:
-        cdef Py_ssize_t letters, size, i
-        cdef const char* text = PyUnicode_AsUTF8AndSize(cigar, &letters)
-        cdef int length = 0, read = 0, genome = start, n = 0
+    cdef int parse(self, int start, str name, bytes operations, str sequence) except -1:
+        cdef const uint32_t* packed = <const uint32_t*><const char*>operations
+        cdef Py_ssize_t size, i, count = len(operations) // 4
+        cdef int length, read = 0, genome = start, n = 0
         cdef uint8_t kind
         self.bases = <const uint8_t*>PyUnicode_AsUTF8AndSize(sequence, &size)
-        if letters >= self.room:
-            self.room = letters + 2
+        if count >= self.room:
+            self.room = 2 * count + 2
             self.operation = <Operation*>realloc(self.operation, self.room * sizeof(Operation))
             self.block = <Block*>realloc(self.block, self.room * sizeof(Block))
             if not (self.operation and self.block):
                 raise MemoryError()
-        for i in range(letters):
-            kind = text[i]
-            if kind <= b"9":
-                length = length * 10 + kind - 48
-                continue
-            kind = KIND[kind]
+        for i in range(count):
+            kind, length = KIND[packed[i] & 15], packed[i] >> 4
             if length >= TINY_INTRON and kind == b"D":
                 kind = b"N"
             elif kind == b"N" and length < TINY_INTRON:
@@ -195,13 +197,12 @@ cdef class _Read:
                 n += 1
             read += length * IN_READ[kind]
             genome += length * IN_GENOME[kind]
-            length = 0
-        if read > size:
+        if 0 < size < read:
             raise ValueError(f"the CIGAR of read {name} is longer than its sequence")
         self.operation[n] = Operation(0, 0, read, genome, 0)
         self.size, self.operations = read, n
-        if memchr(self.bases, b"=", size):
-            self.spell_out(sequence)
+        if not size or memchr(self.bases, b"=", size):
+            self.spell_out(sequence or implied_bases(packed, count))
         self.find_blocks()
         if not self.blocks:
             raise ValueError(f"read {name} has no aligned base")
@@ -309,10 +310,21 @@ cdef class _Read:
         return length <= LONGEST_FALSE_EXON and 10 * count(self.bases + block.read_start, length, 1, base) >= 7 * length
 
 
-def describe(list alignments, const uint8_t[::1] reference, int origin):
-    """Arrays per read and per intron; see `Reads`. `reference` begins at `origin`, with margins of 100 bases."""
+def describe(list alignments, bytes reference, int origin, int first_read):
+    """The arrays of `Reads`, the names, and the split reads. Reads are numbered from `first_read`.
+
+    `reference` begins at `origin`, with margins of 100 bases.
+    """
     cdef int n = len(alignments), room = 8 * n
     per_read = {
+        "sample": np.empty(n, np.int32),
+        "orientation": np.empty(n, np.int8),
+        "tagged_strand": np.empty(n, np.int8),
+        "tagged_tail": np.empty(n, np.int8),
+        "tail_length": np.empty(n, np.int16),
+        "multimapped": np.empty(n, np.int8),
+        "chimeric": np.empty(n, np.int8),
+        "labels": np.empty(n, object),
         "span": np.empty((n, 2), np.int32),
         "error": np.empty(n, np.float32),
         "tail": np.empty((n, 2), np.uint8),
@@ -329,6 +341,12 @@ def describe(list alignments, const uint8_t[::1] reference, int origin):
         "window": np.empty((room, 2), np.uint64),
         "filled": np.empty(room, np.uint8),
     }
+    cdef int32_t[::1] sample = per_read["sample"]
+    cdef int8_t[::1] orientation = per_read["orientation"], strand = per_read["tagged_strand"]
+    cdef int8_t[::1] tagged_tail = per_read["tagged_tail"], multimapped = per_read["multimapped"]
+    cdef int8_t[::1] chimeric = per_read["chimeric"]
+    cdef int16_t[::1] tail_length = per_read["tail_length"]
+    cdef object[::1] labels = per_read["labels"]
     cdef int32_t[:, ::1] span = per_read["span"], intron = per_intron["intron"]
     cdef float[::1] error = per_read["error"]
     cdef uint8_t[:, ::1] tail = per_read["tail"], primed = per_read["primed"]
@@ -340,19 +358,24 @@ def describe(list alignments, const uint8_t[::1] reference, int origin):
     cdef int16_t[::1] inserted = per_intron["inserted"]
     cdef uint64_t[:, ::1] window = per_intron["window"]
 
-    cdef const uint8_t* genome = &reference[0] - origin
+    cdef const uint8_t* genome = <const uint8_t*>reference - origin
     cdef _Read read = _Read()
     cdef Block* first
     cdef Block* last
     cdef Block* left
     cdef int r, k, side, at, shift, errors, rarest, votes, total = 0
-    cdef list mismatched = []
+    cdef list mismatched = [], names = [], split = []
     read.genome = genome
 
     for r in range(n):
-        alignment = alignments[r]
-        read.parse(alignment[0], alignment[3], alignment[4], alignment[5])
-        read.count_errors(r, mismatched)
+        start, _, sample[r], name, operations, _, bases, orientation[r], strand[r], tail_length[r], multimapped[r], \
+            other_parts, _, labels[r] = <tuple>alignments[r]
+        tagged_tail[r], chimeric[r] = tail_length[r] > 0, bool(other_parts)
+        names.append(name)
+        if other_parts:
+            split.append(alignments[r])
+        read.parse(start, name, operations, bases)
+        read.count_errors(first_read + r, mismatched)
         first, last = read.block, read.block + read.blocks - 1
         while last > first and read.is_tail(last, b"A"):
             last -= 1
@@ -402,4 +425,6 @@ def describe(list alignments, const uint8_t[::1] reference, int origin):
         span[r, 0], primed[r, 0] = at, can_prime(genome + at - 1, -1, b"T")
         at = last.end - run_length(genome + last.end - 1, last.end - max(last.start, at) - 1, -1, b"A")
         span[r, 1], primed[r, 1] = at, can_prime(genome + at, 1, b"A")
-    return per_read | {name: array[:total].copy() for name, array in per_intron.items()}, mismatched
+    arrays = per_read | {name: array[:total].copy() for name, array in per_intron.items()}
+    arrays["mismatched"] = np.array(mismatched, np.int32) if mismatched else np.empty((0, 3), np.int32)
+    return arrays, "\n".join(names), split

@@ -1,7 +1,10 @@
-import numpy as np
+from lrsplice.discover._positions import Coverage, Positions
 
-from lrsplice.discover.segment import Coverage
+class Site:
+    first: int
+    last: int
+    summit: int
+    reads: int
+    spread: float
 
-def cut_sites(
-    ends: np.ndarray, coverage: Coverage, sign: int, hazard: float, sigma: int, penalty: float, widest: int
-) -> list[tuple[int, int, int, int, float]]: ...
+def find_sites(positions: Positions, coverage: Coverage, sign: int, hazard: float) -> list[Site]: ...

@@ -1,7 +1,7 @@
 """All of discovery, for one bundle of overlapping reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.discover import parameters
+from lrsplice.discover._locus import Locus, oriented
+from lrsplice.discover._partition import partition, read_strands, unspliced_piles
 from lrsplice.discover.candidates import Candidate
-from lrsplice.discover.count.assign import Assignment, assign
+from lrsplice.discover.count._assign import Assignment, assign
 from lrsplice.discover.estimate import Tally
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
@@ -18,9 +20,7 @@ from lrsplice.discover.isoform import STRANDS, Isoform
 from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.junctions.finder import JunctionFinder
 from lrsplice.discover.junctions.polish import Splicing, polish
-from lrsplice.discover.locus import Locus, oriented
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
-from lrsplice.discover.partition import chain_strands, partition, piles, read_strands
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.proposals import Outside, Proposals
 from lrsplice.discover.reads import Reads
@@ -72,15 +72,10 @@ class Discovery:
         del finder
         reads.free_junction_windows()
         self._strands = read_strands(reads, profile.library_strand)
-        # Unspliced reads that no locus has taken, or that may be of the other strand, can still make a gene.
-        spare = np.array([not any(chain) for chain in self.splicing.chains])[self.splicing.chain_index]
-        for strand, members in partition(
-            self.splicing, chain_strands(reads, self.splicing, self._strands), self._strands
-        ):
+        for strand, members in partition(reads, self.splicing, self._strands):
             self._locus(members, strand)
             self._in_locus[members] = True
-        spare &= ~self._in_locus | (self._strands == 0)
-        self._unspliced((spare & (self.isoform < 0)).nonzero()[0])
+        self._unspliced()
         self._name_genes()
 
     @cached_property
@@ -104,10 +99,8 @@ class Discovery:
         unseen = Junction((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
         on_genome = oriented(introns, strand)[::strand]
         junctions = {own: self.sites.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
-        stranded = self._strands[members] != 0
-        proposals = Proposals(
-            locus, junctions, self.profile, self.error, outside, stranded, self.settings.min_confidence
-        )
+        strands, threshold = self._strands[members], self.settings.min_confidence
+        proposals = Proposals(locus, junctions, self.profile, self.error, outside, strands, threshold)
         kept, assignment = self._choose(Selection(proposals))
         self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in proposals.candidates if c.rejection]
         if assignment:
@@ -162,14 +155,17 @@ class Discovery:
         """By strand, which takes the place of the contig."""
         return IntervalIndex((t.strand, t.start, t.end, t) for t in self.guide.known)
 
-    def _unspliced(self, spare: np.ndarray) -> None:
-        for strand, members in self._by_strand(piles(self.splicing.span, spare, parameters.SINGLE_EXON_READS)):
+    def _unspliced(self) -> None:
+        for strand, members in self._spare_reads(parameters.SINGLE_EXON_READS):
             if len(members) >= parameters.SINGLE_EXON_READS and self._strands[members].any():
                 self._locus(members, strand)
 
-    def _by_strand(self, piles: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-        """The commoner strand first. Reads of unknown strand that it leaves unassigned are offered to the other."""
-        for pile in piles:
+    def _spare_reads(self, least: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Piles of unspliced reads, on their commoner strand first.
+
+        Reads of unknown strand that it leaves unassigned are offered to the other.
+        """
+        for pile in unspliced_piles(self.splicing, self._in_locus, self._strands, self.isoform, least):
             # A library with no spliced read cannot show its orientation, but many reads that all face one way do.
             if len(pile) >= ORIENTED_PILE and not self._strands[pile].any() and not self._in_locus[pile].any():
                 orientation = self.reads.orientation[pile]

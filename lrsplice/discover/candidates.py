@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lrsplice.discover.ends import End, Peak
-from lrsplice.discover.locus import Group, Locus
+from lrsplice.discover._ends import End
+from lrsplice.discover._locus import Group, Locus
 from lrsplice.discover.variants import Contrast, shared_lead
 from lrsplice.discover.verdicts import Flag, Rejection
 from lrsplice.model.transcript import Chain, Interval, exons_of
 
 MOST_GRAFTS = 48  # the chains that are weighed at each step of an extension
+
+Peak = tuple[int, float, float]  # where some of an isoform's reads end, their spread in nt, and their share
 
 
 @dataclass(eq=False)

@@ -38,7 +38,7 @@ class Cutter:
             self._reads += 1
             if self._reads > FEWEST_READS and start >= self._protected and self._cost <= start % GRID / BASES_PER_COST:
                 self.watch_from, is_cut = self._next_line, True
-        is_spliced = "N" in alignment.cigar
+        is_spliced = alignment.is_spliced
         heappush(self._crossing, 2 * end + is_spliced)
         self._cost += SPLICED_COST if is_spliced else 1
         if is_spliced:

@@ -9,11 +9,11 @@ from math import log
 import numpy as np
 
 from lrsplice.discover import parameters
+from lrsplice.discover._ends import AT_SPLICE_SITE
+from lrsplice.discover._locus import Locus
 from lrsplice.discover.candidates import Candidate
-from lrsplice.discover.count.assign import Assignment
-from lrsplice.discover.ends import AT_SPLICE_SITE
+from lrsplice.discover.count._assign import Assignment
 from lrsplice.discover.junctions.parameters import OVERHANG
-from lrsplice.discover.locus import Locus
 from lrsplice.discover.odds import Artefact, log_artefact, log_real, log_sum
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.proposals import RECOMBINING, Proposals
@@ -60,24 +60,24 @@ class Tally:
         ends, tolerance = locus.ends, parameters.END_TOLERANCE
         start, end = np.array([(c.start.position, c.end.position) for c in kept])[assignment.isoform].T
         cut_out = np.array([sum([i[1] - i[0] for part in chain for i in part]) for chain in locus.chains])
-        cut_out = cut_out[locus.chain_index]
-        spliced, short = cut_out > 0, (ends.three < end - tolerance) & ~ends.primed
-        whole = (np.abs(ends.three - end) <= tolerance) & ~ends.primed
+        cut_out = cut_out[ends["chain"]]
+        spliced, short = cut_out > 0, (ends["three"] < end - tolerance) & ~ends["primed"]
+        whole = (np.abs(ends["three"] - end) <= tolerance) & ~ends["primed"]
         columns = {
             "reads": spliced,
             "sense": spliced & (reads.orientation[locus.members] == locus.strand),
-            "bases": ends.three - ends.five - cut_out,
-            "starts_lost": ends.five > start + tolerance,
+            "bases": ends["three"] - ends["five"] - cut_out,
+            "starts_lost": ends["five"] > start + tolerance,
             "ends_lost": short,
             "true_ends": whole,
-            "true_tails": whole & ends.tail,
+            "true_tails": whole & ends["tail"],
             "false_ends": short,
-            "false_tails": short & ends.tail,
+            "false_tails": short & ends["tail"],
             "errors": spliced * reads.error[locus.members],
         }
         assigned = assignment.isoform >= 0
         for row, name in zip(self.counts, COUNTS, strict=True):
-            row += np.bincount(ends.sample, columns[name] * assigned, len(row))
+            row += np.bincount(ends["sample"], columns[name] * assigned, len(row))
 
     def _add_variants(self, tests: SplicingTests) -> None:
         seen: Counter[str] = Counter()
@@ -93,8 +93,8 @@ class Tally:
     def _add_breaks(self, locus: Locus, main: Candidate, own: np.ndarray) -> None:
         """Windows in the main isoform's internal exons: how many of the reads that reach one end in it."""
         width = _window()
-        five, three = np.sort(locus.ends.five[own]), np.sort(locus.ends.three[own])
-        unprimed = np.sort(locus.ends.three[own & ~locus.ends.primed])
+        five, three = np.sort(locus.ends["five"][own]), np.sort(locus.ends["three"][own])
+        unprimed = np.sort(locus.ends["three"][own & ~locus.ends["primed"]])
         inner = [x for (_, a), (b, _) in pairwise(main.chain) for x in range(a + width, b - 2 * width, width)]
         edges = [acceptor - OVERHANG for _, acceptor in main.chain[:-1]]
         for kind, ends, starts, size in (

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from lrsplice.discover._locus import oriented
 from lrsplice.discover.candidates import Candidate
-from lrsplice.discover.locus import oriented
 from lrsplice.discover.verdicts import Flag
 from lrsplice.model.coordinates import one_based
 from lrsplice.model.transcript import Interval, Transcript, structure_id

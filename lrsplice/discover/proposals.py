@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lrsplice.discover import parameters
+from lrsplice.discover._ends import CERTAIN, CLEAR, End, Side
+from lrsplice.discover._locus import Group, Locus
 from lrsplice.discover.candidates import Candidate, Stitcher
-from lrsplice.discover.ends import CERTAIN, CLEAR, End, Side
 from lrsplice.discover.junctions.evidence import Junction
-from lrsplice.discover.locus import Group, Locus
 from lrsplice.discover.monoexon import NEGLIGIBLE, single_exon_candidates
 from lrsplice.discover.odds import probability
 from lrsplice.discover.profile import Profile
@@ -57,7 +57,7 @@ class Proposals:
         profile: Profile,
         error: float,
         outside: Outside,
-        stranded: np.ndarray,
+        strands: np.ndarray,
         threshold: float,
     ) -> None:
         self.locus, self.junctions, self.profile, self.outside = locus, junctions, profile, outside
@@ -88,7 +88,7 @@ class Proposals:
             self._explain(group, candidate)
         for candidate in [candidate for candidate in self.priors if candidate.full_reads]:
             self._propose_alternatives(candidate)
-        for candidate in single_exon_candidates(locus, self.starts, self.ends, self.tests, stranded):
+        for candidate in single_exon_candidates(locus, self.starts, self.ends, self.tests, strands):
             self._doubts[candidate].append((0.0, candidate.rejection or Rejection.NO_END_PEAKS))
             candidate.rejection = None
             self._enter(candidate, 0.0)
@@ -236,7 +236,9 @@ class Proposals:
 
     @cached_property
     def _intact_starts(self) -> list[Side]:
-        present = np.bincount(self.locus.ends.sample, minlength=len(self.profile.start_hazard)) > 0
+        if not self.tests.several_samples:
+            return []
+        present = np.bincount(self.locus.ends["sample"], minlength=len(self.profile.start_hazard)) > 0
         intact = present & (self.profile.start_hazard < MORE_DEGRADED * self.profile.start_hazard[present].min())
         if self.profile.start_hazard[intact].mean() * MORE_DEGRADED > self.starts.hazard:
             return []
@@ -301,16 +303,15 @@ class Proposals:
         for three_prime in (False, True):
             if seed.truncated(three_prime):
                 intron = seed.chain[-three_prime]
-                others = [self._sound.get(group) for group, _ in self.locus.carriers[intron]]
+                others = [self._sound.get(group) for group, _ in self.locus.carriers.get(intron, ())]
                 whole = sum([other.full_reads for other in others if other and not other.truncated(three_prime)])
-                shares.append(whole / (self.locus.support[intron] + 1))
+                shares.append(whole / (self.locus.support.get(intron, 0) + 1))
         return min(shares)
 
     def _reinstate(self, candidate: Candidate) -> None:
         """Nothing longer is believed, so a truncated chain is the best that can be said of its reads."""
         candidate.start, candidate.end = (
-            end._replace(nested=False, log_odds=0.0) if end.nested and end.log_odds < 0 else end
-            for end in (candidate.start, candidate.end)
+            end.as_outermost() if end.nested and end.log_odds < 0 else end for end in (candidate.start, candidate.end)
         )
         candidate.soundness = min(candidate.soundness, parameters.LONGEST_SEEN)
         if candidate.ceiling > self.threshold:
@@ -415,7 +416,7 @@ def _known_end(seen: End, annotated: int) -> End:
     if abs(seen.position - annotated) <= parameters.END_TOLERANCE:
         return seen.reweighed(log(parameters.KNOWN_SITE))
     seen = seen.reweighed(log(2))
-    return seen if seen.reads > 1 else seen._replace(position=annotated)
+    return seen if seen.reads > 1 else seen.moved(annotated)
 
 
 def logit(chance: float) -> float:

@@ -1,10 +1,10 @@
 """Bundles of overlapping reads, held as arrays."""
 
-import re
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 
@@ -19,17 +19,10 @@ from lrsplice.runtime.memory import return_free_memory
 
 MARGIN = 100
 BATCH_BASES = 4_000_000  # reads are held whole only until this many bases have gathered
-COPIED = {  # from each alignment
-    "sample": np.int32,
-    "orientation": np.int8,
-    "tagged_strand": np.int8,
-    "tail_length": np.int16,
-    "multimapped": np.int8,
-    "labels": object,
-}
 DEEP_BUNDLE = 100_000  # reads
 JUNCTION_WINDOWS = "flank_errors", "inserted", "window", "filled"
 PER_INTRON = "intron", *JUNCTION_WINDOWS
+_END = attrgetter("end")
 
 
 @dataclass
@@ -170,7 +163,7 @@ class _Builder:
 
     def add(self, alignment: Alignment) -> None:
         self.waiting.append(alignment)
-        self.waiting_bases += len(alignment.bases) + 500
+        self.waiting_bases += len(alignment.bases) + len(alignment.operations) + 500
         if self.waiting_bases > BATCH_BASES:
             self._reduce()
 
@@ -181,28 +174,19 @@ class _Builder:
         return Reads(self.contig, self.origin, self.reference, self.names, self.split, **arrays)
 
     def _reduce(self) -> None:
-        columns = dict(zip(Alignment._fields, zip(*self.waiting, strict=True), strict=True))
-        end = max(columns["end"]) + MARGIN
-        held = self.origin + len(self.reference)
+        end, held = max(map(_END, self.waiting)) + MARGIN, self.origin + len(self.reference)
         if end > held:
             self.reference += self.genome.fetch(self.contig, held, end)
-        if not all(columns["bases"]):
-            self.waiting = [a if a.bases else a._replace(bases=self._implied_bases(a)) for a in self.waiting]
         try:
-            arrays, mismatched = describe(self.waiting, self.reference, self.origin)
+            arrays, names, split = describe(self.waiting, self.reference, self.origin, self.count)
         except ValueError as error:
             raise InputError(f"Damaged alignment on {self.contig}: {error}. Align the reads again.") from error
-        arrays |= {name: np.fromiter(columns[name], kind, len(self.waiting)) for name, kind in COPIED.items()}
-        arrays["mismatched"] = np.array(mismatched, np.int32).reshape(-1, 3).copy()
-        arrays["mismatched"][:, 0] += self.count
         self.count += len(self.waiting)
-        arrays["tagged_tail"] = (arrays["tail_length"] > 0).astype(np.int8)
-        arrays["chimeric"] = np.fromiter(map(bool, columns["other_parts"]), np.int8, len(self.waiting))
-        self.split += compress(self.waiting, columns["other_parts"])
+        self.split += split
         self._append(arrays)
         if self.count > DEEP_BUNDLE:
             return_free_memory()
-        self.names.append("\n".join(columns["name"]))
+        self.names.append(names)
         self.waiting, self.waiting_bases = [], 0
 
     def _append(self, arrays: dict[str, np.ndarray]) -> None:
@@ -214,18 +198,6 @@ class _Builder:
             held = len(array)
             array.resize((held + len(arrays[name]), *array.shape[1:]), refcheck=False)
             array[held:] = arrays[name]
-
-    def _implied_bases(self, alignment: Alignment) -> str:
-        """Stands in for a sequence that the file left out: the genome, wherever the CIGAR matches it."""
-        parts, position = [], alignment.start - self.origin
-        for digits, operation in re.findall(r"(\d+)(\D)", alignment.cigar):
-            length = int(digits)
-            if operation in "M=":
-                parts.append(self.reference[position : position + length].decode())
-            elif operation in "ISX":
-                parts.append("N" * length)
-            position += length * (operation in "M=XDN")
-        return "".join(parts)
 
 
 class _SamplingBuilder(_Builder):

@@ -5,17 +5,15 @@ that show it. A chain is then tested against the stronger chain whose artefacts 
 """
 
 from bisect import bisect_left, bisect_right, insort
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from math import lgamma, log
 from typing import NamedTuple
 
-import numpy as np
-
 from lrsplice.discover import parameters
+from lrsplice.discover._locus import Group, Locus
 from lrsplice.discover.junctions.evidence import Junction
-from lrsplice.discover.locus import Group, Locus
 from lrsplice.discover.odds import Artefact, confusion, log_ratio, log_real, probability
 from lrsplice.discover.profile import Profile
 from lrsplice.model.transcript import Chain, Interval, exons_of, shared_bases
@@ -78,7 +76,6 @@ class SplicingTests:
         self._by_site: dict[int, list[Group]] = defaultdict(list)  # donors are even and acceptors odd
         self._strongest: dict[int, Interval] = {}
         self.depth: dict[Interval, int] = dict(locus.support)
-        self._inside: dict[Interval, int] = {}  # the reads that have its middle in an exon
         self._retained_share: dict[Interval, float] = {}
         # Introns that reads show when they lose a few bases, each with the close intron that such reads really have.
         self.slips = {
@@ -229,12 +226,11 @@ class SplicingTests:
         return max(self.artefacts["retention"].rate, shares[(len(shares) - 1) // 2] if len(shares) > 1 else 0.0)
 
     def _measure(self) -> None:
-        starts, ends = np.array(self.introns).T
-        places = np.array([starts - 1, starts - FLANK, ends, ends + FLANK, (starts + ends) // 2])
-        *flanks, inside = self.locus.coverage.at(places)
-        for intron, depth, kept in zip(self.introns, np.max(flanks, axis=0).tolist(), inside.tolist(), strict=True):
-            self.depth[intron] = max(depth, self.depth[intron])
-            self._inside[intron] = kept
+        covering = self.locus.coverage.at
+        for intron in self.introns:
+            start, end = intron
+            flanks = covering(start - 1), covering(start - FLANK), covering(end), covering(end + FLANK)
+            self.depth[intron] = max(*flanks, self.depth[intron])
 
     def _test_introns(self) -> None:
         """Strongest first, so that each is compared with those that are better supported."""
@@ -275,7 +271,8 @@ class SplicingTests:
         group, position = self.locus.carriers[intron][0]
         exons = exons_of(group.span[0], group.chain, group.span[1])
         if not (rival := same_donor or same_acceptor):
-            beyond = position in (0, len(group.chain) - 1) and 3 * self._inside[intron] <= self.locus.support[intron]
+            inside = self.locus.coverage.at((start + end) // 2)
+            beyond = position in (0, len(group.chain) - 1) and 3 * inside <= self.locus.support[intron]
             return "terminal" if beyond else "other"
         # Its new site either moves the edge of the rival's exon, or belongs to an exon of its own.
         low, high = exons[position + 1] if same_donor else exons[position]
@@ -309,13 +306,11 @@ class SplicingTests:
         reads = some or sum([group.reads for group in groups])
         ratio = log_ratio(reads, depth, *artefact)
         if self.several_samples and reads > 2 and ratio < 10:
-            sample = self.locus.ends.sample
-            own = Counter(sample[np.concatenate([self.locus.rows(group.index) for group in groups])].tolist())
-            ((best, n),) = own.most_common(1)
-            if 2 * n > reads >= own.total():
-                sizes = np.bincount(sample)
-                own_depth = max(n, depth * sizes[best] / len(sample))
-                ratio = max(ratio, log_ratio(n, own_depth, *artefact) - 2 * log(np.count_nonzero(sizes)))
+            best, n = self.locus.commonest_sample(groups)
+            if 2 * n > reads >= sum([group.reads for group in groups]):
+                sizes = self.locus.sample_reads
+                own_depth = max(n, depth * sizes[best] / sum(sizes))
+                ratio = max(ratio, log_ratio(n, own_depth, *artefact) - 2 * log(len(sizes) - sizes.count(0)))
         return ratio
 
     def _rate(self, found: list[Difference], chain: Chain) -> float:

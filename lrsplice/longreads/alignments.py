@@ -3,24 +3,23 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from math import ceil
 from operator import itemgetter
 
 import pysam
 
 from lrsplice.io.bam import open_aligned
+from lrsplice.io.bgzf import blocks
 from lrsplice.io.files import damaged
-from lrsplice.longreads.labels import read_labels
+from lrsplice.longreads._records import RecordReader
 from lrsplice.longreads.many_files import fetch_records, open_some
+from lrsplice.model.coordinates import one_based
 from lrsplice.model.long_reads import GRID, AlignedFile, Alignment, LongSample, Region
 
-UNMAPPED, REVERSE, FAILED, FURTHER_ALIGNMENT = 0x4, 0x10, 0x200, 0x900
+UNMAPPED, FURTHER_ALIGNMENT = 0x4, 0x900
 READS_PER_BATCH = 6000
 CRAM_BYTES_PER_READ = 500
-LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
-STRAND_TAGS = "ts", "XS", "TS"
-TAG_STRAND = {"+": 1, "-": -1}
 
 
 def plan_batches(samples: Sequence[LongSample], lengths: Mapping[str, int]) -> list[list[Region]]:
@@ -57,7 +56,7 @@ class AlignmentSource:
     def fetch(self, contig: str, start: int) -> Iterator[Alignment]:
         """One alignment per read, sorted by start, from those that reach `start` to the end of the contig."""
         streams = [
-            _primary(fetch_records(file, opened, file.contigs[contig], start), sample, file)
+            _alignments(sample, file, opened, file.contigs[contig], start)
             for sample, file, opened in self._files
             if contig in file.contigs
         ]
@@ -81,58 +80,26 @@ def unplaced_reads(file: AlignedFile) -> Iterator[tuple[str, str]]:
                     yield str(record.query_name), "unmapped" if record.flag & UNMAPPED else "contig_not_in_genome"
 
 
-def _primary(records: Iterator[pysam.AlignedSegment], sample: int, file: AlignedFile) -> Iterator[Alignment]:
-    position, names = -1, set[str]()
+def _alignments(
+    sample: int, file: AlignedFile, opened: pysam.AlignmentFile | None, contig: str, start: int
+) -> Iterator[Alignment]:
+    reader = RecordReader(sample, file.labels, start)
     try:
-        for record in records:
-            flag = record.flag
-            if flag & FURTHER_ALIGNMENT:
-                continue
-            start, name, cigar = record.reference_start, record.query_name or "", record.cigarstring
-            has = record.has_tag
-            if start != position:
-                position = start
-                names.clear()
-            excluded = ""
-            if flag & UNMAPPED or not cigar:
-                excluded = "unmapped"
-            elif flag & FAILED:
-                excluded = "failed_quality_check"
-            elif name in names:
-                excluded = "repeated_name"
-            elif has("dx") and record.get_tag("dx") == -1:
-                excluded = "duplex_parent"
-            names.add(name)
-            labels, unlabelled = read_labels(record, file.labels) if file.labels or has("HP") else (None, "")
-            orientation = -1 if flag & REVERSE else 1
-            yield Alignment(
-                start,
-                record.reference_end or start + 1,
-                sample,
-                name,
-                cigar or "",
-                record.query_sequence or "",
-                orientation,
-                _tagged_strand(record, orientation),
-                _tail_length(record.get_tag("pt")) if has("pt") else 0,
-                record.mapping_quality == 0,
-                str(record.get_tag("SA")) if has("SA") else "",
-                excluded or unlabelled,
-                labels,
-            )
-    except OSError as error:
-        raise damaged(file.path, f"the record after position {position + 1} cannot be read") from error
-
-
-def _tail_length(tag: object) -> int:
-    """dorado writes 0 or -1 where it could not measure the tail."""
-    return min(tag, LONGEST_TAIL) if isinstance(tag, int) and tag > 0 else 0
-
-
-def _tagged_strand(record: pysam.AlignedSegment, orientation: int) -> int:
-    # Character ts is relative to the read, XS and TS to the genome. Integer tags of these names mean other things.
-    for tag in STRAND_TAGS:
-        if record.has_tag(tag) and (strand := TAG_STRAND.get(str(record.get_tag(tag)))):
-            # dorado, known by its qs, sets TS from the primers before it aligns.
-            return strand * orientation if tag == "ts" or (tag == "TS" and record.has_tag("qs")) else strand
-    return 0
+        if file.reference:  # a CRAM file
+            yield from filter(None, map(reader.from_pysam, fetch_records(file, opened, contig, start)))
+            return
+        # In a BAM file pysam only finds the first record, by the index.
+        with nullcontext(opened) if opened else open_aligned(file) as handle:
+            if (first := next(handle.fetch(contig, start), None)) is None:
+                return
+            following = handle.tell()
+        yield from filter(None, [reader.from_pysam(first)])
+        for block in blocks(file.path, following):
+            yield from reader.from_block(block, first.reference_id)
+            if reader.finished:
+                return
+        if reader.pending:
+            raise ValueError("the file ends within it")
+    except (OSError, ValueError) as error:
+        place = f"{contig}:{one_based(reader.position)}"
+        raise damaged(file.path, f"the record after {place} cannot be read: {error}") from error

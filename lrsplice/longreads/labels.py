@@ -1,8 +1,7 @@
 """The cell barcode, UMI and haplotype of a read, from its tags or its name."""
 
 import re
-
-import pysam
+from typing import Protocol
 
 from lrsplice.model.long_reads import Labels, LabelScheme
 
@@ -12,7 +11,16 @@ UMI = re.compile(r"(?!.*N.*N.*N)[ACGTN]{3,}([-+][ACGTN]+)?")
 ABSENT = frozenset({"", "-", "*", ".", "NA", "None", "none", "nan"})
 
 
-def written_labels(record: pysam.AlignedSegment, scheme: LabelScheme) -> tuple[str, str]:
+class Tagged(Protocol):
+    """A record, as pysam or our own reader gives it."""
+
+    @property
+    def query_name(self) -> str | None: ...
+    def has_tag(self, tag: str, /) -> bool: ...
+    def get_tag(self, tag: str, /) -> object: ...
+
+
+def written_labels(record: Tagged, scheme: LabelScheme) -> tuple[str, str]:
     """The barcode and the UMI as they stand in the record, unchecked. Each is empty if the record lacks it."""
     has_cells, has_umis, cell_tag, umi_tag, name_pattern = scheme
     cell = umi = ""
@@ -29,7 +37,7 @@ def written_labels(record: pysam.AlignedSegment, scheme: LabelScheme) -> tuple[s
     return cell, umi.upper()
 
 
-def read_labels(record: pysam.AlignedSegment, scheme: LabelScheme | None) -> tuple[Labels, str]:
+def read_labels(record: Tagged, scheme: LabelScheme | None) -> tuple[Labels, str]:
     """The read's labels, and why it must not be counted, if it must not.
 
     Among reads with UMIs, one that lacks its UMI or its cell is most likely a copy of a molecule that is counted

@@ -26,7 +26,8 @@ class Alignment(NamedTuple):
     end: int
     sample: int
     name: str
-    cigar: str
+    operations: bytes  # the CIGAR, packed as in a BAM file
+    is_spliced: bool
     bases: str  # on the genome's forward strand; empty if the file does not hold them
     orientation: int  # 1 if the read runs along the genome, -1 if against it
     tagged_strand: int  # the transcript's strand according to the aligner: 1, -1 or 0
@@ -35,6 +36,10 @@ class Alignment(NamedTuple):
     other_parts: str  # the SA tag, if further parts of the read align elsewhere
     excluded: str  # why the read must not be counted, if it must not
     labels: Labels | None = None
+
+    @property
+    def cigar(self) -> str:
+        return "".join([f"{own >> 4}{'MIDNSHP=XB??????'[own & 15]}" for own in memoryview(self.operations).cast("I")])
 
 
 GRID = 1_000_000  # bases; the regions into which discovery splits a contig begin at multiples of this

@@ -48,6 +48,7 @@ requirements:
     - scipy >=1.13
     - threadpoolctl >=3.5
     - xopen >=2.0
+    - python-zlib-ng >=0.4.1
 
 test:
   commands:

@@ -8,13 +8,14 @@ import mappy
 import pytest
 from hypothesis import given, strategies as st
 from simulator import build_reference, transcript
+from simulator.records import alignment
 
 from lrsplice.discover import cuts
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.junctions.finder import JunctionFinder
 from lrsplice.discover.junctions.polish import polish
 from lrsplice.discover.reads import bundles
-from lrsplice.model.long_reads import Alignment, Region
+from lrsplice.model.long_reads import Region
 from lrsplice.model.sequence import reverse_complement
 
 MAIN = [(1000, 1200), (1500, 1650), (2000, 2150), (2240, 2500)]
@@ -55,18 +56,18 @@ class Gene:
         for _ in range(count):
             bases = self.oriented(self.noisy(rna, error)).decode()
             for hit in list(aligner.map(bases))[:1]:
-                self.add(hit.r_st, hit.r_en, f"{hit.q_st}S{hit.cigar_str}{len(bases) - hit.q_en}S", bases, sample)
+                self.add(hit.r_st, f"{hit.q_st}S{hit.cigar_str}{len(bases) - hit.q_en}S", bases, sample)
 
     def aligned_as(self, exons, count, rna=None):
         """Reads that are given these exons, whatever an aligner would make of them."""
         edges = [edge for exon in self.place(exons) for edge in exon]
         cigar = "".join(f"{b - a}{'MN'[i % 2]}" for i, (a, b) in enumerate(pairwise(edges)))
         for _ in range(count):
-            self.add(edges[0], edges[-1], cigar, self.oriented(rna or self.rna(exons)).decode(), 0)
+            self.add(edges[0], cigar, self.oriented(rna or self.rna(exons)).decode(), 0)
 
-    def add(self, start, end, cigar, bases, sample):
+    def add(self, start, cigar, bases, sample):
         name = str(len(self.alignments))
-        self.alignments.append(Alignment(start, end, sample, name, cigar, bases, 1, 0, 0, False, "", ""))
+        self.alignments.append(alignment(start, cigar, bases, name, sample))
 
     def chains(self, known=()):
         """Reads by intron chain. Those with an unresolved junction are under None."""
@@ -218,10 +219,10 @@ def test_workers_agree_on_where_chained_reads_are_cut(tmp_path_factory, seed):
     for number, start in enumerate(sorted(draw.sample(range(39_000), 400))):
         size = draw.randrange(500, 1500)
         cigar = f"50M{size - 100}N50M" if draw.random() < 0.05 else f"{size}M"
-        alignments.append(Alignment(start, start + size, 0, str(number), cigar, "", 1, 0, 0, False, "", ""))
+        alignments.append(alignment(start, cigar, name=str(number)))
 
     def names(start, end):
-        reaching = [alignment for alignment in alignments if alignment.end > start]
+        reaching = [own for own in alignments if own.end > start]
         return [list(reads.names) for reads in bundles(reaching, Region("chr1", start, end), genome, [])]
 
     with pytest.MonkeyPatch.context() as patch:

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.stats import betabinom
 from simulator import build_reference, draw_reads, transcript
+from simulator.records import alignment as from_text
 
 from lrsplice.discover.junctions._polish import Polisher
 from lrsplice.discover.junctions._realign import Realigner
 from lrsplice.discover.odds import log_artefact, log_ratio, log_real
 from lrsplice.discover.reads import bundles
-from lrsplice.model.long_reads import Alignment, Region
+from lrsplice.model.long_reads import Region
 from lrsplice.model.sequence import reverse_complement
 
 EXONS = [(1000, 1200), (1500, 1650), (2000, 2300)]
@@ -26,9 +27,7 @@ def bundle(reference, alignments, folder):
 
 
 def alignment(start, cigar, bases, name="read"):
-    end = start + sum(size for kind, size in cigar if kind in (0, 2, 3))
-    text = "".join(f"{size}{'MIDNS'[kind]}" for kind, size in cigar)
-    return Alignment(start, end, 0, name, text, bases.decode(), 1, 0, 0, False, "", "")
+    return from_text(start, "".join(f"{size}{'MIDNS'[kind]}" for kind, size in cigar), bases.decode(), name)
 
 
 @pytest.fixture(scope="module", params="+-")

@@ -10,11 +10,11 @@ import pytest
 from scipy.io import mmread
 from simulator import HIFI, build_reference, draw_reads, transcript, write_long_bam
 from simulator.cells import Molecule, barcodes, sequenced
+from simulator.records import alignment
 
 from lrsplice import api
 from lrsplice.discover.molecules import umis
 from lrsplice.discover.molecules.copies import longest_copies
-from lrsplice.model.long_reads import Alignment
 
 MAIN = transcript([(500, 800), (1200, 1300), (4000, 4150), (4600, 5000)], "+", "main", "G")
 SKIP = transcript([(500, 800), (4000, 4150), (4600, 5000)], "+", "skip", "G")
@@ -160,7 +160,7 @@ def test_a_placeholder_is_not_taken_for_umis(discover):
 def test_alignments_that_are_read_directly_keep_their_longest_copy():
     labels = [("A", "ACGTACGTACGT"), ("A", "ACGTACGTACGT"), ("A", "ACGTACCTACGT"), ("B", "ACGTACGTACGT")]
     reads = [
-        Alignment(0, end, 0, str(end), "", "", 1, 0, 0, False, "", "", (*own, 0, "", ""))
+        alignment(0, f"{end}M", name=str(end), labels=(*own, 0, "", ""))
         for end, own in zip((500, 900, 700, 600), labels, strict=True)
     ]
     assert [read.name for read in longest_copies([*reads, reads[0]._replace(labels=None)])] == ["900", "600", "500"]

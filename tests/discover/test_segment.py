@@ -8,24 +8,33 @@ import pytest
 from hypothesis import given, strategies as st
 
 from lrsplice.discover import parameters
-from lrsplice.discover.segment import Coverage, find_sites
+from lrsplice.discover._positions import Coverage, Positions
+from lrsplice.discover._segment import find_sites
 
 HAZARD, END = 1 / 2000, 5000
 
 
 def sites_of(starts, sign):
     """The sites among the starts of reads that all run to END. With a sign of -1, everything is mirrored."""
-    starts = np.array(starts, np.int32)
-    ends = np.full(len(starts), END, np.int32)
-    return find_sites(starts, Coverage(starts, ends, {}) if sign > 0 else Coverage(-ends, -starts, {}), sign, HAZARD)
+    steps = [(sign * int(start), sign) for start in starts] + [(sign * END, -sign * len(starts))]
+    return find_sites(Positions(map(int, starts)), Coverage(steps), sign, HAZARD)
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(70, 100), st.booleans()), min_size=1, max_size=8))
 def test_coverage_counts_the_reads_with_a_position_in_an_exon(reads):
-    starts, ends, spliced = np.array(reads).T
-    coverage, positions = Coverage(starts, ends, {(40, 60): int(spliced.sum())}), np.arange(-3, 104)
+    spliced, positions = sum(cut for *_, cut in reads), range(-3, 104)
+    coverage = Coverage([(40, -spliced), (60, spliced), *[step for a, b, _ in reads for step in ((a, 1), (b, -1))]])
     expected = [sum(a <= x < b and not (cut and 40 <= x < 60) for a, b, cut in reads) for x in positions]
-    assert coverage.at(positions).tolist() == expected and coverage.area[-1] == sum(expected)
+    assert list(map(coverage.at, positions)) == expected
+    assert list(map(coverage.bases_before, positions)) == [sum(expected[:i]) for i in range(len(expected))]
+
+
+@given(st.lists(st.integers(-20, 20)), st.integers(-50, 50), st.integers(0, 50))
+def test_positions_are_counted_between_whole_and_half_bounds(values, low, width):
+    positions, low, high = Positions(values), low / 2, (low + width) / 2
+    assert positions.below(low) == sum(x < low for x in values)
+    assert positions.up_to(high) == sum(x <= high for x in values)
+    assert positions.within(low, high) == sum(low <= x <= high for x in values)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

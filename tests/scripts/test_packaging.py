@@ -7,7 +7,12 @@ from manual_pages import ROOT
 
 from lrsplice.version import VERSION
 
-CONDA_NAMES = {"python-edlib": "edlib", "matplotlib-base": "matplotlib", "ortools-python": "ortools"}
+CONDA_NAMES = {
+    "python-edlib": "edlib",
+    "python-zlib-ng": "zlib-ng",
+    "matplotlib-base": "matplotlib",
+    "ortools-python": "ortools",
+}
 RECIPE = (ROOT / "scripts/conda/meta.yaml").read_text()
 
 

@@ -66,12 +66,13 @@ def molecule_of(read: ReadKey, labels: Labels | None) -> ReadKey:
 
 def split_joins(alignment: Alignment, contig: str, contigs: Mapping[str, str]) -> Iterator[Join]:
     """Those of a read with supplementary alignments. `contigs` leads from its file's names to the genome's."""
+    cigar = alignment.cigar
     parts = sorted(
-        [_part(contig, alignment.start, alignment.cigar, True, 0 if alignment.multimapped else 60)]
+        [_part(contig, alignment.start, cigar, True, 0 if alignment.multimapped else 60)]
         + list(_other_parts(alignment, contigs))
     )
     read = alignment.sample, alignment.name
-    bases = "" if "H" in alignment.cigar else alignment.bases
+    bases = "" if "H" in cigar else alignment.bases
     for before, after in pairwise(parts):
         # The bases that both parts or neither part align are shared out between them.
         gap = after.read_start - before.read_end

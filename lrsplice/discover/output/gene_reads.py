@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lrsplice.discover._partition import read_strands
 from lrsplice.discover.bundle import Discovery
-from lrsplice.discover.partition import read_strands
 
 LEAST_OVERLAP = 0.5  # of the read's aligned bases or of the isoform's, whichever are fewer
 
