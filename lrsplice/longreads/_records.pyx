@@ -11,54 +11,16 @@ from lrsplice.longreads.labels import read_labels
 from lrsplice.model.long_reads import Alignment
 
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_New
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memchr, memcpy
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-cdef enum:  # flags
-    UNMAPPED = 0x4
-    REVERSE = 0x10
-    FAILED = 0x200
-    FURTHER_ALIGNMENT = 0x900
-
-cdef enum:  # CIGAR operations, and sets of them as bits
-    SKIP = 3
-    SOFT_CLIP = 4
-    IN_READ = 0b110010011
-    IN_GENOME = 0b110001101
+from lrsplice.io._bam cimport FAILED, FURTHER_ALIGNMENT, IN_GENOME, IN_READ, REVERSE, SKIP, SOFT_CLIP, UNMAPPED
+from lrsplice.io._bam cimport Fixed, Layout, Number, number_at, record_layout, tag_bytes, value_bytes
 
 cdef int LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
 cdef bytes BASES = b"=ACMGRSVTWYHKDBN"
 cdef uint8_t[512] BASE_PAIRS = [BASES[code] for byte in range(256) for code in (byte >> 4, byte & 15)]
-cdef uint8_t[256] VALUE_BYTES = [dict(A=1, c=1, C=1, s=2, S=2, i=4, I=4, f=4, d=8).get(chr(i), 0) for i in range(256)]
-
-
-cdef packed struct Fixed:  # the first fields of a BAM record
-    int32_t contig
-    int32_t start
-    uint8_t name_bytes
-    uint8_t quality
-    uint16_t bin
-    uint16_t operations
-    uint16_t flag
-    uint32_t bases
-    int32_t mate[3]
-
-
-cdef union Number:
-    int8_t c
-    int16_t s
-    int32_t i
-    uint32_t unsigned
-    float f
-    double d
-
-
-cdef inline Number number_at(const uint8_t* data, int size) noexcept:
-    cdef Number number
-    number.unsigned = 0
-    memcpy(&number, data, size)
-    return number
 
 
 cdef class Record:
@@ -112,16 +74,11 @@ cdef class BamRecord(Record):
     cdef vector[const uint8_t*] tags
 
     cdef int load(self, const uint8_t* data, int64_t size) except -1:
-        if size < <int64_t>sizeof(Fixed):
-            raise ValueError("a record is too short")
-        memcpy(&self.fixed, data, sizeof(Fixed))
+        cdef Layout layout = record_layout(data, size, &self.fixed)
+        cdef int64_t at = layout.tags
         self.flag, self.start, self.quality = self.fixed.flag, self.fixed.start, self.fixed.quality
-        cdef int64_t cigar = sizeof(Fixed) + self.fixed.name_bytes, bases = self.fixed.bases
-        cdef int64_t sequence = cigar + 4 * self.fixed.operations, at = sequence + (bases + 1) // 2 + bases
-        if at > size or not self.fixed.name_bytes:
-            raise ValueError("a record is shorter than its fields")
-        self.query_name = data[sizeof(Fixed) : cigar - 1].partition(b"\0")[0].decode()
-        self.cigar, self.sequence = data + cigar, data + sequence
+        self.query_name = data[sizeof(Fixed) : layout.cigar - 1].partition(b"\0")[0].decode()
+        self.cigar, self.sequence = data + layout.cigar, data + layout.sequence
         self.tags.clear()
         while at < size:
             self.tags.push_back(data + at)
@@ -164,7 +121,7 @@ cdef class BamRecord(Record):
             return (<const char*>kind + 1).decode()
         if kind[0] == b"B":
             return []  # no array is of use here
-        cdef Number number = number_at(kind + 1, VALUE_BYTES[kind[0]])
+        cdef Number number = number_at(kind + 1, value_bytes(kind[0]))
         if kind[0] == b"A":
             return chr(number.unsigned)
         if kind[0] in b"fd":
@@ -172,21 +129,6 @@ cdef class BamRecord(Record):
         if kind[0] in b"CSI":
             return number.unsigned
         return number.c if kind[0] == b"c" else number.s if kind[0] == b"s" else number.i
-
-
-cdef int64_t tag_bytes(const uint8_t* tag, int64_t room) except -1:
-    cdef int64_t size = room + 1
-    cdef const uint8_t* end
-    if room > 3 and VALUE_BYTES[tag[2]]:
-        size = 3 + VALUE_BYTES[tag[2]]
-    elif room > 3 and tag[2] in b"ZH":
-        end = <const uint8_t*>memchr(tag + 3, 0, room - 3)
-        size = end + 1 - tag if end else size
-    elif room >= 8 and tag[2] == b"B" and VALUE_BYTES[tag[3]]:
-        size = 8 + VALUE_BYTES[tag[3]] * <int64_t>number_at(tag + 4, 4).unsigned
-    if size > room:
-        raise ValueError("a tag runs past the end of its record")
-    return size
 
 
 cdef int tagged_strand(Record record, int orientation) except -2:

@@ -1,10 +1,14 @@
-"""Turns sorted alignment records into the blocks and junctions of their fragments."""
+"""Turns sorted BAM records into the blocks and junctions of their fragments."""
 
 import numpy as np
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
+
+from lrsplice.io._bam cimport DELETION, IN_GENOME, IN_READ, SKIP, SOFT_CLIP
+from lrsplice.io._bam cimport FAILED, MATE_UNMAPPED, PAIRED, REVERSE, SECOND_MATE, SECONDARY, SUPPLEMENTARY, UNMAPPED
+from lrsplice.io._bam cimport Fixed, Layout, number_at, record_layout, tag_bytes, value_bytes
 
 from lrsplice.model.coverage import LONGEST_GAP, OVERHANG
 
@@ -23,11 +27,14 @@ cdef enum:
     BASE_SAMPLING = 16  # reads that start at every 16th position tell the GC content, in pieces of:
     PIECE = 50
     LONGEST_SAMPLED = 500
+    STRONG_BASES = 1 << 2 | 1 << 4  # BAM's codes for C and G, as bits
 
 cdef int longest_gap = LONGEST_GAP, overhang = OVERHANG
+cdef int64_t POSITIONS = 2**31
 
 cdef struct Read:
-    int32_t blocks, reverse, multi, tag, aligned, mate_start
+    int32_t blocks, reverse, multi, tag, mate_start
+    int32_t aligned, bases, clipped  # of the genome, of the read, and those that the read has before them
     int32_t edge[2 * MAX_BLOCKS]  # the start and end of each block
 
 
@@ -35,12 +42,24 @@ class Unsorted(Exception):
     """The records are not in coordinate order."""
 
 
-cdef inline str pair_name(str name):
+cdef inline bytes pair_name(const uint8_t* name, Py_ssize_t size):
     """Without the .1 or /2 that fastq-dump and old pipelines add to each mate."""
-    cdef Py_ssize_t size = len(name)
-    if size > 2 and name[size - 1] in "12" and name[size - 2] in "./":
-        return name[:size - 2]
-    return name
+    if size > 2 and name[size - 1] in b"12" and name[size - 2] in b"./":
+        size -= 2
+    return name[:size]
+
+
+cdef int read_tags(const uint8_t* tag, int64_t room, Read *read) except -1:
+    """NH overrules the mapping quality on whether the read is multimapped, and XS gives a spliced read's strand."""
+    cdef int64_t size
+    while room > 0:
+        size = tag_bytes(tag, room)
+        if tag[0] == b"N" and tag[1] == b"H" and tag[2] in b"cCsSiI":
+            read.multi = number_at(tag + 3, value_bytes(tag[2])).unsigned > 1
+        elif tag[0] == b"X" and tag[1] == b"S" and tag[2] in b"AZ" and read.blocks > 1:  # a score, for some aligners
+            read.tag = 1 if tag[3] == b"+" else 2 if tag[3] == b"-" else 0
+        tag, room = tag + size, room - size
+    return 0
 
 
 cdef inline int end_of(Read *read) noexcept:
@@ -69,23 +88,26 @@ cdef bint covers_intron(Read *read, Read *other) noexcept:
 cdef class FragmentReader:
     """Yields (contig number, marks, introns, splits) in batches, each of one contig.
 
+    `blocks` are the decompressed records, cut anywhere. A ValueError says what is wrong with a damaged one.
+
     A mark is (2 * kind + reverse) << 48 | position << 16 | length of a gap or pair. An intron is start << 32 | end, and
     its split is offset << 16 | anchor << 4 | tag << 2 | multimapped << 1 | reverse; the XS tag is 0, 1 (+) or 2 (-).
     """
 
-    cdef object records, held
+    cdef object blocks
+    cdef bytes data  # what has come of the records, of which the next one begins `at`
+    cdef Py_ssize_t at
     cdef dict waiting  # mates whose partner is about to come, by name
     cdef set finished
-    cdef int contig, position
-    cdef bint has_hits
+    cdef int contigs, contig, next_contig, position
     cdef Py_ssize_t batch, marked, split
     cdef int64_t[::1] marks, introns, splits, read_counts, fragment_counts
     cdef readonly dict skipped
     cdef readonly int64_t singles, first_mates, second_mates
 
-    def __init__(self, records, Py_ssize_t batch):
-        self.records, self.held, self.waiting, self.finished, self.skipped = iter(records), None, {}, set(), {}
-        self.contig, self.batch = -1, batch
+    def __init__(self, blocks, int contigs, Py_ssize_t batch):
+        self.blocks, self.data, self.waiting, self.finished, self.skipped = iter(blocks), b"", {}, set(), {}
+        self.contigs, self.contig, self.batch = contigs, -1, batch
         self.marks, self.introns, self.splits = np.empty((3, batch + 16 * MAX_BLOCKS), np.int64)
         self.read_counts, self.fragment_counts = np.zeros((2, MAX_LENGTH + 1), np.int64)
 
@@ -111,10 +133,10 @@ cdef class FragmentReader:
             if self.marked or self.split:
                 yield self.take()
             if contig_done:
-                if self.held is None:
+                if self.next_contig < 0:
                     return
                 self.finished.add(self.contig)
-                self.contig, self.position = self.held.reference_id, 0
+                self.contig, self.position = self.next_contig, 0
                 if self.contig in self.finished:
                     raise Unsorted
 
@@ -129,54 +151,77 @@ cdef class FragmentReader:
 
     cdef bint fill(self) except -1:
         """Read until the batch is full (False) or the contig ends (True)."""
-        cdef int flag
-        if self.held is not None:
-            record, self.held = self.held, None
-            self.add(record, record.flag)
-        for record in self.records:
-            flag = record.flag
-            if flag & 0xB04:
-                self.skip("unmapped" if flag & 4 else "secondary" if flag & 0x100 else
-                          "supplementary" if flag & 0x800 else "failed_quality_control", 1)
-            elif <int>record.reference_id != self.contig:
-                self.held = record
+        cdef Fixed fixed
+        cdef Layout layout
+        cdef const uint8_t* record
+        cdef int64_t size
+        while (size := self.next_size()) >= 0:
+            record = <const uint8_t*>PyBytes_AS_STRING(self.data) + self.at + 4
+            layout = record_layout(record, size, &fixed)
+            if not -1 <= fixed.contig < self.contigs:
+                raise ValueError("a record names a contig that the header lacks")
+            if fixed.flag & UNMAPPED or fixed.contig < 0:
+                self.skip("unmapped", 1)
+            elif fixed.flag & (SECONDARY | SUPPLEMENTARY | FAILED):
+                self.skip("secondary" if fixed.flag & SECONDARY else
+                          "supplementary" if fixed.flag & SUPPLEMENTARY else "failed_quality_control", 1)
+            elif fixed.contig != self.contig:
+                self.next_contig = fixed.contig
                 return True
             else:
-                self.add(record, flag)
-                if self.marked >= self.batch or self.split >= self.batch:
-                    return False
+                self.add(record, size, &fixed, layout)
+            self.at += 4 + size
+            if self.marked >= self.batch or self.split >= self.batch:
+                return False
+        self.next_contig = -1
         return True
+
+    cdef int64_t next_size(self) except -2:
+        """The size of the next record, once `data` holds all of it. -1 at the end."""
+        cdef int64_t size = 0, held = len(self.data) - self.at
+        while True:
+            if held >= 4:
+                size = number_at(<const uint8_t*>PyBytes_AS_STRING(self.data) + self.at, 4).unsigned
+            if held >= 4 + size:
+                return size
+            pieces = [self.data[self.at :]]
+            while held < 4 + size:
+                if (block := next(self.blocks, None)) is None:
+                    if held:
+                        raise ValueError("the file ends within a record")
+                    return -1
+                pieces.append(block)
+                held += len(block)
+            self.data, self.at = b"".join(pieces), 0
 
     cdef skip(self, str reason, int records):
         self.skipped[reason] = self.skipped.get(reason, 0) + records
 
-    cdef add(self, record, int flag):
+    cdef add(self, const uint8_t* record, int64_t size, Fixed* fixed, Layout layout):
         cdef Read read, mate
-        cdef int start = record.reference_start
+        cdef int start = fixed.start, flag = fixed.flag
         if start < self.position:
             raise Unsorted
         self.position = start
-        if flaw := self.parse(record.cigartuples, start, &read):
+        if flaw := self.parse(record + layout.cigar, fixed, &read):
             return self.skip(flaw, 1)
-        read.reverse = (flag & 0x10 != 0) != (flag & 0x81 == 0x81)
-        read.multi = self.multimapped(record)
+        read.reverse = (flag & REVERSE != 0) != (flag & PAIRED != 0 and flag & SECOND_MATE != 0)
+        read.multi, read.tag = fixed.quality < LOWEST_UNIQUE_QUALITY, 0
+        read_tags(record + layout.tags, size - layout.tags, &read)
         if start % BASE_SAMPLING == 0 and not read.multi and read.aligned <= LONGEST_SAMPLED:
-            self.mark_bases(&read, record.query_alignment_sequence)
-        read.tag = 0
-        if read.blocks > 1 and record.has_tag(b"XS"):
-            tag = record.get_tag(b"XS")  # a score, for some aligners
-            read.tag = 1 if tag == "+" else 2 if tag == "-" else 0
-        if flag & 9 != 1:
+            if fixed.bases and read.bases == read.aligned:  # it has its sequence, and no indel
+                self.mark_bases(&read, record + layout.sequence)
+        if flag & (PAIRED | MATE_UNMAPPED) != PAIRED:
             self.singles += 1
             return self.count(&read, NULL)
-        if flag & 0x80:
+        if flag & SECOND_MATE:
             self.second_mates += 1
         else:
             self.first_mates += 1
-        read.mate_start = record.next_reference_start
-        if <int>record.next_reference_id != self.contig or read.mate_start - end_of(&read) > longest_gap:
+        read.mate_start = fixed.mate_start
+        if fixed.mate_contig != self.contig or read.mate_start - end_of(&read) > longest_gap:
             return self.count(&read, NULL)
-        name = pair_name(record.query_name)
+        name = pair_name(record + sizeof(Fixed), fixed.name_bytes - 1)
         if (packed := self.waiting.pop(name, None)) is not None:
             unpack(packed, &mate)
             if mate.mate_start == start and mate.edge[0] == read.mate_start:
@@ -186,62 +231,57 @@ cdef class FragmentReader:
             return self.count(&read, NULL)
         self.waiting[name] = pack(&read)
 
-    cdef mark_bases(self, Read *read, str sequence):
+    cdef void mark_bases(self, Read *read, const uint8_t* sequence) noexcept:
         """Each piece is marked at its middle, with its length << 8 | its G and C bases."""
-        cdef int k, i, start, end, strong, passed = 0
-        cdef Py_UCS4 base
-        if sequence is None or len(sequence) != read.aligned:  # no sequence, or an indel
-            return
+        cdef int k, i, start, end, strong, passed = read.clipped
         for k in range(read.blocks):
             start = read.edge[2 * k]
             while start < read.edge[2 * k + 1]:
                 end, strong = min(start + PIECE, read.edge[2 * k + 1]), 0
                 for i in range(passed, passed + end - start):
-                    base = sequence[i]
-                    strong += base == "G" or base == "C"
+                    strong += STRONG_BASES >> (sequence[i // 2] >> (0 if i % 2 else 4) & 15) & 1
                 self.mark(BASES, 0, start + (end - start) // 2, (end - start) << 8 | strong)
                 passed, start = passed + end - start, end
 
-    cdef bint multimapped(self, record) except -1:
-        # A file usually has the tag on all its records or on none, and asking first costs as much as reading it.
-        if self.has_hits or record.has_tag(b"NH"):
-            try:
-                self.has_hits = True
-                return record.get_tag(b"NH") > 1
-            except KeyError:
-                self.has_hits = False
-        return record.mapping_quality < LOWEST_UNIQUE_QUALITY
-
-    cdef str parse(self, list cigar, int position, Read *read):
+    cdef str parse(self, const uint8_t* cigar, Fixed* fixed, Read *read):
         """Fill in the blocks, or say why the record is of no use."""
-        cdef int operation, length, previous = 3, bases = 0
-        read.blocks = read.aligned = 0
-        for operation, length in cigar or []:
+        cdef int k, operation, length, previous = SKIP
+        cdef int64_t position = fixed.start, in_read = 0
+        cdef uint32_t packed
+        read.blocks = read.aligned = read.bases = read.clipped = 0
+        for k in range(fixed.operations):
+            packed = number_at(cigar + 4 * k, 4).unsigned
+            operation, length = packed & 15, packed >> 4
+            in_read += length * (IN_READ >> operation & 1)
+            if position + length >= POSITIONS or in_read >= POSITIONS:
+                raise ValueError("a CIGAR runs beyond the largest position")
             if length == 0:
                 continue
-            if operation == 0 or operation == 2 or operation == 7 or operation == 8:
-                if previous == 3:
-                    if operation == 2 and read.blocks:
+            if operation == SOFT_CLIP:
+                read.clipped += length * (read.bases == 0)
+                continue
+            read.bases += length * (IN_READ >> operation & 1)
+            if operation == SKIP:
+                if previous == DELETION:
+                    return "deletion_at_junction"
+            elif IN_GENOME >> operation & 1:
+                if previous == SKIP:
+                    if operation == DELETION and read.blocks:
                         return "deletion_at_junction"
                     if read.blocks == MAX_BLOCKS:
                         return "too_many_introns"
                     read.edge[2 * read.blocks] = position
                     read.blocks += 1
-                position += length
-                read.edge[2 * read.blocks - 1] = position
+                read.edge[2 * read.blocks - 1] = position + length
                 read.aligned += length
-                bases += length if operation != 2 else 0
-                previous = operation
-            elif operation == 3:
-                if previous == 2:
-                    return "deletion_at_junction"
-                position += length
-                previous = operation
-            elif operation == 1:
-                bases += length
+            else:
+                continue
+            position, previous = position + length, operation
         if not read.blocks:
             return "unmapped"
-        self.read_counts[min(bases, <int>MAX_LENGTH)] += 1
+        if fixed.bases and fixed.bases != in_read:
+            raise ValueError("the CIGAR and the sequence of a read differ in length")
+        self.read_counts[min(read.bases, <int>MAX_LENGTH)] += 1
         return ""
 
     cdef count(self, Read *left, Read *right):

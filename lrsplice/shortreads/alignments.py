@@ -1,12 +1,15 @@
 """The one pass over a short-read BAM, CRAM or SAM file."""
 
 import tempfile
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pysam
 
 from lrsplice.io.bam import find_index, sort_and_index
+from lrsplice.io.bgzf import blocks
 from lrsplice.io.contigs import match_contigs
 from lrsplice.io.cram import cram_reference, require_cram_end
 from lrsplice.io.files import damaged, quiet_htslib
@@ -17,6 +20,7 @@ from lrsplice.shortreads._fragments import FragmentReader, Unsorted
 from lrsplice.shortreads.stored import ScanWriter
 
 BATCH = 500_000  # block edges
+REWRITTEN = 200_000  # records
 LONG_READS = 500  # a mean length that no short-read platform reaches
 
 
@@ -26,10 +30,10 @@ def scan_alignments(path: Path, out: Path, stamp: str, genome: Genome | None = N
         scratch = Path(temporary)
         reference = _reference(path, genome, scratch)
         try:
-            _scan(path, path, reference, out, stamp)
+            _scan(path, path, reference, out, stamp, scratch)
         except Unsorted:
             sort_and_index(path, scratch / "sorted.bam", scratch, reference=reference)
-            _scan(path, scratch / "sorted.bam", None, out, stamp)
+            _scan(path, scratch / "sorted.bam", None, out, stamp, scratch)
 
 
 def check_header(path: Path, genome: Genome | None, scratch: Path) -> None:
@@ -63,14 +67,28 @@ def _reference(path: Path, genome: Genome | None, scratch: Path) -> Path | None:
     return cram_reference(path, find_index(path, cram), header, contigs, genome, scratch)[0]
 
 
-def _scan(source: Path, path: Path, reference: Path | None, out: Path, stamp: str) -> None:
+def _record_blocks(file: pysam.AlignmentFile, path: Path, scratch: Path) -> Iterator[bytes]:
+    """The records that follow the header, as BAM has them. Those of other formats are rewritten, some at a time."""
+    if file.is_bam and file.compression == "BGZF":
+        yield from blocks(path, file.tell())
+        return
+    records, piece = file.fetch(until_eof=True), scratch / "piece.bam"
+    for first in records:
+        with pysam.AlignmentFile(str(piece), "wbu", template=file) as rewritten:
+            for record in chain([first], islice(records, REWRITTEN)):
+                rewritten.write(record)
+        with pysam.AlignmentFile(str(piece)) as rewritten:
+            yield from blocks(piece, rewritten.tell())
+
+
+def _scan(source: Path, path: Path, reference: Path | None, out: Path, stamp: str, scratch: Path) -> None:
     with _open(path, reference) as file, ScanWriter(out) as writer:
-        reader, names = FragmentReader(file.fetch(until_eof=True), BATCH), file.references
+        reader, names = FragmentReader(_record_blocks(file, path, scratch), file.nreferences, BATCH), file.references
         batches = iter(reader)
         while True:
             try:
                 batch = next(batches, None)
-            except OSError as error:
+            except (OSError, ValueError) as error:
                 raise damaged(source, error) from error
             if batch is None:
                 break
