@@ -4,7 +4,8 @@ python scripts/benchmark_genome.py GENOME ANNOTATION READS COHORT WORK
 
 GENOME is the plain chr20 and ANNOTATION its gzipped GTF. They are set among contigs of random bases, which carry copies
 of the annotation. READS are simulated on chr20 by bench/simulate_long.py, and six short-read samples are taken from the
-sheet in COHORT. Random contigs give seeds as many chance hits as a real genome does, but hold no repeats or paralogues.
+sheet in COHORT. Random contigs give seeds as many chance hits as a real genome does. Each also holds chr20's repeats,
+such as Alu, with a tenth of their bases changed. They hold no paralogues.
 """
 
 import argparse
@@ -17,16 +18,28 @@ import numpy as np
 import pandas as pd
 import pysam
 from benchmark_run import measure
+from lrsplice.longreads.align._seeds import long_kmers
+from scipy.ndimage import maximum_filter1d
 
 from lrsplice.io.annotation import read_transcripts
 
 TRANSCRIPTS = 250_000
 SHIFT = 7001  # between two copies of the annotation on one contig
+REPEAT_COPIES, REPEAT_REACH = 20, 100  # a repeat is what lies this close to a 20-mer with so many copies
+
+
+def repeats_of(bases: np.ndarray) -> np.ndarray:
+    hashes = long_kmers(bases, np.arange(len(bases)))
+    ordered = np.sort(hashes[hashes > 0])
+    frequent = np.unique(ordered[REPEAT_COPIES:][ordered[REPEAT_COPIES:] == ordered[:-REPEAT_COPIES]])
+    return np.flatnonzero(maximum_filter1d(pd.Series(hashes).isin(frequent).to_numpy(np.uint8), 2 * REPEAT_REACH))
 
 
 def write_reference(genome: Path, annotation: Path, size: float, work: Path) -> None:
     transcripts, rng = read_transcripts(annotation), np.random.default_rng(1)
-    length = pysam.FastaFile(str(genome)).lengths[0]
+    real = np.frombuffer(next(pysam.FastxFile(str(genome))).sequence.upper().encode(), np.uint8)
+    length, repeats = len(real), repeats_of(real)
+    print(f"{len(repeats) / length:.0%} of each contig is repeats")
     contigs = round(size / length) - 1
     copies = round(TRANSCRIPTS * size / 3e9 / len(transcripts)) - 1
     with gzip.open(annotation, "rt") as file:
@@ -46,6 +59,8 @@ def write_reference(genome: Path, annotation: Path, size: float, work: Path) -> 
     with (work / "genome.fa").open("ab") as fasta:
         for number in range(contigs):
             bases = np.frombuffer(bytearray(rng.bytes(length + 2 * SHIFT).translate(b"ACGT" * 64)), np.uint8)
+            copied = repeats[rng.random(len(repeats)) > 0.1 * 4 / 3]  # a quarter of the others agree by chance
+            bases[copied] = real[copied]
             for strand, motif in ("+", b"GTAG"), ("-", b"CTAC"):
                 introns = np.array([intron for own in transcripts if own.strand == strand for intron in own.introns])
                 for shift in range(0, SHIFT * len(range(number, copies, contigs)), SHIFT):

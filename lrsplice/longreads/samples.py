@@ -9,7 +9,7 @@ from pathlib import Path
 from lrsplice.io.bam import build_index, sort_and_index
 from lrsplice.io.genome import Genome
 from lrsplice.longreads.align.aligner import AlignmentSettings
-from lrsplice.longreads.align.index import check_index_file
+from lrsplice.longreads.align.index import check_index_file, seeding_for
 from lrsplice.longreads.align.samples import align_samples
 from lrsplice.longreads.alignment_checks import check_coverage
 from lrsplice.longreads.inspection import ReadFile, inspect_reads
@@ -77,7 +77,7 @@ def check_samples(
     samples = by_given_names(samples) if isinstance(inputs, Mapping) else by_own_labels(samples, unclassified)
     _check_copies(samples)
     if index and index.exists():
-        check_index_file(index)
+        check_index_file(index, seeding_for(genome))
     return samples
 
 

@@ -102,6 +102,11 @@ def test_unaligned_records_are_aligned_with_their_tags(tmp_path, prepare, suffix
     assert dict(read.tags) == {"NM": 0, "pt": -1, "dx": 1, "ts": "+", "BC": "barcode01", "RX": "ACGT"}
 
 
+def test_a_name_that_kept_the_mark_of_fastq_is_no_header_line(tmp_path, prepare):
+    (tmp_path / "s.fa").write_text(f">@r\n{mrna()}\n")
+    assert [read.query_name for read in records_of(*prepare(tmp_path / "s.fa"))] == ["r"]
+
+
 def test_a_sequencers_own_alignments_are_redone(tmp_path, prepare):
     line = record("r", "other", "300M500S", reverse(mrna()), flag=16)
     write_bam(tmp_path / "run/bam_pass/barcode01/x_0.bam", [line], {"other": 9000})

@@ -4,9 +4,12 @@ import logging
 import random
 import re
 from collections import Counter
+from itertools import product
+from os.path import commonprefix
 
 import pysam
 import pytest
+from lrsplice.longreads.align._matches import exact_matches
 from tiny_reads import fasta_text, fastq_text, random_bases, reverse, write
 
 from lrsplice.io.annotation.lookup import GeneLookup
@@ -15,6 +18,7 @@ from lrsplice.longreads.align import aligner, rounds
 from lrsplice.longreads.align.aligner import AlignmentSettings
 from lrsplice.longreads.samples import prepare_samples
 from lrsplice.model.transcript import Transcript, introns_of
+from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
 
 MAIN = (3000, 3200), (4000, 4150), (5000, 5120), (6000, 6500)
@@ -61,11 +65,11 @@ def align(tmp_path, monkeypatch):
     monkeypatch.setattr(rounds, "BLOCK_BASES", 50_000)
     monkeypatch.setattr(rounds, "TASK_BASES", 5000)
 
-    def run(contigs, *files, threads=1, **settings):
+    def run(contigs, *files, threads=1, index=None, **settings):
         out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
         genome = open_genome(write(out / "genome.fa", fasta_text(contigs)), out / "scratch")
         paths = [write(out / f"{number}.fq", fastq_text(reads)) for number, reads in enumerate(files)]
-        options = {"settings": AlignmentSettings(**settings)}
+        options = {"index": index, "settings": AlignmentSettings(**settings)}
         (sample,) = prepare_samples({"s": paths}, genome, out, out / "scratch", Executor(threads), **options)
         with pysam.AlignmentFile(sample.files[0].path) as file:
             records = list(file)
@@ -210,3 +214,65 @@ def test_an_intron_longer_than_minimap2_looks_for(align, tmp_path, monkeypatch, 
     assert [introns(record) for record in align({"c": contig}, reads, annotation=annotation)] == [introns_of(exons)] * 4
     limited = align({"c": contig}, reads, max_intron=100_000)
     assert max(end - start for record in limited for start, end in introns(record)) == 800
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_a_junction_of_the_other_strand_draws_no_reads(align, tmp_path, strand):
+    """A CT-AC intron lies 5 and 2 nt from the true one, and explains the bases of reads with one deletion better."""
+    bases = list(with_sites(random_bases(9000, 3), MAIN))
+    bases[4145:4150], bases[4995:5000] = "CTGGG", "TACAG"
+    contig, antisense = "".join(bases), ((4000, 4145), (4998, 5120))
+    reads = {f"r{n}": spliced(contig, (MAIN[0], *antisense, MAIN[3]))[n:] for n in range(5)}
+    isoforms = MAIN, antisense
+    if strand == "-":
+        contig, isoforms = reverse(contig), [tuple((9000 - b, 9000 - a) for a, b in own[::-1]) for own in isoforms]
+    transcripts = [Transcript(f"t{n}", f"g{n}", "c", strand, exons) for n, exons in enumerate(isoforms)]
+    records = align({"c": contig}, reads, annotation=GeneLookup.store(transcripts, tmp_path))
+    assert {introns(record) for record in records} == {introns_of(isoforms[0])}
+
+
+def test_an_exon_without_a_seed_is_found_in_a_long_intron(align, tmp_path):
+    known, micro = ((1000, 1600), (61_000, 61_600)), (30_000, 30_032)
+    contig = with_sites(random_bases(63_000, 9), (known[0], micro, known[1]))
+    noisy = spliced(contig, [micro])
+    noisy = noisy[:10] + reverse(noisy[10]) + noisy[11:21] + reverse(noisy[21]) + noisy[22:]
+    read = spliced(contig, known[:1]) + noisy + spliced(contig, known[1:])
+    annotation = GeneLookup.store([Transcript("t", "g", "c", "+", known)], tmp_path)
+    (record,) = align({"c": contig}, {"r": read}, annotation=annotation)
+    assert introns(record) == introns_of((known[0], micro, known[1]))
+
+
+@pytest.mark.parametrize("shortest", [8, 15])
+def test_exact_matches_against_brute_force(shortest):
+    rng, genome = random.Random(shortest), random_bases(3000, 5)
+    piece = "".join(genome[start : start + rng.randrange(6, 25)] for start in (0, 2990, *rng.sample(range(2900), 20)))
+    expected = set()
+    for i, j in product(range(len(genome)), range(len(piece))):
+        if genome[i : i + shortest] == piece[j : j + shortest] and not (i and j and genome[i - 1] == piece[j - 1]):
+            match = commonprefix([genome[i:], piece[j:]])
+            telling = len({match[k : k + 5] for k in range(len(match) - 4)}) + 4
+            expected |= {(i, i + len(match), telling)} if telling >= shortest else set()
+    assert len(expected) > 5 and set(exact_matches(genome.encode(), -5, 4000, piece.encode(), shortest)) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_sparse_index_that_is_built_apart_finds_short_terminal_exons(align, monkeypatch, threads):
+    monkeypatch.setattr(aligner, "FEWEST_BASES", 10**9)
+    monkeypatch.setattr("lrsplice.longreads.align.index.LARGE_GENOME", 0)
+    monkeypatch.setattr("lrsplice.longreads.align.spliced.BUILT_APART", 0)
+    isoforms = [((100 * n, 100 * n + 22), *MAIN, (7000 + 100 * n, 7022 + 100 * n)) for n in range(1, 16)]
+    contig = with_sites(random_bases(9000, 3), *isoforms)
+    reads = {str(n): (PRIMER + spliced(contig, exons) + ADAPTER) for n, exons in enumerate(isoforms)}
+    reads = {name: reverse(read) if int(name) % 2 else read for name, read in reads.items()}
+    found = {int(record.query_name): introns(record) for record in align({"c": contig}, reads, threads=threads)}
+    assert found == {n: introns_of(exons) for n, exons in enumerate(isoforms)}
+
+
+def test_plain_minimap2_refuses_a_sparse_index(align, tmp_path, monkeypatch):
+    monkeypatch.setattr("lrsplice.longreads.align.index.LARGE_GENOME", 0)
+    contigs = {"c": random_bases(9000, 3)}
+    reads, index = {"r": contigs["c"][:900]}, tmp_path / "saved" / "genome.mmi"
+    index.parent.mkdir()
+    assert str(*align(contigs, reads, index=index)) == str(*align(contigs, reads, index=index))
+    with pytest.raises(InputError, match=r"\(k=14, w=14\) was not built for this genome and aligner"):
+        align(contigs, reads, index=index, aligner="minimap2")

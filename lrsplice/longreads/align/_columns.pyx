@@ -1,7 +1,8 @@
 # distutils: language = c++
 """Unspliced alignment by edlib, and its way to a spliced CIGAR. An alignment is a string of =, X, I and D columns."""
 
-from libc.stdio cimport snprintf
+from libc.stdlib cimport abs
+from libcpp.algorithm cimport reverse
 
 from edlib import align
 
@@ -17,10 +18,22 @@ cdef struct Gap:
     bint insertion
 
 
+cdef inline (int, int) _shared_ends(const char* read, int length, const char* template, int size) noexcept:
+    """How many bases the two share at their starts, and of the rest at their ends. edlib need not see those."""
+    cdef int head = 0, tail = 0
+    while head < min(length, size) and read[head] == template[head]:
+        head += 1
+    while head + tail < min(length, size) and read[length - 1 - tail] == template[size - 1 - tail]:
+        tail += 1
+    return head, tail
+
+
 cdef int edit_distance(const string& read, const string& template) except -1:
-    if read.empty() or template.empty():
-        return read.size() + template.size()
-    return align(read, template)["editDistance"]
+    cdef int head, tail, length = read.size(), size = template.size()
+    head, tail = _shared_ends(read.c_str(), length, template.c_str(), size)
+    if min(length, size) == head + tail:
+        return abs(length - size)
+    return align(read.c_str()[head : length - tail], template.c_str()[head : size - tail])["editDistance"]
 
 
 cdef int _append_path(string& columns, bytes read, bytes template, str mode) except -1:
@@ -38,11 +51,8 @@ cdef int _append_path(string& columns, bytes read, bytes template, str mode) exc
 
 cdef int append_alignment(string& columns, const char* read, int length, const char* template, int size) except -1:
     """Align the two from end to end. Most stretches of an accurate read are too plain to need edlib."""
-    cdef int head = 0, tail = 0
-    while head < min(length, size) and read[head] == template[head]:
-        head += 1
-    while head + tail < min(length, size) and read[length - 1 - tail] == template[size - 1 - tail]:
-        tail += 1
+    cdef int head, tail
+    head, tail = _shared_ends(read, length, template, size)
     length -= head + tail
     size -= head + tail
     columns.append(<size_t>head, c'=')
@@ -144,9 +154,13 @@ cdef int alignment_cost(const string& read, const string& template) except -1:
 
 
 cdef void _write(string& cigar, int64_t length, char operation) noexcept:
-    cdef char text[24]
+    cdef size_t first = cigar.size()
     if length > 0:
-        cigar.append(text, snprintf(text, sizeof(text), "%lld%c", <long long>length, operation))
+        while length:  # several times as fast as printf
+            cigar.push_back(c'0' + length % 10)
+            length //= 10
+        reverse(cigar.begin() + first, cigar.end())
+        cigar.push_back(operation)
 
 
 cdef str spliced_cigar(

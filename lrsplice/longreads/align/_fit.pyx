@@ -17,17 +17,22 @@ from lrsplice.longreads.align._columns cimport (
 )
 from lrsplice.longreads.align._seeds cimport Anchor, SeedTable
 
+from lrsplice.longreads.align._matches import terminal_seeds
 from lrsplice.model.sequence import reverse_complement
 
 cpdef enum:
     ADAPTER_K = 9
+    MARGIN = 25  # bases to either side of a doubt, which spliced alignment gets too
 
 cdef enum:
     EDIT = 3  # what an edit costs, in minimap2's scores like all costs here
     END_JUNCTION = 10  # what a terminal exon must gain
     LOWEST_SCORE = 90  # minimap2 reports no alignment under 80
     CLOSE_COST = 12
+    CLEAR_STRAND = 7  # by which the motifs of one strand must cost less than those of the other
     OVERSHOOT = 16  # bases by which an anchor may run into an intron by chance
+    REPEAT_BASES = 400  # an unspliced match of fewer may be to another copy of a repeat, such as Alu
+    PIN = 25  # bases. A shorter anchor saves edlib less time than another call takes
     MOST_PATHS = 48
     MOST_STEPS = 4000
     END_WINDOW = 100  # bases of a read's end that are aligned at first
@@ -36,8 +41,7 @@ cdef enum:
     JUNCTION_FLANK = 20
     JUNCTION_INDEL = 7  # minimap2 would open a junction without a motif to avoid a longer one
     SITE_SHIFT = 12
-    MARGIN = 25  # bases to either side of a doubt, which spliced alignment gets too
-    CLEAN = 5  # matches to either side of the point where it takes over
+    CLEAN = 5  # matches to either side of the point where spliced alignment takes over
 
 # A cluster of errors is judged by its log odds of being unrelated sequence, which edit distance aligns at this rate.
 cdef double UNRELATED_ERROR = 0.45, CLUSTER_AT_JUNCTION = 11, CLUSTER_IN_EXON = 26, WORST_ERROR = 0.25
@@ -124,13 +128,31 @@ cdef inline Anchor _middle(Anchor anchor) noexcept:
     return anchor
 
 
+cdef inline bint _spans_intron(Anchor before, Anchor after) noexcept:
+    return after.genome - before.genome - (after.read - before.read) > OVERSHOOT
+
+
+cdef struct Gap:  # between two anchors, with as much of them as may belong to an intron
+    int read
+    int length
+    int64_t start
+    int64_t end
+
+
+cdef inline Gap _gap(Anchor before, Anchor after) noexcept:
+    cdef int start = max(_middle(before).read, min(before.read + before.length, after.read) - OVERSHOOT)
+    cdef int end = min(_middle(after).read, max(before.read + before.length, after.read) + OVERSHOOT)
+    return Gap(start, end - start, before.genome + start - before.read, after.genome + end - after.read)
+
+
 cdef struct End:  # of an alignment. Bases of the read are counted from its outermost anchor
     int score
     int64_t genome
     int read  # those that are aligned
     int related  # those that resemble the genome
     int insert  # those before the tail or adapter
-    bint doubtful  # whether what is clipped may be of the genome
+    bint unexplained  # whether what is clipped may be of the genome
+    bint doubtful  # whether spliced alignment may end elsewhere
 
 
 cdef class Fitter:
@@ -138,42 +160,50 @@ cdef class Fitter:
     cdef Direction right, left
     cdef const uint8_t* genome
     cdef const uint8_t[::1] adapters
+    cdef int64_t reach
     cdef int steps
+    cdef int tail_start  # where the end that is being extended seems to turn into a tail or adapter
     # The read at hand, on the genome's strand, and its alignment.
     cdef string read, template, columns
     cdef vector[Anchor] chain
+    cdef int strand  # of the transcript: 1, -1, or 0 while each junction may be on either
     cdef Path path
     cdef vector[int] junctions  # on the template
     cdef vector[int] read_at, column_at, edits_before  # for each position of the template
     cdef vector[pair[int, int]] doubts  # stretches of the read
 
-    def __init__(self, SeedTable table, genome, rightward, leftward, adapters):
-        self.table, self.adapters = table, adapters
+    def __init__(self, SeedTable table, genome, rightward, leftward, adapters, reach):
+        self.table, self.adapters, self.reach = table, adapters, reach
         self.right, self.left = Direction(genome, rightward, False), Direction(genome, leftward, True)
         self.genome = &self.right.genome[0]
 
     def fit(self, bytes read):
-        """None if the read has no clear locus. Else its orientation, mapping quality, motifs' strand and blocks.
+        """None if the read has no clear locus. Else these, with the read turned to the genome's strand:
 
-        Blocks are the sure parts of the alignment, from left to right, as `Block`'s fields. Last come the positions
-        on the read from which, and up to which, its ends are in doubt, or None for an end that is sure.
+        - whether it was turned, its mapping quality, and the strand of its splice motifs;
+        - the sure parts of the alignment, from left to right, as `Block`'s fields;
+        - if there are other parts, the exons of the whole fit;
+        - the positions on the read from which, and up to which, its ends are in doubt, or None for a sure end;
+        - the clipped stretches of the read that are no tail or adapter.
         """
         cdef int quality = self.table.place(read, len(read), self.chain)
         if not quality:
             return None
         self.read = reverse_complement(read) if self.chain[0].reverse else read
+        self._drop_loose_ends()
         cdef Anchor first = _middle(self.chain.front()), last = _middle(self.chain.back())
-        cdef string head = self.read.substr(0, first.read)
         cdef End left, right
-        cdef size_t index
-        reverse(head.begin(), head.end())
-        self.path.clear()
-        self.doubts.clear()
-        self._add_end(self.left, head, -first.genome, &left)
-        reverse(self.path.begin(), self.path.end())
-        for index in range(1, self.chain.size()):
-            self._add_path(self.chain[index - 1], self.chain[index])
-        self._add_end(self.right, self.read.substr(last.read), last.genome, &right)
+        cdef int plus, minus
+        self.strand = 0
+        self._choose_path(&left, &right)
+        plus, minus = self._strand_leads()
+        if plus and minus:
+            if abs(plus - minus) < CLEAR_STRAND:
+                return None
+            self.strand = 1 if plus > minus else -1
+            self._choose_path(&left, &right)
+        elif plus or minus:
+            self.strand = 1 if plus else -1
         self._align(first.read - left.read, last.read + right.read, -left.genome, right.genome)
         cdef int size = self.template.size(), edits = self.edits_before.back()
         if edits > WORST_ERROR * size or size - EDIT * edits < LOWEST_SCORE:
@@ -184,12 +214,67 @@ cdef class Fitter:
         if right.doubtful:
             self._doubt(last.read + right.read - JUNCTION_FLANK, len(read) + 1)
         self._find_doubts(error)
-        return self._result(-left.genome, quality, first.read - left.insert, last.read + right.insert)
+        cdef int insert_start = first.read - left.insert, insert_end = last.read + right.insert
+        blocks, strand, open_left, open_right = self._sure_blocks(-left.genome)
+        if not blocks:
+            return None
+        exons = self._exons(-left.genome, right.genome) if self.doubts.size() else []
+        ends = insert_start if open_left else None, insert_end if open_right else None
+        clips = [(insert_start, first.read - left.read)] * left.unexplained
+        clips += [(last.read + right.read, insert_end)] * right.unexplained
+        return self.chain[0].reverse, quality, strand, blocks, exons, ends, clips
+
+    cdef int _drop_loose_ends(self) except -1:
+        """Drop the anchors of a short last or first exon that no known junction leads to. They may be of a repeat."""
+        cdef size_t first = 1, last = self.chain.size() - 1
+        cdef int start = self.chain.front().read, end = self.chain.back().read + self.chain.back().length
+        cdef int limit = min(<int>REPEAT_BASES, (end - start) // 2)
+        while last and not _spans_intron(self.chain[last - 1], self.chain[last]):
+            last -= 1
+        if last and end - self.chain[last].read < limit and self._paths(self.chain[last - 1], self.chain[last]).empty():
+            self.chain.resize(last)
+        while first < self.chain.size() and not _spans_intron(self.chain[first - 1], self.chain[first]):
+            first += 1
+        if first < self.chain.size() and self.chain[first - 1].read + self.chain[first - 1].length - start < limit:
+            if self._paths(self.chain[first - 1], self.chain[first]).empty():
+                self.chain.erase(self.chain.begin(), self.chain.begin() + first)
+        return 0
+
+    cdef int _choose_path(self, End* left, End* right) except -1:
+        cdef Anchor first = _middle(self.chain.front()), last = _middle(self.chain.back())
+        cdef string head = self.read.substr(0, first.read)
+        cdef size_t index
+        reverse(head.begin(), head.end())
+        self.path.clear()
+        self.doubts.clear()
+        self._add_end(self.left, head, -first.genome, left)
+        reverse(self.path.begin(), self.path.end())
+        for index in range(1, self.chain.size()):
+            self._add_path(self.chain[index - 1], self.chain[index])
+        return self._add_end(self.right, self.read.substr(last.read), last.genome, right)
+
+    cdef (int, int) _strand_leads(self) noexcept:
+        """How much the junctions that are clearly on the plus strand gain there, and those on the minus strand."""
+        cdef int plus = 0, minus = 0, lead
+        for intron in self.path:
+            lead = self._cost_on(intron, True) - self._cost_on(intron, False)
+            if abs(lead) >= CLEAR_STRAND and self.right.knows(intron.start, intron.end):
+                plus += max(0, lead)
+                minus += max(0, -lead)
+        return plus, minus
+
+    cdef list _exons(self, int64_t start, int64_t end):
+        exons = []
+        for intron in self.path:
+            exons.append((start, intron.start))
+            start = intron.end
+        return [*exons, (start, end)]
 
     cdef void _doubt(self, int start, int end) noexcept:
         self.doubts.push_back(pair[int, int](start, end))
 
-    cdef object _result(self, int64_t start, int quality, int insert_start, int insert_end):
+    cdef tuple _sure_blocks(self, int64_t start):
+        """The blocks between doubts, their motifs' strand, and whether the left and the right end are in doubt."""
         cdef int size = self.template.size(), sure_from = 0, sure_to, minus_cost = 0
         cdef bint open_left = False
         blocks = []
@@ -202,9 +287,7 @@ cdef class Fitter:
             sure_from = max(sure_from, self._clean_point(doubt.second + MARGIN, 1))
         if sure_from < size:
             blocks.append(self._block(start, sure_from, size, &minus_cost))
-        strand = (minus_cost > 0) - (minus_cost < 0)
-        ends = insert_start if open_left else None, insert_end if sure_from >= size else None
-        return (self.chain[0].reverse, quality, strand, blocks, *ends) if blocks else None
+        return blocks, (minus_cost > 0) - (minus_cost < 0), open_left, sure_from >= size
 
     cdef int _clean_point(self, int position, int step) noexcept:
         """The nearest template position beyond this one of the read that is amid matches and clear of junctions."""
@@ -246,49 +329,68 @@ cdef class Fitter:
         return _site_cost(self.genome + intron.start, True, minus) + _site_cost(self.genome + intron.end, False, minus)
 
     cdef int _cost(self, Intron intron) noexcept:
-        return min(self._cost_on(intron, False), self._cost_on(intron, True))
+        return self._cost_on(intron, self._is_minus(intron))
+
+    cdef bint _is_minus(self, Intron intron) noexcept:
+        return self.strand < 0 if self.strand else self._cost_on(intron, True) < self._cost_on(intron, False)
 
     cdef int _add_path(self, Anchor before, Anchor after) except -1:
         """Add the known introns that best explain the read between two anchors."""
-        if after.genome - before.genome - (after.read - before.read) <= OVERSHOOT:
+        if not _spans_intron(before, after):
             return 0
-        cdef int inner_start = min(before.read + before.length, after.read)
-        cdef int inner_end = max(before.read + before.length, after.read)
-        cdef int read_start = max(_middle(before).read, inner_start - OVERSHOOT)
-        cdef int read_end = min(_middle(after).read, inner_end + OVERSHOOT)
-        cdef int64_t start = before.genome + read_start - before.read, end = after.genome + read_end - after.read
-        cdef int length = read_end - read_start
-        cdef vector[Path] paths
-        cdef Path walked
-        self.steps = 0
-        self._walk(start, end, length, 10 + length // 8, walked, paths)
+        cdef Gap gap = _gap(before, after)
+        cdef vector[Path] paths = self._paths(before, after)
         if paths.empty() or paths.size() > MOST_PATHS or self.steps > MOST_STEPS:
-            self._doubt(read_start, read_end)
-            self.path.push_back(Intron(start + length // 2, end - (length - length // 2)))  # only holds the place
+            self._doubt(gap.read, gap.read + gap.length)
+            # This only holds the place.
+            self.path.push_back(Intron(gap.start + gap.length // 2, gap.end - (gap.length - gap.length // 2)))
             return 0
-        cdef size_t best = 0 if paths.size() == 1 else self._best_path(read_start, length, start, end, paths)
+        cdef size_t best = 0 if paths.size() == 1 else self._best_path(gap.read, gap.length, gap.start, gap.end, paths)
         self.path.insert(self.path.end(), paths[best].begin(), paths[best].end())
         return 0
 
+    cdef vector[Path] _paths(self, Anchor before, Anchor after):
+        cdef Gap gap = _gap(before, after)
+        cdef vector[Path] paths
+        cdef Path walked
+        self.steps = 0
+        self._walk(gap.start, gap.end, gap.length, 10 + gap.length // 8, walked, paths)
+        return paths
+
     cdef int _best_path(self, int read_start, int length, int64_t start, int64_t end, vector[Path]& paths) except -1:
-        """By minimap2's scores. Edit distance, which is quicker, first rules out those that are far behind."""
-        cdef string read = self.read.substr(read_start, length)
-        cdef vector[pair[int, int]] ranked
+        """By minimap2's scores. Edit distance, which is quicker, first rules out those that are far behind.
+
+        Of two equal paths, the one with more bases wins, because reads lose bases more often than they gain them.
+        """
+        cdef string read = self.read.substr(read_start, length), template
+        cdef size_t most_bases = 0
+        cdef vector[pair[int, int]] bounds, ranked
         cdef vector[int] motifs = vector[int](paths.size())
         cdef int index, cost, least = 1 << 30, best = 0
+        cdef int64_t surplus
         for index in range(paths.size()):
+            surplus = end - start - length
             for intron in paths[index]:
                 motifs[index] += self._cost(intron)
-            cost = motifs[index] + EDIT * edit_distance(read, self.right.spliced(start, paths[index], end))
-            ranked.push_back(pair[int, int](cost, index))
+                surplus -= intron.end - intron.start
+            bounds.push_back(pair[int, int](motifs[index] + EDIT * llabs(surplus), index))
+        sort(bounds.begin(), bounds.end())
+        for bound in bounds:
+            if bound.first <= least + CLOSE_COST:
+                template = self.right.spliced(start, paths[bound.second], end)
+                cost = motifs[bound.second] + EDIT * edit_distance(read, template)
+                ranked.push_back(pair[int, int](cost, bound.second))
+                least = min(least, cost)
         sort(ranked.begin(), ranked.end())
-        if ranked[1].first > ranked[0].first + CLOSE_COST:
+        least = 1 << 30
+        if ranked.size() == 1 or ranked[1].first > ranked[0].first + CLOSE_COST:
             return ranked[0].second
         for rank in ranked:
             if rank.first <= ranked[0].first + CLOSE_COST:
-                cost = motifs[rank.second] + alignment_cost(read, self.right.spliced(start, paths[rank.second], end))
-                if cost < least:
-                    least, best = cost, rank.second
+                template = self.right.spliced(start, paths[rank.second], end)
+                cost = motifs[rank.second] + alignment_cost(read, template)
+                if cost < least or (cost == least and template.size() > most_bases):
+                    least, most_bases, best = cost, template.size(), rank.second
         return best
 
     cdef void _walk(self, int64_t start, int64_t end, int length, int slack, Path& walked, vector[Path]& paths):
@@ -308,13 +410,13 @@ cdef class Fitter:
         """Extend the alignment over the `rest` of the read, and judge what stays clipped."""
         cdef string adapter = self._adapter_bases(rest, way.leftward)
         cdef Path walked, best
-        end[0] = End(0, start, 0, 0, 0, 0)
+        end[0] = End(0, start, 0, 0, 0, False, False)
         self.steps = 0
+        self.tail_start = min(rest.size(), adapter.find(string(2 * ADAPTER_K, <char>1)))
         self._extend(way, rest, start, 0, 0, walked, best, end)
         for intron in best:
             self.path.push_back(way.on_genome(intron))
         cdef int position, unexplained = 0, explained = 0, longest = CLIP_AS_EXON
-        end.doubtful = self.steps > MOST_PATHS
         for position in range(end.read, rest.size()):
             if adapter[position]:
                 if not explained:
@@ -324,10 +426,17 @@ cdef class Fitter:
             else:
                 unexplained += position >= end.related
             if unexplained >= longest:
-                end.doubtful, explained = True, 0
+                end.unexplained, explained = True, 0
         if explained < 2 * ADAPTER_K:
             end.insert = rest.size()
+        end.doubtful = self.steps > MOST_PATHS or (end.unexplained and self._has_terminal_seed(way, rest, end[0]))
         return 0
+
+    cdef bint _has_terminal_seed(self, Direction way, const string& rest, End end) except -1:
+        """Whether the clipped bases, with the last aligned ones, match the genome further on."""
+        cdef int start = max(0, end.read - JUNCTION_FLANK), sign = -1 if way.leftward else 1
+        cdef bytes piece = rest.substr(start, end.insert - start)
+        return bool(terminal_seeds(way.genome, sign * end.genome, sign * self.reach, piece[::sign]))
 
     cdef int _extend(
         self, Direction way, const string& rest, int64_t start, int passed, int cost,
@@ -335,7 +444,8 @@ cdef class Fitter:
     ) except -1:
         """Align along the introns `walked`, which `passed` bases lead up to, then try those near where that ends."""
         cdef int64_t exon = start if walked.empty() else walked.back().end
-        cdef int window = passed + END_WINDOW, strict_from = rest.size() * 2 if walked.empty() else passed
+        cdef int window = min(passed + END_WINDOW, max(passed, self.tail_start) + END_WINDOW // 3)
+        cdef int strict_from = rest.size() * 2 if walked.empty() else passed
         cdef Extension found
         cdef Intron intron
         while True:
@@ -348,7 +458,7 @@ cdef class Fitter:
         self.steps += 1
         cdef int64_t reached = exon + max(0, found.target - passed)
         if found.target > passed and found.score - cost > end.score:
-            end[0] = End(found.score - cost, reached, found.read, found.related, 0, 0)
+            end[0] = End(found.score - cost, reached, found.read, found.related, 0, False, False)
             best.assign(walked.begin(), walked.end())
         if found.target < passed - JUNCTION_FLANK:
             return 0
@@ -396,7 +506,7 @@ cdef class Fitter:
             while junction < self.path.size() and self.path[junction].end <= pin.genome:
                 offset += self.path[junction].end - self.path[junction].start
                 junction += 1
-            if anchor.length >= JUNCTION_FLANK or pin.read - at_read > 300:
+            if anchor.length >= PIN or pin.read - at_read > 300:
                 following = pin.genome - offset
                 append_alignment(
                     self.columns, read + at_read, pin.read - at_read, template + at_template, following - at_template
@@ -465,7 +575,7 @@ cdef class Fitter:
 
     cdef bint _has_better_site(self, Intron intron, int start, int junction, int end) except -1:
         """Whether an unknown junction with a motif, close to this one, explains the read's bases better."""
-        cdef bint minus = self._cost_on(intron, True) < self._cost_on(intron, False)
+        cdef bint minus = self._is_minus(intron)
         cdef int to_beat = EDIT * (self.edits_before[end] - self.edits_before[start] - 1) + self._cost(intron)
         cdef int length = self.read_at[end] - self.read_at[start], left, right, left_cost, right_cost, cost
         cdef string other

@@ -7,6 +7,9 @@ from libcpp.algorithm cimport reverse, sort
 
 import numpy as np
 
+cdef extern from *:
+    void __builtin_prefetch(const void* address)
+
 cdef enum:
     K = 15
     KEY_BITS = 29  # of the 30 in a k-mer's hash. Those whose first bit is set are no seeds
@@ -199,6 +202,7 @@ cdef class SeedTable:
         starts.resize(self.seeds.size())
         for index in range(self.seeds.size()):  # in a loop of its own, so that the cache misses overlap
             starts[index] = self.buckets[self.seeds[index] >> self.shift]
+            __builtin_prefetch(&self.entries[0] + starts[index])
         for index in range(self.seeds.size()):
             seed = self.seeds[index]
             key, first = seed >> KEY_SHIFT, starts[index]

@@ -14,6 +14,7 @@ from lrsplice.io.genome import Genome
 from lrsplice.longreads.align import minimap, rounds
 from lrsplice.longreads.align.fitting import fit_reads, open_fitter
 from lrsplice.longreads.align.flat_genome import LARGEST_GENOME, CopyFinder, FlatGenome
+from lrsplice.longreads.align.index import DENSE, seeding_for
 from lrsplice.longreads.align.long_introns import LongIntrons
 from lrsplice.longreads.align.options import ALIGNER, AlignerName
 from lrsplice.longreads.align.spliced import SplicedAligner
@@ -52,18 +53,20 @@ class Aligner(ExitStack):
     ) -> None:
         super().__init__()
         self._genome, self._settings, self._work = genome, settings, work
+        self._workers = executor.workers
         self._exons, self._introns = _structures(settings.annotation, genome)
         self._long = self._long_introns()
-        self.callback(_close_fitter)
-        self.callback(executor.on_lasting_workers, _close_fitter)
+        self.callback(_free_memory)
+        self.callback(executor.on_lasting_workers, _free_memory)
         # Started now, before the index is loaded: forking a process of many gigabytes is slow.
         self._fit = self.enter_context(executor.kept_workers(fit_reads))
-        self._spliced = self.enter_context(SplicedAligner(genome, index, self._long, work, executor))
+        self._seeding = seeding_for(genome) if settings.aligner == "templates" else DENSE
+        self._spliced = self.enter_context(SplicedAligner(genome, index, self._seeding, self._long, work, executor))
 
     def align(self, reads: Iterable[Read]) -> tuple[Iterator[list[str]], Counter[str]]:
         """A sample's SAM records, a few at a time, and a count of its reads that grows as they come."""
         sample = rounds.Rounds(self._spliced, self._fit, Path(tempfile.mkdtemp(dir=self._work)))
-        blocks, bases = rounds.blocks_of(reads)
+        blocks, bases = rounds.blocks_of(reads, ahead=self._workers > 1)
         if self._templates_pay(bases):
             return sample.with_templates(blocks, self._annotated.for_sample()), sample.tally
         return sample.without_templates(blocks), sample.tally
@@ -71,16 +74,18 @@ class Aligner(ExitStack):
     def _templates_pay(self, bases: int) -> bool:
         genome = sum(self._genome.lengths.values())
         exons = sum(end - start for own in self._exons.values() for start, end in own)
-        needed = min(rounds.BLOCK_BASES, max(FEWEST_BASES, genome // GENOME_COST + exons // EXON_COST))
+        # For a large genome, the sparse index has already saved more time than the preparation takes.
+        cost = genome // GENOME_COST + exons // EXON_COST if self._seeding == DENSE else 0
+        needed = min(rounds.BLOCK_BASES, max(FEWEST_BASES, cost))
         return self._settings.aligner == "templates" and bases >= needed and genome <= LARGEST_GENOME
 
     @cached_property
     def _annotated(self) -> Templates:
-        templates = Templates(
-            CopyFinder(FlatGenome.write(self._genome, self._work / "genome.bases")), self._long.longest
-        )
+        finder = CopyFinder(FlatGenome.write(self._genome, self._work / "genome.bases"))
+        templates = Templates(finder, self._long.shortest, self._long.longest)
         for contig, exons in self._exons.items():
             templates.add_annotated(contig, exons, self._introns[contig])
+        templates.index_exons(self._work / "annotated")
         return templates
 
     def _long_introns(self) -> LongIntrons:
@@ -109,5 +114,6 @@ def _structures(
     return exons, introns
 
 
-def _close_fitter() -> None:
+def _free_memory() -> None:
     open_fitter.cache_clear()
+    minimap.unload()

@@ -25,7 +25,7 @@ class FlatGenome:
     def __init__(self, path: Path) -> None:
         self.path, self.bases = path, np.memmap(path, np.uint8, "r")
         self.offset_of: dict[str, int] = json.loads(path.with_suffix(".json").read_text())
-        self._contigs, self._offsets = list(self.offset_of), list(self.offset_of.values())
+        self._contigs, self._offsets = list(self.offset_of), [*self.offset_of.values(), len(self.bases)]
 
     @classmethod
     def write(cls, genome: Genome, path: Path) -> "FlatGenome":
@@ -43,9 +43,10 @@ class FlatGenome:
     def fetch(self, start: int, length: int) -> bytes:
         return bytes(self.bases.data[start : start + length])
 
-    def on_contig(self, position: int) -> tuple[str, int]:
+    def contig_at(self, position: int) -> tuple[str, int, int]:
+        """Its name, start and end."""
         number = bisect_right(self._offsets, position) - 1
-        return self._contigs[number], position - self._offsets[number]
+        return self._contigs[number], self._offsets[number], self._offsets[number + 1] - SPACER
 
 
 class CopyFinder:

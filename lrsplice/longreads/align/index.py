@@ -1,18 +1,35 @@
-"""The layout of minimap2's index files. minimap2 itself loads a truncated one without complaint."""
+"""How dense minimap2's index is, and the layout of its files. minimap2 loads a truncated one without complaint."""
 
 import os
 import struct
 from pathlib import Path
+from typing import NamedTuple
 
 from lrsplice.io.files import damaged, require_file
+from lrsplice.io.genome import Genome
 from lrsplice.runtime.errors import InputError
 
-SEED_LENGTH, SEED_WINDOW = 15, 5  # of the splice preset
+LARGE_GENOME = 500_000_000  # bases, whose dense index takes about as much memory as a human genome's sparse one
 REBUILD = "Name an index file that does not exist yet, to have one built."
 
 
-def check_index_file(path: Path) -> None:
-    """Refuse an index that is incomplete, split, or too sparse for spliced alignment, without loading it."""
+class Seeding(NamedTuple):
+    """minimap2's k and w: of each `window` k-mers in a row, one is a seed."""
+
+    length: int
+    window: int
+
+
+DENSE = Seeding(15, 5)  # of the splice preset
+SPARSE = Seeding(14, 14)  # shorter seeds survive more errors, and far fewer different ones exist
+
+
+def seeding_for(genome: Genome) -> Seeding:
+    return SPARSE if sum(genome.lengths.values()) >= LARGE_GENOME else DENSE
+
+
+def check_index_file(path: Path, wanted: Seeding) -> Seeding:
+    """Refuse an index that is incomplete, split, or neither dense nor as `wanted`, without loading it."""
     require_file(path)
     with path.open("rb") as file:
 
@@ -23,8 +40,11 @@ def check_index_file(path: Path) -> None:
             raise InputError(f"{path} is not a minimap2 index. {REBUILD}")
         try:
             window, length, bucket_bits, contigs, flags = (number() for _ in range(5))
-            if length > SEED_LENGTH or window > SEED_WINDOW or flags & 3:  # compressed homopolymers, or no bases
-                raise InputError(f"{path} (k={length}, w={window}) was not built for spliced alignment. {REBUILD}")
+            found = Seeding(length, window)
+            dense = length <= DENSE.length and window <= DENSE.window
+            if not (dense or found == wanted) or flags & 3:  # compressed homopolymers, or no bases
+                purpose = "this genome and aligner" if found == SPARSE else "spliced alignment"
+                raise InputError(f"{path} (k={length}, w={window}) was not built for {purpose}. {REBUILD}")
             bases = 0
             for _ in range(contigs):
                 file.seek(number("B"), os.SEEK_CUR)  # the name
@@ -39,3 +59,4 @@ def check_index_file(path: Path) -> None:
         raise damaged(path, "it ends among the bases")
     if surplus:
         raise InputError(f"{path} is split into parts, which gives wrong mapping qualities. {REBUILD}")
+    return found

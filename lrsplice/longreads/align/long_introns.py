@@ -1,15 +1,14 @@
 """Introns longer than minimap2 looks for. Raising its limit would slow every read down, and join tandem genes."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import mappy
 
 from lrsplice.io.bam import Hit
-from lrsplice.longreads.align.minimap import PRESET, exons_of_hit, hit_of
+from lrsplice.longreads.align.minimap import exons_of_hit
+from lrsplice.longreads.align.windows import aligned_within
 from lrsplice.model.sequence import MOTIF_STRAND
 from lrsplice.model.transcript import Interval, introns_of, merge_intervals
 
@@ -86,19 +85,5 @@ def _windows(parts: Sequence[Hit]) -> list[Interval]:
 
 
 def _aligned_within(aligner: mappy.Aligner, bases: str, primary: Hit, windows: Sequence[Interval]) -> Hit | None:
-    """Align to these windows laid end to end, and give the introns between them their true lengths."""
-    pieces = [aligner.seq(primary.contig, start, end) for start, end in windows]
-    offsets = list(accumulate(map(len, pieces), initial=0))
-    hit = next(map(hit_of, mappy.Aligner(seq="".join(pieces), preset=PRESET).map(bases)), None)
-    if hit is None:
-        return None
-    exons = []
-    for start, end in exons_of_hit(hit):
-        number = bisect_right(offsets, start) - 1
-        if end > offsets[number + 1]:
-            return None
-        shift = windows[number][0] - offsets[number]
-        exons.append((start + shift, end + shift))
-    lengths = (end - start for start, end in introns_of(exons))
-    cigar = re.sub(r"\d+N", lambda _: f"{next(lengths)}N", hit.cigar)
-    return hit._replace(contig=primary.contig, start=exons[0][0], cigar=cigar, quality=primary.quality)
+    hit = aligned_within(bases, windows, lambda start, end: aligner.seq(primary.contig, start, end))
+    return hit and hit._replace(contig=primary.contig, quality=primary.quality)

@@ -1,7 +1,7 @@
 """Spliced alignment with minimap2, through mappy."""
 
-import logging
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +12,13 @@ import mappy
 from lrsplice.io.bam import Hit
 from lrsplice.io.files import damaged
 from lrsplice.io.genome import Genome
-from lrsplice.longreads.align.index import REBUILD, check_index_file
+from lrsplice.longreads.align.index import REBUILD, SPARSE, Seeding, check_index_file
 from lrsplice.model.long_reads import Read
 from lrsplice.model.transcript import Interval
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.locks import sweep
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.output import staged_file
-
-log = logging.getLogger(__name__)
 
 PRESET = "splice"  # looks for splice motifs on both strands
 DESCRIPTION = f"mappy {mappy.__version__}, preset {PRESET}"
@@ -31,27 +29,28 @@ _AS_INDEXED = bytes(base if base in b"ACGT" else ord("T" if base == ord("U") els
 
 # By the file that it came from, its date and the longest intron.
 _aligners: dict[tuple[Path, int, int], mappy.Aligner] = {}
+# By thread. Crossing a long intron takes hundreds of megabytes, which are slow to get from the system each time.
+_buffers: dict[int, mappy.ThreadBuffer] = {}
 
 
 @contextmanager
-def loaded_index(genome: Genome, index: Path | None, threads: int, max_intron: int) -> Iterator[Path]:
+def loaded_index(genome: Genome, index: Path | None, seeding: Seeding, threads: int, max_intron: int) -> Iterator[Path]:
     """Hold the genome's index in memory, and yield the `reference` for `aligner_of`.
 
     `index` is loaded and checked if it exists, and saved if not. mappy never splits an index that it builds.
     """
     unload()
     if index and index.exists():
-        aligner = _load_saved(index, genome, max_intron)
+        aligner = _load_saved(index, genome, seeding, max_intron)
     else:
-        log.info("Building the alignment index of %s.", genome)
         if index:
             sweep(index.parent)
             with staged_file(index) as staged:
-                aligner = _open(genome.path, max_intron, n_threads=threads, fn_idx_out=str(staged))
+                aligner = _open(genome.path, seeding, max_intron, n_threads=threads, fn_idx_out=str(staged))
                 if aligner:
-                    check_index_file(staged)  # minimap2 does not notice a full disk
+                    check_index_file(staged, seeding)  # minimap2 does not notice a full disk
         else:
-            aligner = _open(genome.path, max_intron, n_threads=threads)
+            aligner = _open(genome.path, seeding, max_intron, n_threads=threads)
         if not aligner:
             raise InputError(f"{genome} could not be indexed for alignment. Check that it is a FASTA file.")
     reference = index or genome.path
@@ -66,6 +65,7 @@ def loaded_index(genome: Genome, index: Path | None, threads: int, max_intron: i
 def unload() -> None:
     """Free gigabytes that discovery does not need."""
     _aligners.clear()
+    _buffers.clear()
 
 
 def batches(reads: Iterable[Read], size: int) -> Iterator[list[Read]]:
@@ -84,10 +84,17 @@ def aligner_of(reference: Path, max_intron: int) -> mappy.Aligner:
     """The index that `loaded_index` holds. A cluster's worker loads the saved one when it first needs it."""
     if (key := _key(reference, max_intron)) not in _aligners:
         unload()
-        if not (loaded := _open(reference, max_intron)):
+        if not (loaded := _open(reference, check_index_file(reference, SPARSE), max_intron)):
             raise damaged(reference, "it cannot be loaded")
         _aligners[key] = loaded
     return _aligners[key]
+
+
+def hits_of(aligner: mappy.Aligner, bases: str, name: str | None = None) -> list[Hit]:
+    """The name seeds the choice among equally good places, which spreads reads over identical paralogues."""
+    if (thread := threading.get_ident()) not in _buffers:
+        _buffers[thread] = mappy.ThreadBuffer()
+    return list(map(_hit_of, aligner.map(bases, buf=_buffers[thread], name=name))) if bases else []
 
 
 def exons_of_hit(hit: Hit) -> list[Interval]:
@@ -101,15 +108,18 @@ def exons_of_hit(hit: Hit) -> list[Interval]:
     return [*exons, (start, start + sum(map(int, _ON_GENOME.findall(last))))]
 
 
-def _open(reference: Path, max_intron: int, **options: Any) -> mappy.Aligner:
-    return mappy.Aligner(str(reference), preset=PRESET, bw=max_intron, bw_long=max_intron, **options)
+def _open(reference: Path, seeding: Seeding, max_intron: int, **options: Any) -> mappy.Aligner:
+    if seeding == SPARSE:  # a short, noisy read has few seeds. Its alignment must still reach the usual score
+        options |= {"min_cnt": 2, "min_chain_score": 20}
+    options |= {"k": seeding.length, "w": seeding.window, "bw": max_intron, "bw_long": max_intron}
+    return mappy.Aligner(str(reference), preset=PRESET, **options)
 
 
 def _key(reference: Path, max_intron: int) -> tuple[Path, int, int]:
     return reference.absolute(), reference.stat().st_mtime_ns, max_intron
 
 
-def hit_of(hit: mappy.Alignment) -> Hit:
+def _hit_of(hit: mappy.Alignment) -> Hit:
     return Hit(
         contig=hit.ctg,
         start=hit.r_st,
@@ -124,9 +134,8 @@ def hit_of(hit: mappy.Alignment) -> Hit:
     )
 
 
-def _load_saved(index: Path, genome: Genome, max_intron: int) -> mappy.Aligner:
-    check_index_file(index)
-    aligner, lengths = _open(index, max_intron), genome.lengths
+def _load_saved(index: Path, genome: Genome, seeding: Seeding, max_intron: int) -> mappy.Aligner:
+    aligner, lengths = _open(index, check_index_file(index, seeding), max_intron), genome.lengths
     if not aligner:
         raise damaged(index, "it cannot be loaded")
     differing = sorted(set(aligner.seq_names) ^ set(lengths)) or [

@@ -7,12 +7,13 @@ import random
 import shutil
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
 from lrsplice.io.bam import Hit, sam_lines
-from lrsplice.longreads.align.fitting import PartialFit
-from lrsplice.longreads.align.minimap import batches
+from lrsplice.longreads.align.fitting import DoubtedFit
+from lrsplice.longreads.align.minimap import batches, exons_of_hit
 from lrsplice.longreads.align.spliced import SplicedAligner
 from lrsplice.longreads.align.templates import SavedTemplates, Templates
 from lrsplice.model.long_reads import Read
@@ -20,9 +21,10 @@ from lrsplice.model.long_reads import Read
 BLOCK_BASES = 50_000_000  # held in memory and shuffled, because reads from a sorted BAM come gene by gene
 TASK_BASES = 300_000
 FEWEST_MISFIT_BASES = 100_000  # between two updates of the templates
+SLACK = 30  # bases by which a clipped end may align beyond the patched read
 UPDATE_BASES = 1_200_000  # saving so many indexed bases takes a tenth of the time of splice-aligning those misfits
 
-FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | PartialFit | None]]]
+FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | DoubtedFit | None]]]
 
 
 class Rounds:
@@ -32,7 +34,8 @@ class Rounds:
         self._spliced, self._fit, self._work = spliced, fit, work
         self.tally = Counter[str]()
         self._saved: SavedTemplates | None = None
-        self._updates = self._misfit_bases = 0
+        self._updates = 0
+        self._misfit_bases = self._unindexed_bases = 0  # since the last update, and the last of the exons
         self._round_bases = FEWEST_MISFIT_BASES
 
     def without_templates(self, blocks: Iterable[list[Read]]) -> Iterator[list[str]]:
@@ -47,75 +50,99 @@ class Rounds:
             shuffler.shuffle(waiting)
             while waiting:
                 yield from self._round(waiting, templates)
-        if self._saved:
-            shutil.rmtree(self._saved.folder)
+        shutil.rmtree(self._work)
 
     def _round(self, waiting: list[Read], templates: Templates) -> Iterator[list[str]]:
         """Take reads from the end of `waiting`, as many as should give one update's worth of misfits."""
         # The first updates come sooner than their cost suggests, because they bring the adapters.
-        budget = FEWEST_MISFIT_BASES * max(1, min(3**self._updates, templates.indexed_bases // UPDATE_BASES))
+        budget = min(FEWEST_MISFIT_BASES * 3**self._updates, _exon_budget(templates))
         saved = self._saved if self._saved and self._misfit_bases < budget // 2 else self._update(templates)
         reads = _take(waiting, self._round_bases)
-        misfits, partial = yield from self._fit_all(reads, saved)
-        patch_bases = sum(len(patch) for _, fit in partial for patch in fit.patches)
-        expected = budget * _bases(reads) // max(1, _bases(misfits) + patch_bases)
+        misfits, doubted_bases = yield from self._fit_all(reads, saved, templates)
+        expected = budget * _bases(reads) // max(1, _bases(misfits) + doubted_bases)
         self._round_bases = max(budget, min(expected, 3 * self._round_bases, BLOCK_BASES))
         whole = _take(misfits, 2 * budget)
         waiting += misfits  # if there are many more than expected, most will fit in the next round
-        whole += yield from self._complete(partial, templates)
-        self._misfit_bases += _bases(whole) + patch_bases
+        self._misfit_bases += _bases(whole) + doubted_bases
+        self._unindexed_bases += _bases(whole) + doubted_bases
         yield from self._splice_align(whole, templates)
 
     def _fit_all(
-        self, reads: list[Read], saved: SavedTemplates
-    ) -> Generator[list[str], None, tuple[list[Read], list[tuple[Read, PartialFit]]]]:
-        """Yield the records of the reads that fit. Return those that do not, and those that fit in part."""
-        tasks, misfits, partial = list(batches(reads, TASK_BASES)), list[Read](), list[tuple[Read, PartialFit]]()
+        self, reads: list[Read], saved: SavedTemplates, templates: Templates
+    ) -> Generator[list[str], None, tuple[list[Read], int]]:
+        """Yield the records of the reads that fit. Return the other reads, and how many bases were in doubt."""
+        tasks, misfits, clipped = list(batches(reads, TASK_BASES)), list[Read](), list[tuple[Read, DoubtedFit]]()
+        doubted_bases = 0
         for task, fits in zip(tasks, self._fit((saved, task) for task in tasks), strict=True):
-            misfits += [read for read, fit in zip(task, fits, strict=True) if fit is None]
-            partial += [(read, fit) for read, fit in zip(task, fits, strict=True) if isinstance(fit, PartialFit)]
             records = [fit for fit in fits if isinstance(fit, str)]
             self.tally.update(reads=len(records), mapped=len(records), fitted=len(records))
+            for read, fit in zip(task, fits, strict=True):
+                if fit is None:
+                    misfits.append(read)
+                elif isinstance(fit, DoubtedFit):
+                    doubted_bases += fit.doubted_bases
+                    if fit.clips:
+                        clipped.append((read, fit))
+                    else:
+                        records.append(self._accepted(read, fit, templates))
             yield records
-        return misfits, partial
-
-    def _complete(
-        self, partial: list[tuple[Read, PartialFit]], templates: Templates
-    ) -> Generator[list[str], None, list[Read]]:
-        """Yield the records of the fits that their patches complete, and return the other reads."""
-        aligned = self._spliced.align([Read(read.name, patch, None) for read, fit in partial for patch in fit.patches])
-        failed = []
-        for read, fit in partial:
-            if hit := fit.completed([next(aligned) for _ in fit.patches]):
-                self.tally["patched"] += 1
-                yield self._records(read, [hit], templates)
+        aligned = self._spliced.align([Read(read.name, clip, None) for read, fit in clipped for clip in fit.clips])
+        for read, fit in clipped:
+            parts = [part for _ in fit.clips for part in next(aligned)]
+            if any(_lies_elsewhere(part, fit.hit) for part in parts):
+                misfits.append(read)
             else:
-                failed.append(read)
-        return failed
+                yield [self._accepted(read, fit, templates)]
+        return misfits, doubted_bases
+
+    def _accepted(self, read: Read, fit: DoubtedFit, templates: Templates) -> str:
+        self.tally.update(["reads", "mapped", "patched" if fit.patches else "fitted"])
+        templates.learn(read, [fit.hit])
+        return fit.record
 
     def _update(self, templates: Templates) -> SavedTemplates:
         if self._saved:
-            shutil.rmtree(self._saved.folder)
+            shutil.rmtree(self._saved.junctions)
         self._updates += 1
-        self._saved, self._misfit_bases = templates.save(self._work / f"templates{self._updates}"), 0
+        if self._unindexed_bases >= _exon_budget(templates) // 2:
+            templates.index_exons(self._work / f"exons{self._updates}")
+            self._unindexed_bases = 0
+        self._saved, self._misfit_bases = templates.save(self._work / f"junctions{self._updates}"), 0
         return self._saved
 
     def _splice_align(self, reads: Sequence[Read], templates: Templates | None) -> Iterator[list[str]]:
         for read, hits in zip(reads, self._spliced.align(reads), strict=True):
-            yield self._records(read, hits, templates)
-
-    def _records(self, read: Read, hits: Sequence[Hit], templates: Templates | None) -> list[str]:
-        self.tally.update(reads=1, mapped=bool(hits))
-        if templates:
-            templates.learn(read, hits)
-        return sam_lines(read, hits)
+            self.tally.update(reads=1, mapped=bool(hits))
+            if templates:
+                templates.learn(read, hits)
+            yield sam_lines(read, hits)
 
 
-def blocks_of(reads: Iterable[Read]) -> tuple[Iterator[list[Read]], int]:
+def blocks_of(reads: Iterable[Read], ahead: bool) -> tuple[Iterator[list[Read]], int]:
     """The reads in blocks, and the bases of the first block, which tell a small sample."""
     blocks = batches(reads, BLOCK_BASES)
     first = next(blocks, [])
-    return chain([first], blocks), _bases(first)
+    bases = _bases(first)
+    return chain([first], _read_ahead(blocks) if ahead and bases >= BLOCK_BASES else blocks), bases
+
+
+def _read_ahead(blocks: Iterator[list[Read]]) -> Iterator[list[Read]]:
+    """Read the next block while the workers are busy with this one."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while block := coming.result():
+            coming = reader.submit(next, blocks, None)
+            yield block
+
+
+def _exon_budget(templates: Templates) -> int:
+    """The bases of misfits that are worth indexing the exons anew."""
+    return FEWEST_MISFIT_BASES * max(1, templates.indexed_bases // UPDATE_BASES)
+
+
+def _lies_elsewhere(part: Hit, fit: Hit) -> bool:
+    within = fit.start - SLACK <= part.start and exons_of_hit(part)[-1][1] <= exons_of_hit(fit)[-1][1] + SLACK
+    return not part.secondary and (part.contig != fit.contig or not within)
 
 
 def _take(reads: list[Read], bases: int) -> list[Read]:

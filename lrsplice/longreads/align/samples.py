@@ -107,10 +107,11 @@ def _align(
         in_order = sorted(files, key=lambda file: file.first_read)  # so that the files' names do not matter
         records, tally = aligner.align(read for file in in_order for read in file.reads())
         steps = track(records, f"Aligning {name}", detail=lambda _: f"{tally['reads']:,} reads")
-        unsorted = work / "unsorted.bam"
+        unsorted = work / "unsorted.sam.gz"
         write_unsorted(unsorted, genome.lengths, chain.from_iterable(steps), lock.options["aligner"])
         _report(name, tally, files, genome)
         sort_and_index(unsorted, staging / lock.out.name, work, threads)
+        unsorted.unlink()
     return tally["mapped"]
 
 

@@ -1,5 +1,6 @@
 """What is known of a sample's transcripts: exons, junctions and adapters. Every path through them is a template."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -29,14 +30,17 @@ LONGEST_ADAPTER = 250
 class Templates:
     """Grows with each spliced alignment that it is shown."""
 
-    def __init__(self, finder: CopyFinder, max_intron: int) -> None:
-        self._finder, self._max_intron = finder, max_intron
+    def __init__(self, finder: CopyFinder, reach: int, max_intron: int) -> None:
+        """New terminal exons are sought within `reach`, and known introns may have `max_intron` bases."""
+        self._finder, self._reach, self._max_intron = finder, reach, max_intron
         self._tiles = np.full(len(finder.bases) // TILE + 1, Tile.UNSEEN, np.uint8)
         self._seeds = np.zeros(0, np.uint64)
         self._introns = np.array([[0], [0]])  # a row of starts and one of ends, never empty
         self._intron_reads, self._unspliced = Counter[Interval](), set[int]()
         self._new_introns, self._new_exons = list[Interval](), list[Interval]()
         self._adapters = Adapters()
+        self._exon_folder = Path()  # where `index_exons` last saved
+        self._owns_exon_folder = False
 
     @property
     def indexed_bases(self) -> int:
@@ -44,9 +48,9 @@ class Templates:
 
     def for_sample(self) -> "Templates":
         """A copy of the annotation's templates. Samples learn apart, so that none changes another's alignments."""
-        self._update()
+        self._add_new_introns()
         own = copy(self)
-        own._tiles, own._adapters = self._tiles.copy(), Adapters()
+        own._tiles, own._adapters, own._owns_exon_folder = self._tiles.copy(), Adapters(), False
         own._intron_reads, own._unspliced, own._new_introns, own._new_exons = Counter(), set(), [], []
         return own
 
@@ -71,21 +75,28 @@ class Templates:
             else:
                 self._count_unspliced(*exons[0])
 
+    def index_exons(self, folder: Path) -> None:
+        """Save the seeds of all exons so far. That takes seconds for a whole annotation, unlike `save`."""
+        if self._new_exons and self.indexed_bases < MOST_INDEXED:
+            self._index(_tiles_of(np.array(self._new_exons)))
+        self._new_exons = []
+        _save(folder, {"seeds": self._seeds, "buckets": bucket_starts(self._seeds), "tiles": self._tiles})
+        self._seeds = np.load(folder / "seeds.npy", "r")  # the workers' copy
+        if self._owns_exon_folder:
+            shutil.rmtree(self._exon_folder)
+        self._exon_folder, self._owns_exon_folder = folder, True
+
     def save(self, folder: Path) -> "SavedTemplates":
-        self._update()
-        folder.mkdir()
+        """The junctions and adapters so far, with the exons that were last indexed."""
+        self._add_new_introns()
         mirrored = -self._introns[::-1]
         arrays = {
-            "seeds": self._seeds,
-            "buckets": bucket_starts(self._seeds),
-            "tiles": self._tiles,
             "rightward": self._introns,
             "leftward": mirrored[:, np.argsort(mirrored[0], kind="stable")],
             "adapters": self._adapters.table(),
         }
-        for name, array in arrays.items():
-            np.save(folder / name, np.ascontiguousarray(array))
-        return SavedTemplates(folder, self._finder.genome.path, self._max_intron)
+        _save(folder, arrays)
+        return SavedTemplates(folder, self._exon_folder, self._finder.genome.path, self._reach, self._max_intron)
 
     def _shifted(self, contig: str, intervals: Iterable[Interval]) -> list[Interval]:
         offset = self._finder.genome.offset_of[contig]
@@ -100,14 +111,12 @@ class Templates:
             self._new_exons.append((start, end))
         self._unspliced.update(places)
 
-    def _update(self) -> None:
+    def _add_new_introns(self) -> None:
         if new := [intron for intron in self._new_introns if intron[1] - intron[0] <= self._max_intron]:
             introns = np.hstack([self._introns, np.array(new).T])
             introns = introns[:, np.lexsort(introns[::-1])]
             self._introns = introns[:, np.append(True, np.diff(introns).any(axis=0))]
-        if self._new_exons and self.indexed_bases < MOST_INDEXED:
-            self._index(_tiles_of(np.array(self._new_exons)))
-        self._new_introns, self._new_exons = [], []
+        self._new_introns = []
 
     def _index(self, tiles: np.ndarray) -> None:
         """Index these exons' tiles, and their copies elsewhere: a read from a copy must not settle for the exon."""
@@ -122,6 +131,12 @@ class Templates:
         self._tiles[tiles[~repeats]] = Tile.EXON
         self._seeds = np.concatenate([self._seeds, tile_seeds(self._finder.bases, new)])
         self._seeds.sort(kind="stable")  # which merges the two sorted runs
+
+
+def _save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    folder.mkdir()
+    for name, array in arrays.items():
+        np.save(folder / name, np.ascontiguousarray(array))
 
 
 def _tiles_of(intervals: np.ndarray) -> np.ndarray:
@@ -171,6 +186,8 @@ def _kmers(bases: bytes) -> np.ndarray:
 class SavedTemplates:
     """A light handle that can be sent to workers, which map its files into memory and so share them."""
 
-    folder: Path
+    junctions: Path
+    exons: Path
     genome: Path
+    reach: int
     max_intron: int
