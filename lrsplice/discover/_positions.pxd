@@ -20,6 +20,9 @@ cdef class Coverage:
     cdef vector[int] positions, depth  # the depth holds from each position to the next
     cdef vector[int64_t] area  # the read bases before each position
     cdef int add_up(self, vector[Step]& steps) except -1
+
+    @staticmethod
+    cdef Coverage of_exons(tuple exons)
     cpdef int at(self, int position) noexcept
     cpdef int64_t bases_before(self, int position) noexcept
 

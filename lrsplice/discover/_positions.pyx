@@ -40,6 +40,18 @@ cdef class Coverage:
         cdef vector[Step] given = steps
         self.add_up(given)
 
+    @staticmethod
+    cdef Coverage of_exons(tuple exons):
+        """Of a single transcript, so that `bases_before` gives offsets within it."""
+        cdef Coverage coverage = Coverage.__new__(Coverage)
+        cdef vector[Step] steps
+        cdef int start, end
+        for start, end in exons:
+            steps.push_back(Step(start, 1))
+            steps.push_back(Step(end, -1))
+        coverage.add_up(steps)
+        return coverage
+
     cdef int add_up(self, vector[Step]& steps) except -1:
         cdef Step step
         cdef int depth = 0, last = 0

@@ -12,7 +12,7 @@ from lrsplice.discover import parameters
 from lrsplice.discover._locus import Locus, oriented
 from lrsplice.discover._partition import partition, read_strands, unspliced_piles
 from lrsplice.discover.candidates import Candidate
-from lrsplice.discover.count._assign import Assignment, assign
+from lrsplice.discover.count._assign import Assignment, assign, note_reads
 from lrsplice.discover.estimate import Tally
 from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
@@ -71,7 +71,8 @@ class Discovery:
         self.splicing: Splicing = polish(finder)
         del finder
         reads.free_junction_windows()
-        self._strands = read_strands(reads, profile.library_strand)
+        self.read_strands = read_strands(reads, profile.library_strand)
+        self._strands = self.read_strands.copy()  # a pile of reads may show their strand too
         for strand, members in partition(reads, self.splicing, self._strands):
             self._locus(members, strand)
             self._in_locus[members] = True
@@ -176,15 +177,9 @@ class Discovery:
                     yield strand, members
 
     def _keep(self, isoforms: list[Isoform], members: np.ndarray, assignment: Assignment) -> None:
-        best, size = assignment.isoform + 1, len(isoforms) + 1  # 0 stands for none
-        unique = np.bincount(best, assignment.offsets[1:] - assignment.offsets[:-1] == 1, size).tolist()
-        multimapped = np.bincount(best, self.reads.multimapped[members], size).tolist()
-        split = np.bincount(best, self.reads.chimeric[members], size).tolist()
-        for i, isoform in enumerate(isoforms, 1):
-            isoform.counts, isoform.unique_reads = assignment.counts[:, i - 1], int(unique[i])
-            isoform.multimapped_reads, isoform.split_reads = int(multimapped[i]), int(split[i])
-        self.isoform[members] = np.where(best, assignment.isoform + len(self.kept), -1)
-        self.probability[members] = assignment.probability
+        tallies = note_reads(assignment, members, self.reads, len(self.kept), self.isoform, self.probability)
+        for isoform, counts, tally in zip(isoforms, assignment.counts.T, tallies, strict=True):
+            isoform.counts, (isoform.unique_reads, isoform.multimapped_reads, isoform.split_reads) = counts, tally
         self._assignments.append((members, len(self.kept), assignment))
         self.kept += isoforms
 

@@ -1,21 +1,14 @@
 """Keeping a spreadsheet from running users' text, such as a sample or a read called `=1+1`."""
 
 import re
-from collections.abc import Sequence
 
 # A spreadsheet runs a cell that starts with one of these signs. A lone sign and a number are harmless.
 SIGNS = "=+@-"
 _FORMULA = re.compile(r"(?![+-][\d.]+$)[=+@-].")
-_SIGN_AT_START = re.compile(r"\n[=+@-].")
 
 
 def spreadsheet_text(cell: str) -> str:
     return f"'{cell}" if cell[:1] in SIGNS and _FORMULA.match(cell) else cell
-
-
-def spreadsheet_texts(cells: Sequence[str]) -> Sequence[str]:
-    """For long columns, which almost never hold a formula."""
-    return list(map(spreadsheet_text, cells)) if _SIGN_AT_START.search("\n" + "\n".join(cells)) else cells
 
 
 def original_text(cell: str) -> str:

@@ -4,8 +4,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
+
+from lrsplice.model._exons import (
+    blocks_of,
+    exons_of as exons_of,
+    introns_of as introns_of,
+    merge_intervals as merge_intervals,
+    shared_bases as shared_bases,
+    total_length as total_length,
+)
 
 Interval = tuple[int, int]
 Chain = tuple[Interval, ...]  # introns, left to right
@@ -101,13 +109,7 @@ class Transcript:
         if self.strand == "-":
             length = self.length
             first, stop = length - stop, length - first
-        blocks, before = [], 0
-        for start, end in self.exons:
-            low, high = max(start, start + first - before), min(end, start + stop - before)
-            if low < high:
-                blocks.append((low, high))
-            before += end - start
-        return blocks
+        return blocks_of(self.exons, first, stop)
 
     def cds_offsets(self) -> Interval:
         """The CDS as a stretch of the transcript's own sequence. Empty if it has none."""
@@ -116,47 +118,6 @@ class Transcript:
         upstream = (self.cds[1], self.end) if self.strand == "-" else (self.start, self.cds[0])
         first = shared_bases(self.exons, [upstream])
         return first, first + shared_bases(self.exons, [self.cds])
-
-
-def introns_of(exons: Iterable[Interval]) -> Chain:
-    return tuple([(left[1], right[0]) for left, right in pairwise(exons)])
-
-
-def exons_of(start: int, chain: Chain, end: int) -> tuple[Interval, ...]:
-    """The exons that remain of start..end once the introns are cut out."""
-    exons = []
-    for left, right in chain:
-        exons.append((start, left))
-        start = right
-    return (*exons, (start, end))
-
-
-def total_length(intervals: Iterable[Interval]) -> int:
-    return sum([end - start for start, end in intervals])
-
-
-def merge_intervals(intervals: Iterable[Interval]) -> list[Interval]:
-    """The union of intervals, left to right; touching ones fuse."""
-    merged: list[Interval] = []
-    for start, end in sorted(intervals):
-        if not merged or start > merged[-1][1]:
-            merged.append((start, end))
-        elif end > merged[-1][1]:
-            merged[-1] = merged[-1][0], end
-    return merged
-
-
-def shared_bases(a: Iterable[Interval], b: Iterable[Interval]) -> int:
-    """Bases in both of two sorted lists of disjoint intervals."""
-    total, others = 0, iter(b)
-    other = next(others, None)
-    for start, end in a:
-        while other and other[0] < end:
-            total += max(0, min(end, other[1]) - max(start, other[0]))
-            if other[1] > end:
-                break
-            other = next(others, None)
-    return total
 
 
 def by_gene(transcripts: Iterable[Transcript]) -> dict[str, list[Transcript]]:

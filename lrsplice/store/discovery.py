@@ -16,11 +16,12 @@ from xopen import xopen
 from lrsplice.io.annotation import read_transcripts
 from lrsplice.io.annotation.names import listable
 from lrsplice.io.files import damaged, or_inside
-from lrsplice.io.formulas import original_text, spreadsheet_text, spreadsheet_texts
+from lrsplice.io.formulas import original_text, spreadsheet_text
 from lrsplice.model.coordinates import parse_span, zero_based
 from lrsplice.model.transcript import Transcript, exons_of
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.messages import counted
+from lrsplice.store._rows import MISSING, TEXT, WHOLE, row_text, rows_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,8 +33,6 @@ FATES = {
     "unresolved_junction": "have a junction that could not be placed",
     "unspliced": "unspliced, and fit no reported isoform",
 }
-MISSING = "NA"
-TEXT, WHOLE = "s", "d"
 
 
 @dataclass(frozen=True)
@@ -52,21 +51,11 @@ class Table:
         """One row. A cell that is absent, None or empty is written as NA."""
         if not cells.keys() <= self.columns.keys():
             raise KeyError(f"{self.file} has no column {min(cells.keys() - self.columns.keys())}.")
-        texts = [
-            MISSING if (cell := cells.get(name)) is None else _cell(cell, form) or MISSING
-            for name, form in self.columns.items()
-        ]
-        return "\t".join(texts + [format(value, self.per_sample) for value in by_sample]) + "\n"
+        return row_text(self.columns, cells, by_sample, self.per_sample)
 
-    def lines(self, **columns: Sequence[str]) -> str:
-        """Many rows at once, from columns that are text already. An absent column is written as NA."""
-        missing = [MISSING] * len(next(iter(columns.values())))
-        rows = zip(*[spreadsheet_texts(columns.get(name, missing)) for name in self.columns], strict=True)
-        return "\n".join([*map("\t".join, rows), ""])
-
-
-def _cell(value: Any, form: str) -> str:
-    return spreadsheet_text(format(value, form)) if form == TEXT else format(value, form)
+    def lines(self, rows: Iterable[tuple]) -> str:
+        """The same for many rows, each of which has its cells in the order of the columns."""
+        return rows_text(tuple(self.columns.values()), rows)
 
 
 _PLACE = {"contig": TEXT, "start": WHOLE, "end": WHOLE}

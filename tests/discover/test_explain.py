@@ -11,7 +11,7 @@ from lrsplice.discover.discovery import discover
 from lrsplice.discover.explain.query import explain
 from lrsplice.discover.explain.reasons import REASONS
 from lrsplice.discover.explain.sentences import differences
-from lrsplice.discover.output import tables as discovery_tables
+from lrsplice.discover.output._per_read import READ_STATUSES
 from lrsplice.discover.verdicts import Flag, JunctionRejection, Rejection
 from lrsplice.io.annotation import write_gtf
 from lrsplice.model.transcript import Transcript, exons_of
@@ -24,7 +24,7 @@ def test_every_verdict_has_its_words():
     """If this fails, add the new one to lrsplice/discover/explain/reasons.py."""
     assert set(Rejection) == set(REASONS["candidate"]) and set(Flag) <= set(REASONS["flag"])
     assert set(JunctionRejection) == set(REASONS["intron"])
-    assert set(discovery_tables.READ_STATUSES) - {"assigned"} <= set(REASONS["read"])
+    assert set(READ_STATUSES) - {"assigned"} <= set(REASONS["read"])
 
 
 def placed(points, strand="+", name="t"):

@@ -6,6 +6,7 @@ import numpy as np
 from lrsplice.discover._locus import Locus
 from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.profile import Profile
+from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain
 
 class Assignment(NamedTuple):
@@ -18,3 +19,6 @@ class Assignment(NamedTuple):
     fitting: np.ndarray
 
 def assign(isoforms: list[Candidate], locus: Locus, profile: Profile, misread: Mapping[int, Chain]) -> Assignment: ...
+def note_reads(
+    assignment: Assignment, members: np.ndarray, reads: Reads, first: int, isoform: np.ndarray, probability: np.ndarray
+) -> list[list[int]]: ...

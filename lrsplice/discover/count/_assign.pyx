@@ -12,7 +12,7 @@ from lrsplice.discover.count._em import estimate
 from lrsplice.model.transcript import exons_of, shared_bases
 
 from libc.math cimport exp, fabs
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
@@ -58,6 +58,27 @@ def assign(list isoforms, Locus locus, profile, misread):
     offsets, fitting, likelihood, sample = catalog.likelihoods(locus, profile)
     estimates = estimate(offsets, fitting, likelihood, sample, len(profile.start_hazard), len(isoforms))
     return Assignment(*estimates, offsets, fitting)
+
+
+def note_reads(assignment, const int64_t[::1] members, reads, int first, int32_t[::1] isoform, float[::1] probability):
+    """Enters a locus's reads in the bundle's `isoform` and `probability`. Its isoforms are numbered from `first`.
+
+    Returns for each isoform how many of its reads fit it alone, align equally well elsewhere, and are split.
+    """
+    cdef const int32_t[::1] best = assignment.isoform
+    cdef const float[::1] chance = assignment.probability
+    cdef const int64_t[::1] offsets = assignment.offsets
+    cdef const int8_t[::1] multimapped = reads.multimapped, chimeric = reads.chimeric
+    cdef vector[vector[int]] tallies = vector[vector[int]](assignment.counts.shape[1], vector[int](3))
+    cdef Py_ssize_t i, r
+    for i in range(len(members)):
+        r = members[i]
+        isoform[r], probability[r] = first + best[i] if best[i] >= 0 else -1, chance[i]
+        if best[i] >= 0:
+            tallies[best[i]][0] += offsets[i + 1] - offsets[i] == 1
+            tallies[best[i]][1] += multimapped[r]
+            tallies[best[i]][2] += chimeric[r]
+    return tallies
 
 
 cdef class Catalog:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lrsplice.discover.bundle import Discovery
+from lrsplice.discover.output._gene_reads import gene_of_reads
 from lrsplice.discover.output.catalog import NamedCatalog
-from lrsplice.discover.output.gene_reads import gene_of_reads
 
 # Names are numbers into the part's lists. A molecule that fits no isoform has one row, with an isoform of its gene.
 ROW = np.dtype(

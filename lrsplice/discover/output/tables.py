@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -13,8 +14,9 @@ from lrsplice.discover.count.known import CatalogCount
 from lrsplice.discover.fusions.collect import BatchJoins
 from lrsplice.discover.isoform import FLAGGED_SHARE
 from lrsplice.discover.molecules.summary import LabelTally
+from lrsplice.discover.output._gene_reads import gene_of_reads
+from lrsplice.discover.output._per_read import READ_STATUSES, assignment_rows, count_gene_only
 from lrsplice.discover.output.entries import Entry, IsoformReads, describe, place
-from lrsplice.discover.output.gene_reads import gene_of_reads
 from lrsplice.discover.output.parts import SEQUENCES
 from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.verdicts import Flag
@@ -25,12 +27,8 @@ from lrsplice.io.genome import Genome
 from lrsplice.model.coordinates import one_based, span_text
 from lrsplice.model.sequence import reverse_complement
 from lrsplice.model.transcript import Transcript, by_gene
-from lrsplice.store.discovery import ASSIGNMENTS, INTRONS, MISSING, REJECTED
+from lrsplice.store.discovery import ASSIGNMENTS, INTRONS, REJECTED
 
-READ_STATUSES = "assigned", "unspliced", "unresolved_junction", "no_isoform"
-ASSIGNED, UNSPLICED, UNRESOLVED, NO_ISOFORM = range(len(READ_STATUSES))
-# Looked up by percent, since formatting each read's number is slow. The last is for reads without an isoform.
-_PROBABILITIES = [*(format(percent / 100, ASSIGNMENTS.columns["probability"]) for percent in range(101)), MISSING]
 SURE_READ = 0.8  # the probability from which a read's poly(A) tail counts for its isoform
 
 
@@ -72,7 +70,7 @@ class Totals:
 @dataclass
 class TableWriter:
     streams: dict[str, IO[str]]
-    samples: Sequence[str]
+    samples: list[str]
     genome: Genome
     classify: bool
     totals: Totals = field(init=False)
@@ -88,10 +86,8 @@ class TableWriter:
         self._reads(discovery)
         self.totals.read_stats.add(discovery)
         self._decisions(discovery)
-        self.totals.found.update(
-            chimeric_reads=int(np.count_nonzero(discovery.reads.chimeric)),
-            **discovery.programmes,
-        )
+        self.totals.found["chimeric_reads"] += len(discovery.reads.split)
+        self.totals.found.update(discovery.programmes)
 
     def add_uncounted(self, reads: Iterable[tuple[str, int, str]]) -> None:
         """Reads that discovery never saw: name, sample and reason."""
@@ -126,26 +122,10 @@ class TableWriter:
             write_fasta(self.streams[SEQUENCES], [(transcript.id, sequence)])
 
     def _isoform_reads(self, discovery: Discovery) -> None:
-        reads, kept = discovery.reads, discovery.kept
-        nearest = gene_of_reads(discovery)
-        spare = (discovery.isoform < 0) & (nearest >= 0)
-        gene_only = np.zeros((len(kept), len(self.samples)))
-        np.add.at(gene_only, (nearest[spare], reads.sample[spare]), 1)
-        tails: list[list[np.ndarray]] = [[] for _ in kept]
-        measured = np.flatnonzero(
-            (reads.tail_length > 0) & (discovery.isoform >= 0) & (discovery.probability >= SURE_READ)
-        )
-        if len(measured):
-            measured = measured[np.argsort(discovery.isoform[measured], kind="stable")]
-            rows = np.column_stack([reads.sample[measured], reads.tail_length[measured]]).astype(np.int32)
-            isoforms, firsts = np.unique(discovery.isoform[measured], return_index=True)
-            for index, own in zip(isoforms.tolist(), np.split(rows, firsts[1:]), strict=True):
-                tails[index].append(own)
-        for i, isoform in enumerate(kept):
-            self.totals.add_reads(
-                isoform.id,
-                IsoformReads(isoform.counts, isoform.unique_reads, gene_only[i], tails[i], isoform.multimapped_reads),
-            )
+        gene_only = count_gene_only(discovery, gene_of_reads(discovery), len(self.samples))
+        for isoform, spare, tails in zip(discovery.kept, gene_only, _tails(discovery), strict=True):
+            reads = IsoformReads(isoform.counts, isoform.unique_reads, spare, tails, isoform.multimapped_reads)
+            self.totals.add_reads(isoform.id, reads)
 
     def _sequence(self, discovery: Discovery, transcript: Transcript) -> bytes:
         bases = b"".join([discovery.reads.bases(*exon) for exon in transcript.exons])
@@ -154,29 +134,11 @@ class TableWriter:
         return bases if transcript.strand == "+" else reverse_complement(bases)
 
     def _reads(self, discovery: Discovery) -> None:
-        reads, splicing = discovery.reads, discovery.splicing
-        unassigned = np.array(
-            [UNRESOLVED if s.unresolved else NO_ISOFORM if s.introns else UNSPLICED for s in splicing.chains]
-        )
-        status = np.where(discovery.isoform >= 0, ASSIGNED, unassigned[splicing.chain_index])
-        for code, n in enumerate(np.bincount(reads.sample * len(READ_STATUSES) + status).tolist()):
-            if n:
-                self.totals.reads[code // len(READ_STATUSES), READ_STATUSES[code % len(READ_STATUSES)]] += n
-        percent = np.where(status == ASSIGNED, np.rint(100 * discovery.probability.astype(float)), -1).astype(np.int8)
-        coded = {
-            "sample": (self.samples, reads.sample),
-            "transcript_id": ([*(isoform.id for isoform in discovery.kept), MISSING], discovery.isoform),
-            "probability": (_PROBABILITIES, percent),
-            "status": (READ_STATUSES, status),
-        }
-        done = 0
-        for batch in reads.names:
-            names = batch.split("\n")
-            rows = slice(done, done := done + len(names))
-            columns = {name: [texts[i] for i in codes[rows].tolist()] for name, (texts, codes) in coded.items()}
-            columns["start"] = list(map(str, one_based(splicing.span[rows, 0]).tolist()))
-            columns["end"] = list(map(str, splicing.span[rows, 1].tolist()))
-            self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.lines(read=names, **columns))
+        statuses = np.zeros((len(self.samples), len(READ_STATUSES)), np.int64)
+        for rows in assignment_rows(discovery, self.samples, statuses):
+            self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.lines(rows))
+        for sample, status in zip(*[own.tolist() for own in statuses.nonzero()], strict=True):
+            self.totals.reads[sample, READ_STATUSES[status]] += statuses.item(sample, status)
 
     def _decisions(self, discovery: Discovery) -> None:
         contig, names = discovery.reads.contig, _names(discovery)
@@ -186,13 +148,29 @@ class TableWriter:
             row = {**place(transcript), "introns": introns, "reason": reason, **isoform.evidence(names)}
             self.streams[REJECTED.file].write(REJECTED.line(row))
             self.totals.rejected[reason] += 1
-        for (start, end), site in sorted(discovery.sites.items()):
-            if site.aligned or site.preferring:
-                row = {"contig": contig, "start": one_based(start), "end": end, "motif": site.motif.decode()}
-                row |= {"aligned_reads": site.aligned, "clean_reads": site.clean}
-                row |= {"preferring": site.preferring, "opposing": site.opposing}
-                row |= {"confidence": site.confidence, "verdict": site.rejection or "trusted"}
-                self.streams[INTRONS.file].write(INTRONS.line(row))
+        rows = [
+            (contig, one_based(start), end, site.motif.decode(), site.aligned, site.clean)
+            + (site.preferring, site.opposing, site.confidence, site.rejection or "trusted")
+            for (start, end), site in sorted(discovery.sites.items())
+            if site.aligned or site.preferring
+        ]
+        self.streams[INTRONS.file].write(INTRONS.lines(rows))
+
+
+def _tails(discovery: Discovery) -> list[list[np.ndarray]]:
+    """For each isoform, rows of sample and tail length."""
+    reads = discovery.reads
+    tails: list[list[np.ndarray]] = [[] for _ in discovery.kept]
+    (measured,) = reads.tail_length.nonzero()
+    if len(measured):
+        measured = measured[(discovery.isoform[measured] >= 0) & (discovery.probability[measured] >= SURE_READ)]
+        measured = measured[discovery.isoform[measured].argsort(kind="stable")]
+        rows = np.column_stack([reads.sample[measured], reads.tail_length[measured]])
+        bounds = discovery.isoform[measured].searchsorted(np.arange(len(tails) + 1)).tolist()
+        for own, (first, stop) in zip(tails, pairwise(bounds), strict=True):
+            if stop > first:
+                own.append(rows[first:stop])
+    return tails
 
 
 def _names(discovery: Discovery) -> dict[Candidate, str]:
