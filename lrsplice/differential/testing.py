@@ -99,9 +99,9 @@ def test(
                 "The genome and the domains are not used: dsa, tail and a study without isoforms give no switches."
             )
         result = (job.settings.method.screen or _compared)(job, proteins)
-    settings = {name: getattr(job.settings, name) for name in (*job.settings.method.options, "min_reads")}
+    heeded = {name: getattr(settings, name) for name in (*settings.method.options, "min_reads")}
     info = {"method": job.settings.method.name, "kind": job.kind, "study": str(study), "platform": job.platform}
-    result.info = info | job.design.record() | {"options": settings} | result.info
+    result.info = info | job.design.record() | {"options": heeded} | result.info
     if out:
         write_result(result, out)
     return result

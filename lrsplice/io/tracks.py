@@ -65,7 +65,8 @@ def _position(row: bytes) -> tuple[bytes, int]:
 
 def write_indexed_gtf(path: Path, pieces: Iterable[bytes], title: str, reach: int) -> None:
     """Compress consecutive pieces of sorted rows, and index them. No row ends beyond `reach`."""
-    with pysam.BGZFile(str(path), "wb3", None) as file:  # the usual level of compression takes twice as long
+    # The mode goes to htslib, where the digit is the level of compression. The usual one takes twice as long.
+    with pysam.BGZFile(str(path), "wb3", None) as file:  # type: ignore[arg-type]
         file.write(f'#track name="{title}" gffTags="on"\n'.encode())
         for piece in pieces:
             file.write(piece)

@@ -1,26 +1,22 @@
+# distutils: language = c++
 """The short-read junctions around one intron, added up."""
 
 from libc.stdint cimport int8_t, int64_t
 from libc.stdlib cimport llabs
+from libcpp.algorithm cimport lower_bound
 
 
-cdef Py_ssize_t rank(const int64_t[:] ordered, int64_t value) noexcept:
+cdef Py_ssize_t rank(const int64_t[::1] ordered, int64_t value) noexcept:
     """How many are smaller."""
-    cdef Py_ssize_t low = 0, high = ordered.shape[0], middle
-    while low < high:
-        middle = (low + high) // 2
-        if ordered[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    cdef int64_t* first = <int64_t*>&ordered[0]
+    return lower_bound(first, first + ordered.shape[0], value) - first
 
 
 cdef class JunctionTable:
     """The columns of a JunctionEvidence. `near` and `local` are its NEAR and LOCAL."""
 
-    cdef const int64_t[:] start, end, reads, anchored, multimapped, complete, by_end, ends
-    cdef const int8_t[:] strand
+    cdef const int64_t[::1] start, end, reads, anchored, multimapped, complete, by_end, ends
+    cdef const int8_t[::1] strand
     cdef int64_t near, local
 
     def __init__(self, evidence, near, local):
