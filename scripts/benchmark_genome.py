@@ -10,14 +10,20 @@ such as Alu, with a tenth of their bases changed. They hold no paralogues.
 
 import argparse
 import gzip
+import os
 import re
 import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pysam
-from benchmark_run import measure
 from lrsplice.longreads.align._seeds import long_kmers
 from scipy.ndimage import maximum_filter1d
 
@@ -69,6 +75,40 @@ def write_reference(genome: Path, annotation: Path, size: float, work: Path) -> 
     pysam.faidx(str(work / "genome.fa"))
 
 
+def memory_of(process: psutil.Process) -> np.ndarray:
+    """In GB, for it and its children: all that is resident, and the part that the system cannot drop and read again."""
+    total = np.zeros(2)
+    for own in process, *process.children(recursive=True):
+        with suppress(OSError):
+            text = Path(f"/proc/{own.pid}/smaps_rollup").read_text()
+            total += [sum(map(int, re.findall(rf"{key}: +(\d+)", text))) * 1024 / 1e9 for key in ("Pss", "Pss_Anon")]
+    return total
+
+
+def measure(words: list) -> None:
+    """Print the command's messages, each with the time, and the peaks of memory since the one before."""
+    start, samples = time.monotonic(), [np.zeros(2)]
+    command = [Path(sys.executable).with_name("lrsplice"), *map(str, words)]
+    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            while True:
+                samples.append(memory_of(process))
+                time.sleep(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    shown = 0
+    for line in process.stderr:
+        resident, needed = np.max(samples[shown:], axis=0)
+        shown = len(samples) - 1
+        print(f"{time.monotonic() - start:4.0f} s {resident:4.1f} GB {needed:4.1f} GB  {line}", end="", flush=True)
+    _, status, usage = os.wait4(process.pid, 0)
+    resident, needed = np.max(samples, axis=0)
+    print(f"{usage.ru_utime + usage.ru_stime:.0f} CPU s in {time.monotonic() - start:.0f} s, with exit status {status}")
+    print(f"All processes: {resident:.1f} GB resident, and {needed:.1f} GB without mapped files")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in "genome", "annotation", "reads", "cohort", "work":
@@ -89,7 +129,7 @@ def main() -> None:
     if not arguments.prepare_only:
         shutil.rmtree(work / "out", ignore_errors=True)
         reference = ["--genome", work / "genome.fa", "--annotation", work / "annotation.gtf"]
-        measure("run", ["run", work / "samples.tsv", *reference, "-o", work / "out"], arguments.threads)
+        measure(["run", work / "samples.tsv", *reference, "-o", work / "out", "--threads", arguments.threads])
 
 
 if __name__ == "__main__":

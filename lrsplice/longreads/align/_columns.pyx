@@ -66,11 +66,11 @@ cdef int append_alignment(string& columns, const char* read, int length, const c
     return 0
 
 
-cdef Extension extend(const string& read, const string& template, char tail, int strict_from) except *:
-    """The prefixes that align best. From `strict_from` on the template, a run of the base `tail` gains nothing."""
+cdef Extension extend(const string& read, const string& template, char tail, int junction) except *:
+    """The prefixes that align best. Beyond the template's last `junction`, a run of the base `tail` gains nothing."""
     cdef string columns
-    cdef Extension best = Extension(0, 0, 0, 0), here = best
-    cdef int odds = 0, best_odds = 0
+    cdef Extension best = Extension(0, 0, 0, 0, 0), here = best
+    cdef int odds = 0, best_odds = 0, before_junction = 0
     cdef size_t head = 0
     cdef char column, last = c'='
     while head < min(read.size(), template.size()) and read[head] == template[head]:
@@ -80,7 +80,7 @@ cdef Extension extend(const string& read, const string& template, char tail, int
         _append_path(columns, read.substr(head), template.substr(head), "SHW")
     for column in columns:
         if column == c'=':
-            here.score += here.target < strict_from or not (here.read and read[here.read - 1] == read[here.read] == tail)
+            here.score += here.target < junction or not (here.read and read[here.read - 1] == read[here.read] == tail)
         elif column == c'X':
             here.score -= MISMATCH
         else:
@@ -88,6 +88,9 @@ cdef Extension extend(const string& read, const string& template, char tail, int
         here.read += column != c'D'
         here.target += column != c'I'
         last = column
+        if here.target <= junction and column != c'I':
+            before_junction = here.score
+        here.gain = here.score - before_junction
         odds += 1 if column == c'=' else -2  # grows while under a third of the columns are edits; chance gives half
         if odds > best_odds:
             best_odds, here.related = odds, here.read

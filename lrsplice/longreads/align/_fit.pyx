@@ -445,19 +445,20 @@ cdef class Fitter:
         """Align along the introns `walked`, which `passed` bases lead up to, then try those near where that ends."""
         cdef int64_t exon = start if walked.empty() else walked.back().end
         cdef int window = min(passed + END_WINDOW, max(passed, self.tail_start) + END_WINDOW // 3)
-        cdef int strict_from = rest.size() * 2 if walked.empty() else passed
+        cdef int junction = rest.size() * 2 if walked.empty() else passed
         cdef Extension found
         cdef Intron intron
         while True:
             window = min(window, <int>rest.size())
             template = way.spliced(start, walked, exon + max(0, window - passed) + 10 + window // 8)
-            found = extend(rest.substr(0, window), template, c'T' if way.leftward else c'A', strict_from)
+            found = extend(rest.substr(0, window), template, c'T' if way.leftward else c'A', junction)
             if window == <int>rest.size() or found.read < window - END_WINDOW // 4:
                 break
             window *= 3
         self.steps += 1
         cdef int64_t reached = exon + max(0, found.target - passed)
-        if found.target > passed and found.score - cost > end.score:
+        # The exon itself must earn the gain: two alignments of the same bases before it can differ by as much.
+        if found.target > passed and found.score - cost > end.score and (walked.empty() or found.gain > END_JUNCTION):
             end[0] = End(found.score - cost, reached, found.read, found.related, 0, False, False)
             best.assign(walked.begin(), walked.end())
         if found.target < passed - JUNCTION_FLANK:
