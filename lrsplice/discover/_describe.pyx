@@ -1,3 +1,4 @@
+# distutils: language = c++
 """Reduces alignments to what discovery keeps of them: introns, tails, and the bases around each boundary."""
 
 import numpy as np
@@ -5,9 +6,9 @@ import numpy as np
 from lrsplice.discover.junctions import parameters
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport free, realloc
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy
+from libcpp.vector cimport vector
 
 from lrsplice.discover.junctions._motifs cimport AT_AC, GT_AG, motif_class, motif_strand
 
@@ -45,6 +46,7 @@ cdef struct Block:  # an exon as aligned
 
 
 cdef struct Stretch:  # of genome, scoring two for each of a read's errors and minus one for each match
+    int read
     int score
     int best
     int start
@@ -72,18 +74,17 @@ cdef inline int mismatches_in_word(const uint8_t* read, const uint8_t* genome, i
     return ((differing | differing >> 1) & LOWEST_BITS) * LOWEST_BITS >> 56
 
 
-cdef inline int advance(Stretch* stretch, int gain, int position, int read, list mismatched) except -1:
+cdef inline void advance(Stretch* stretch, int gain, int position, vector[Stretch]& mismatched) noexcept:
     """Extend the stretch to `position`. Once its score is used up, list it if it was bad enough, and start anew."""
     stretch.score += gain
     stretch.end = position if stretch.score > stretch.best else stretch.end
     stretch.best = max(stretch.best, stretch.score)
-    if stretch.best >= MISMATCHED_SCORE and stretch.score <= 0:
-        mismatched.append((read, stretch.start, stretch.end))
     cdef bint goes_on = stretch.score > 0
+    if stretch.best >= MISMATCHED_SCORE and not goes_on:
+        mismatched.push_back(stretch[0])
     stretch.start = stretch.start if goes_on else position
     stretch.score *= goes_on
     stretch.best *= goes_on
-    return 0
 
 
 cdef inline int pack(const uint8_t* bases, int size, int at, uint64_t* window) noexcept:
@@ -163,14 +164,10 @@ cdef class _Read:
 
     cdef const uint8_t* genome
     cdef const uint8_t* bases
-    cdef Operation* operation
-    cdef Block* block
-    cdef int size, operations, blocks, room
+    cdef vector[Operation] operation
+    cdef vector[Block] block
+    cdef int size, operations, blocks
     cdef bytearray spelled_out
-
-    def __dealloc__(self):
-        free(self.operation)
-        free(self.block)
 
     cdef int parse(self, int start, str name, bytes operations, str sequence) except -1:
         cdef const uint32_t* packed = <const uint32_t*><const char*>operations
@@ -178,12 +175,9 @@ cdef class _Read:
         cdef int length, read = 0, genome = start, n = 0
         cdef uint8_t kind
         self.bases = <const uint8_t*>PyUnicode_AsUTF8AndSize(sequence, &size)
-        if count >= self.room:
-            self.room = 2 * count + 2
-            self.operation = <Operation*>realloc(self.operation, self.room * sizeof(Operation))
-            self.block = <Block*>realloc(self.block, self.room * sizeof(Block))
-            if not (self.operation and self.block):
-                raise MemoryError()
+        if count >= <Py_ssize_t>self.operation.size():
+            self.operation.resize(2 * count + 2)
+            self.block.resize(2 * count + 2)
         for i in range(count):
             kind, length = KIND[packed[i] & 15], packed[i] >> 4
             if length >= TINY_INTRON and kind == b"D":
@@ -233,7 +227,7 @@ cdef class _Read:
         cdef int k, start = -1  # of the next block, once an intron has been passed
         cdef bint in_block = False
         cdef Operation* own
-        cdef Block* block = self.block
+        cdef Block* block = self.block.data()
         self.blocks = 0
         for k in range(self.operations):
             own = &self.operation[k]
@@ -252,10 +246,10 @@ cdef class _Read:
                     block.end = own.genome
                 start, in_block = own[1].genome, False
 
-    cdef int count_errors(self, int number, list mismatched) except -1:
+    cdef void count_errors(self, int number, vector[Stretch]& mismatched) noexcept:
         """Give each operation the errors before it, and list the stretches of genome that the read fits badly."""
         cdef int k, i, step, wrong, errors = 0
-        cdef Stretch stretch = Stretch(0, 0, self.operation[0].genome, 0)
+        cdef Stretch stretch = Stretch(number, 0, 0, self.operation[0].genome, 0)
         cdef Operation* own
         for k in range(self.operations + 1):
             own = &self.operation[k]
@@ -268,13 +262,12 @@ cdef class _Read:
                     else:
                         wrong = mismatches(self.bases + own.read + i, self.genome + own.genome + i, step)
                     errors += wrong
-                    advance(&stretch, 3 * wrong - step, own.genome + i + step, number, mismatched)
+                    advance(&stretch, 3 * wrong - step, own.genome + i + step, mismatched)
             elif own.kind == b"N" or own.kind == b"S" or own.kind == 0:  # no stretch crosses these
-                advance(&stretch, -stretch.score, own.genome + own.size * IN_GENOME[own.kind], number, mismatched)
+                advance(&stretch, -stretch.score, own.genome + own.size * IN_GENOME[own.kind], mismatched)
             else:
                 errors += own.size
-                advance(&stretch, 2 * own.size, own[1].genome, number, mismatched)
-        return 0
+                advance(&stretch, 2 * own.size, own[1].genome, mismatched)
 
     cdef int flank_errors(self, int k, int step) noexcept:
         """Errors in FLANK read bases from operation `k` on, in the direction `step`."""
@@ -315,7 +308,7 @@ def describe(list alignments, bytes reference, int origin, int first_read):
 
     `reference` begins at `origin`, with margins of 100 bases.
     """
-    cdef int n = len(alignments), room = 8 * n
+    cdef int n = len(alignments), room = 16 * n
     per_read = {
         "sample": np.empty(n, np.int32),
         "orientation": np.empty(n, np.int8),
@@ -364,7 +357,8 @@ def describe(list alignments, bytes reference, int origin, int first_read):
     cdef Block* last
     cdef Block* left
     cdef int r, k, side, at, shift, errors, rarest, votes, total = 0
-    cdef list mismatched = [], names = [], split = []
+    cdef vector[Stretch] mismatched
+    cdef list names = [], split = []
     read.genome = genome
 
     for r in range(n):
@@ -376,7 +370,7 @@ def describe(list alignments, bytes reference, int origin, int first_read):
             split.append(alignments[r])
         read.parse(start, name, operations, bases)
         read.count_errors(first_read + r, mismatched)
-        first, last = read.block, read.block + read.blocks - 1
+        first, last = &read.block[0], &read.block[read.blocks - 1]
         while last > first and read.is_tail(last, b"A"):
             last -= 1
         while last > first and read.is_tail(first, b"T"):
@@ -426,5 +420,24 @@ def describe(list alignments, bytes reference, int origin, int first_read):
         at = last.end - run_length(genome + last.end - 1, last.end - max(last.start, at) - 1, -1, b"A")
         span[r, 1], primed[r, 1] = at, can_prime(genome + at, 1, b"A")
     arrays = per_read | {name: array[:total].copy() for name, array in per_intron.items()}
-    arrays["mismatched"] = np.array(mismatched, np.int32) if mismatched else np.empty((0, 3), np.int32)
+    arrays["mismatched"] = np.empty((mismatched.size(), 3), np.int32)
+    cdef int32_t[:, ::1] stretches = arrays["mismatched"]
+    for k in range(mismatched.size()):
+        stretches[k, 0], stretches[k, 1], stretches[k, 2] = mismatched[k].read, mismatched[k].start, mismatched[k].end
     return arrays, "\n".join(names), split
+
+
+def intron_rows(const int32_t[::1] intron_count):
+    """Where each read's introns begin among those of all reads, and the read of each intron."""
+    starts = np.empty(len(intron_count) + 1, np.int64)
+    cdef int64_t[::1] offsets = starts
+    cdef Py_ssize_t r, k
+    offsets[0] = 0
+    for r in range(len(intron_count)):
+        offsets[r + 1] = offsets[r] + intron_count[r]
+    reads = np.empty(offsets[len(intron_count)], np.int32)
+    cdef int32_t[::1] owner = reads
+    for r in range(len(intron_count)):
+        for k in range(offsets[r], offsets[r + 1]):
+            owner[k] = r
+    return starts, reads

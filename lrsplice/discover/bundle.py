@@ -119,7 +119,7 @@ class Discovery:
             assignment = (
                 assign(kept, selection.proposals.locus, self.profile, selection.misread(kept)) if kept else None
             )
-            counts = assignment.counts.sum(axis=0).tolist() if assignment else []
+            counts = assignment.totals if assignment else []
             scant = [(c, n) for c, n in zip(kept, counts, strict=True) if n + ROUNDING < self._least_reads(c)]
             if not scant:
                 self.programmes.update({solution.solver: 1, "proved_optimal": int(solution.optimal)})
@@ -178,8 +178,9 @@ class Discovery:
 
     def _keep(self, isoforms: list[Isoform], members: np.ndarray, assignment: Assignment) -> None:
         tallies = note_reads(assignment, members, self.reads, len(self.kept), self.isoform, self.probability)
-        for isoform, counts, tally in zip(isoforms, assignment.counts.T, tallies, strict=True):
-            isoform.counts, (isoform.unique_reads, isoform.multimapped_reads, isoform.split_reads) = counts, tally
+        for i, isoform in enumerate(isoforms):
+            isoform.counts, isoform.reads = assignment.counts[:, i], assignment.totals[i]
+            isoform.unique_reads, isoform.multimapped_reads, isoform.split_reads = tallies[i]
         self._assignments.append((members, len(self.kept), assignment))
         self.kept += isoforms
 
@@ -187,7 +188,7 @@ class Discovery:
         for strand in {isoform.strand for isoform in self.kept}:
             isoforms = [isoform for isoform in self.kept if isoform.strand == strand]
             known = [t for t in self.guide.known if t.strand == STRANDS[strand]]
-            grouping = group_genes([i.exons for i in isoforms], [i.counts.sum() for i in isoforms], known)
+            grouping = group_genes([i.exons for i in isoforms], [i.reads for i in isoforms], known)
             for isoform, gene, read_through in zip(isoforms, *grouping, strict=True):
                 isoform.gene_id = "LRG" + isoforms[gene].id.removeprefix("LRT")
                 isoform.read_through = read_through

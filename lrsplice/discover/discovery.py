@@ -219,10 +219,10 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
     with open_samples(job.samples) as source:
         for region in regions:
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, [], sampled=True):
-                reads = collapse(reads).molecules
-                sampled = reads.thinned(depth) if len(reads) > depth else reads
-                Discovery(sampled, profile, DiscoverySettings(), Guide(), tally)
-                budget -= len(sampled)
+                collapse(reads)
+                reads.thin(depth)
+                Discovery(reads, profile, DiscoverySettings(), Guide(), tally)
+                budget -= len(reads)
                 if budget <= 0:
                     return tally
     return tally
@@ -238,9 +238,8 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
-                reads, duplicates = writer.totals.labels.molecules(reads)
-                reads, uncounted = leave_out(reads, fused)
-                writer.add_uncounted([*duplicates, *uncounted])
+                writer.add_uncounted(writer.totals.labels.drop_copies(reads))
+                writer.add_uncounted(leave_out(reads, fused))
                 if not len(reads):
                     continue
                 guide = guide_for(reads)

@@ -27,6 +27,7 @@ class Isoform:
     gene_id: str = ""
     read_through: bool = False
     counts: np.ndarray = field(default_factory=lambda: np.zeros(0))  # per sample
+    reads: float = 0.0  # in all samples
     unique_reads: int = 0
     multimapped_reads: int = 0
     split_reads: int = 0
@@ -47,7 +48,7 @@ class Isoform:
 
     @property
     def flags(self) -> list[str]:
-        most = FLAGGED_SHARE * self.counts.sum()
+        most = FLAGGED_SHARE * self.reads
         raised = {
             Flag.A_RICH_END: self.candidate.end.artefact == "priming",
             Flag.MULTIMAPPED: self.multimapped_reads > most,

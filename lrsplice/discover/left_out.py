@@ -9,14 +9,14 @@ from lrsplice.discover.reads import Reads
 Uncounted = tuple[str, int, str]  # a read's name, its sample and the reason
 
 
-def leave_out(reads: Reads, fused: Collection[tuple[int, str]]) -> tuple[Reads, list[Uncounted]]:
+def leave_out(reads: Reads, fused: Collection[tuple[int, str]]) -> list[Uncounted]:
     """Take out the reads of fusions, given by sample and name, and the two parents of each duplex read.
 
     dorado names a duplex read `template;complement`. In FASTQ, and in what is aligned from it, nothing else marks
     the parents.
     """
     if not fused and not any(";" in batch for batch in reads.names):
-        return reads, []
+        return []
     parents = {(sample, parent) for sample, name in _keys(reads) if name.count(";") == 1 for parent in name.split(";")}
     uncounted, kept = [], np.ones(len(reads), bool)
     for number, key in enumerate(_keys(reads)):
@@ -25,7 +25,7 @@ def leave_out(reads: Reads, fused: Collection[tuple[int, str]]) -> tuple[Reads, 
             kept[number] = False
     if uncounted:
         reads.keep(kept)
-    return reads, uncounted
+    return uncounted
 
 
 def _keys(reads: Reads) -> Iterator[tuple[int, str]]:

@@ -1,14 +1,13 @@
 """Bundles of overlapping reads, held as arrays."""
 
 from collections.abc import Iterable, Iterator
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from operator import attrgetter
 
 import numpy as np
 
-from lrsplice.discover._describe import describe
+from lrsplice.discover._describe import describe, intron_rows
 from lrsplice.discover.cuts import Cutter
 from lrsplice.discover.read_names import ReadNames
 from lrsplice.io.genome import Genome
@@ -62,35 +61,27 @@ class Reads:
     owner: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
-        self.offsets = np.zeros(len(self) + 1, np.int64)
-        self.intron_count.cumsum(out=self.offsets[1:])
-        self.owner = np.arange(len(self), dtype=np.int32).repeat(self.intron_count)
+        self.offsets, self.owner = intron_rows(self.intron_count)
 
     def __len__(self) -> int:
         return len(self.span)
 
-    def thinned(self, most: int) -> "Reads":
-        """At most this many reads, evenly spread and without their names."""
-        step = -(-len(self) // most)
-        return replace(self, names=ReadNames()).subset(np.arange(len(self)) % step == 0)
-
-    def subset(self, chosen: np.ndarray) -> "Reads":
-        """The reads for which `chosen` is true."""
-        part = copy(self)
-        part.keep(chosen)
-        return part
+    def thin(self, most: int) -> None:
+        """Keep at most this many reads, evenly spread."""
+        if len(self) > most:
+            self.keep(np.arange(len(self)) % -(-len(self) // most) == 0)
 
     def keep(self, chosen: np.ndarray) -> None:
-        """Drop the other reads, one array at a time, so that a deep bundle is never held twice."""
+        """Drop the reads for which `chosen` is false."""
         rows, wanted = chosen[self.owner], iter(chosen.data)
         self.names = ReadNames("\n".join(compress(batch.split("\n"), wanted)) for batch in self.names)
         self.split = list(compress(self.split, chosen[self.chimeric != 0]))
-        self.mismatched = self.mismatched[chosen[self.mismatched[:, 0]]]
+        _shrink(self.mismatched, chosen[self.mismatched[:, 0]])
         self.mismatched[:, 0] = (chosen.cumsum(dtype=np.int32) - 1)[self.mismatched[:, 0]]
         del self.offsets, self.owner
-        for name in [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]:
-            if name != "mismatched":
-                setattr(self, name, getattr(self, name)[rows if name in PER_INTRON else chosen])
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray) and name != "mismatched":
+                _shrink(array, rows if name in PER_INTRON else chosen)
         self.__post_init__()
         if len(self) > DEEP_BUNDLE:
             return_free_memory()
@@ -116,6 +107,16 @@ class Reads:
     def motif(self, intron: Interval) -> bytes:
         start, end = intron[0] - self.origin, intron[1] - self.origin
         return self.reference[start : start + 2] + self.reference[end - 2 : end]
+
+
+def _shrink(array: np.ndarray, kept: np.ndarray) -> None:
+    """In place and piece by piece, since a deep bundle has no room for a second copy."""
+    done = 0
+    for first in range(0, len(array), DEEP_BUNDLE):
+        piece = array[first : first + DEEP_BUNDLE][kept[first : first + DEEP_BUNDLE]]
+        array[done : done + len(piece)] = piece
+        done += len(piece)
+    array.resize((done, *array.shape[1:]), refcheck=False)
 
 
 def bundles(
@@ -211,7 +212,7 @@ class _SamplingBuilder(_Builder):
         self.seen += 1
         if self.count > DEEP_BUNDLE:
             names = list(self.arrays)
-            whole = self.finish()
-            half = whole.subset(np.arange(len(whole)) % 2 == 0)
+            half = self.finish()
+            half.keep(np.arange(len(half)) % 2 == 0)
             self.arrays = {name: getattr(half, name) for name in names}
             self.names, self.split, self.count, self.step = half.names, half.split, len(half), 2 * self.step

@@ -11,6 +11,7 @@ from lrsplice.model.transcript import Interval, Transcript
 MIN_CODONS = 100  # shorter frames abound by chance, so they need an annotated start
 NMD_DISTANCE = 50
 MITOCHONDRIAL_CODE = {b"TGA": "W", b"ATA": "M"}  # where animals and fungi differ from the standard code
+_STOP = re.compile(r"\*")
 
 
 class Orf(NamedTuple):
@@ -43,7 +44,8 @@ def predict_orf(
                 start, codons = other, length
     else:
         return None
-    return _read_on(transcript, sequence, start, start, annotated)._replace(annotated_start=bool(starts))
+    orf = _read_on(transcript, sequence, start, start, annotated)
+    return orf._replace(annotated_start=True) if starts else orf
 
 
 def annotated_orf(transcript: Transcript, sequence: bytes, reference: Transcript) -> Orf | None:
@@ -95,15 +97,15 @@ def with_orf(transcript: Transcript, orf: Orf | None) -> Transcript:
 
 def protein(transcript: Transcript, coding_bases: bytes, mitochondrial: bool = False) -> str:
     """The translation of a transcript's CDS. A TGA within it is selenocysteine (U), and another stop codon is X."""
-    residues = list(translate(coding_bases))
-    if residues and (transcript.has_stop_codon or residues[-1] == "*"):
-        residues.pop()
+    residues = translate(coding_bases)
+    if transcript.has_stop_codon or residues.endswith("*"):
+        residues = residues[:-1]
     if mitochondrial or "*" in residues:
         recoded = (MITOCHONDRIAL_CODE if mitochondrial else {b"TGA": "U"}).get
-        residues = [recoded(coding_bases[3 * i : 3 * i + 3], residue) for i, residue in enumerate(residues)]
+        residues = "".join([recoded(coding_bases[3 * i : 3 * i + 3], residue) for i, residue in enumerate(residues)])
     if residues and transcript.has_start_codon:
-        residues[0] = "M"  # also from CTG and the like
-    return "".join(residues).replace("*", "X")
+        residues = "M" + residues[1:]  # also from CTG and the like
+    return residues.replace("*", "X")
 
 
 def reads_in_frame(transcript: Transcript, position: int) -> bool:
@@ -141,7 +143,7 @@ def _read_on(
     transcript: Transcript, sequence: bytes, start: int, search_from: int, annotated: Sequence[Transcript]
 ) -> Orf:
     """The ORF from `start` to the first stop codon at or after `search_from`, which is in the same frame."""
-    for stop in re.finditer(r"\*", translate(sequence[search_from:])):
+    for stop in _STOP.finditer(translate(sequence[search_from:])):
         at = search_from + 3 * stop.start()
         if not (sequence.startswith(b"TGA", at) and _is_recoded(transcript, at, annotated)):
             return _orf(transcript, start, at + 3, complete=True)

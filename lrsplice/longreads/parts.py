@@ -1,7 +1,9 @@
 """The alignments at one base, supplementary ones too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 
 import pysam
 
@@ -12,6 +14,7 @@ from lrsplice.model.transcript import Interval, exons_of
 
 UNUSABLE = 0x4 | 0x100 | 0x200  # unmapped, secondary or failed
 MOST_WHOLE_READS = 20_000  # at one base; beyond these, only split reads are kept
+STRETCH = 100_000  # bases
 
 
 class AlignedPart:
@@ -46,22 +49,51 @@ class AlignedPart:
 class PartSource:
     def __init__(self, files: list[tuple[int, AlignedFile, pysam.AlignmentFile | None]]) -> None:
         self._files = files
+        self._split: dict[tuple[AlignedFile, str, int], list[pysam.AlignedSegment]] = {}
 
     def at(self, contig: str, position: int) -> list[AlignedPart]:
         """Those with an exon at this base or just after it."""
         parts, position = [], max(0, position)
         for sample, file, opened in self._files:
+            if contig not in file.contigs:
+                continue
+            usable = partial(_usable, sample, file, position)
             room = MOST_WHOLE_READS // len(self._files) + 1
-            for record in fetch_records(file, opened, file.contigs[contig], position) if contig in file.contigs else ():
-                if record.reference_start > position:
-                    break
-                split = record.has_tag("SA")
-                if (split or room > 0) and not record.flag & UNUSABLE and record.get_overlap(position, position + 5):
-                    labels, unlabelled = read_labels(record, file.labels) if file.labels else (None, "")
-                    if not unlabelled:
-                        parts.append(AlignedPart(record, sample, split, labels))
-                        room -= 1
+            found = list(islice(usable(_reaching(file, opened, contig, position, position + 1)), room))
+            if len(found) == room:
+                split = usable(self._split_records(file, opened, contig, position))
+                found += islice(split, sum(part.split for part in found), None)
+            parts += found
         return parts
+
+    def _split_records(
+        self, file: AlignedFile, opened: pysam.AlignmentFile | None, contig: str, position: int
+    ) -> list[pysam.AlignedSegment]:
+        """A deep gene has many breakpoints to test, and is read once for all those of a stretch."""
+        start = position - position % STRETCH
+        if (key := (file, contig, start)) not in self._split:
+            records = _reaching(file, opened, contig, start, start + STRETCH)
+            self._split[key] = [record for record in records if record.has_tag("SA")]
+        return [own for own in self._split[key] if own.reference_start <= position < (own.reference_end or 0)]
+
+
+def _reaching(
+    file: AlignedFile, opened: pysam.AlignmentFile | None, contig: str, start: int, end: int
+) -> Iterator[pysam.AlignedSegment]:
+    for record in fetch_records(file, opened, file.contigs[contig], start):
+        if record.reference_start >= end:
+            return
+        yield record
+
+
+def _usable(
+    sample: int, file: AlignedFile, position: int, records: Iterable[pysam.AlignedSegment]
+) -> Iterator[AlignedPart]:
+    for record in records:
+        if not record.flag & UNUSABLE and record.get_overlap(position, position + 5):
+            labels, unlabelled = read_labels(record, file.labels) if file.labels else (None, "")
+            if not unlabelled:
+                yield AlignedPart(record, sample, record.has_tag("SA"), labels)
 
 
 @contextmanager

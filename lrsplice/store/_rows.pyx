@@ -23,6 +23,8 @@ cdef str cell_text(value, str form):
     if type(value) is int and (not form or form == "d"):
         return str(value)
     if isinstance(value, float) and len(form) == 3 and form[0] == "." and form[2] in "fg":
+        if form[2] == "f" and form[1] != "0" and 0 < <double>value < 1e9 and <double>value == <int><double>value:
+            return f"{<int><double>value}." + "0" * (<int>form[1] - c'0')
         digits = PyOS_double_to_string(value, <char>form[2], <int>form[1] - c'0', 0, NULL)
         text = digits.decode()
         PyMem_Free(digits)

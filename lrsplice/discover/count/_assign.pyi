@@ -17,6 +17,7 @@ class Assignment(NamedTuple):
     posterior: np.ndarray
     offsets: np.ndarray
     fitting: np.ndarray
+    totals: list[float]  # per isoform, over all samples
 
 def assign(isoforms: list[Candidate], locus: Locus, profile: Profile, misread: Mapping[int, Chain]) -> Assignment: ...
 def note_reads(

@@ -24,7 +24,7 @@ cdef int BIN_BITS = 11  # unspliced reads look up the exons of their bin of 2,04
 cdef double GAP_SLACK = 0.2, GAP_OFFSET = 20  # a share, and nt
 cdef double STRAY = 1e-6  # per nt: the density of ends that no model explains
 
-Assignment = namedtuple("Assignment", "counts isoform probability posterior offsets fitting")
+Assignment = namedtuple("Assignment", "counts isoform probability posterior offsets fitting totals")
 
 
 cdef struct Option:  # an isoform that reads of one kind fit, if they lie between two limits
@@ -57,7 +57,7 @@ def assign(list isoforms, Locus locus, profile, misread):
             catalog.bin_exons()
     offsets, fitting, likelihood, sample = catalog.likelihoods(locus, profile)
     estimates = estimate(offsets, fitting, likelihood, sample, len(profile.start_hazard), len(isoforms))
-    return Assignment(*estimates, offsets, fitting)
+    return Assignment(*estimates, offsets, fitting, np.add.reduce(estimates[0]).tolist())
 
 
 def note_reads(assignment, const int64_t[::1] members, reads, int first, int32_t[::1] isoform, float[::1] probability):

@@ -1,7 +1,6 @@
 """What each batch of discovery notes about reads that may join two genes."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -43,19 +42,19 @@ def _genome_contigs(sample: LongSample) -> dict[str, str]:
 def _joining_introns(discovery: Discovery) -> Iterator[Interval]:
     """The introns of single alignments that lead from one gene to a distant one."""
     reads, known = discovery.reads, discovery.guide.known
-    if len(discovery.kept) + len(known) < 2:
+    long = [
+        (start, end, site.aligned)
+        for (start, end), site in discovery.sites.items()
+        if end - start >= SHORTEST_JOINING_INTRON and site.aligned >= LEAST_READS - 1
+    ]
+    if not long:
         return
     # Such an intron holds the end of one transcript and, after it, the start of another.
     spans = [(isoform.exons[0][0], isoform.exons[-1][1]) for isoform in discovery.kept]
     spans = sorted(spans + [(t.start, t.end) for t in known], key=lambda span: span[1])
-    if max(spans)[0] < spans[0][1]:
-        return
-    long = reads.intron[reads.intron[:, 1] - reads.intron[:, 0] >= SHORTEST_JOINING_INTRON]
-    if len(long) < LEAST_READS:
-        return
     ends = [b for _, b in spans]
-    for (start, end), count in Counter(zip(*long.T.tolist(), strict=True)).items():
-        if count < LEAST_READS - 1 or bisect_right(ends, start) == bisect_right(ends, end):
+    for start, end, count in long:
+        if bisect_right(ends, start) == bisect_right(ends, end):
             continue
         first_end = next((b for a, b in spans if a < start < b), end)
         if not any(first_end < a < end < b for a, b in spans):

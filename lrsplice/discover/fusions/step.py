@@ -34,10 +34,10 @@ def find_fusions(
     transcripts = {t.id: t for t in counted}
     transcripts |= {name: entry.transcript for batch in batches for name, entry in batch.entries.items()}
     isoforms = [
-        (transcripts[name], total)
+        (transcripts[name], reads.total)
         for batch in batches
         for name, reads in batch.isoform_reads.items()
-        if (total := float(reads.counts.sum()))
+        if reads.total
     ]
     joins += clip_joins(clipped, (t for t, _ in isoforms), genome)
     fusions = call_fusions(joins, isoforms, annotation, samples, genome, executor)

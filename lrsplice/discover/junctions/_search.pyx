@@ -12,7 +12,9 @@ from lrsplice.discover.junctions._motifs cimport AT_AC, GT_AG, motif_class
 
 cdef int TINY_INTRON = parameters.TINY_INTRON, REPAIR_REACH = parameters.REPAIR_REACH
 cdef int WITNESSES = parameters.WITNESSES, INDEL_READS = parameters.INDEL_READS
-cdef double INDEL_SHARE = parameters.INDEL_SHARE
+cdef int SLIP = parameters.SLIP
+cdef double INDEL_SHARE = parameters.INDEL_SHARE, TRACT_SHARE = parameters.TRACT_SHARE
+cdef tuple MOTIF_ODDS = parameters.MOTIF_ODDS
 
 cdef enum:
     LONGEST_INDEL = 127
@@ -96,22 +98,42 @@ cdef class Search:
         return found, sum([self.error[self.owner[best[k]]] for k in range(size)])
 
     def nearby_sites(self, tuple intron, int inserted, int strand, int rarest):
-        """Introns near this one that would give the reads' RNA about `inserted` more bases, with their motif classes.
+        """Introns near this one that would give the reads' RNA about `inserted` more bases, with their prior odds.
 
-        Non-canonical ones, up to the class `rarest`, must match that length within a base. Canonical ones may be
-        further off, since reads can all lack the same few bases.
+        Non-canonical ones, up to the class `rarest`, must match that length within a base, and not just by a lost
+        tract. Canonical ones may be further off, since reads can all lack the same few bases.
         """
-        cdef int start = intron[0], end = intron[1], extra, shift, kind, off
-        cdef list found = []
+        cdef int start = intron[0], end = intron[1], extra, shift, kind, left, right
+        cdef dict found = {}
         for extra in range(inserted - 3, max(0, inserted + 3) + 1):
-            off = abs(extra - inserted)
             if end - start - extra < TINY_INTRON or abs(extra) > 3 * REPAIR_REACH:
                 continue
             for shift in range(min(0, extra) - REPAIR_REACH, max(0, extra) + REPAIR_REACH + 1):
-                kind = motif_class(self.genome, start + shift, end + shift - extra, strand)
-                if (kind <= AT_AC or (kind <= rarest and off <= 1)) and (shift or extra):
-                    found.append((((start + shift, end + shift - extra),), kind))
+                left, right = start + shift, end + shift - extra
+                kind = motif_class(self.genome, left, right, strand)
+                if kind > (rarest if abs(extra - inserted) <= 1 else AT_AC) or not (shift or extra):
+                    continue
+                if kind <= AT_AC or not (
+                    self.loses_tract(left, right, start, end) or self.loses_tract(start, end, left, right)
+                ):
+                    found[((left, right),)] = MOTIF_ODDS[kind]
         return found
+
+    cpdef bint loses_tract(self, int start, int end, int inner_start, int inner_end) noexcept:
+        """Whether an intron only removes a few more bases than an inner one, of a tract that is mostly one base.
+
+        Nanopore reads often lose such bases, which then looks like a second splice site.
+        """
+        if not (start <= inner_start and inner_end <= end and 0 < (end - start) - (inner_end - inner_start) <= SLIP):
+            return False
+        cdef int[256] seen
+        cdef int at, size = (inner_start - start + SLIP) + (end + 3 - inner_end)
+        memset(seen, 0, sizeof(seen))
+        for at in range(start - SLIP, inner_start):
+            seen[self.genome[at]] += 1
+        for at in range(inner_end, end + 3):
+            seen[self.genome[at]] += 1
+        return max(seen[c'A'], seen[c'C'], seen[c'G'], seen[c'T']) >= TRACT_SHARE * size
 
     def wider_introns(self, tuple intron, int strand):
         """The GT-AG introns that share one site with this one, and whose other site lies a little further out."""

@@ -1,14 +1,14 @@
 """What the alignments say of each junction before any read is realigned."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 
+from lrsplice.discover._positions import Coverage
 from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.reads import Reads
@@ -106,13 +106,10 @@ def tally_junctions(
         elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
             junction.rejection = gaps.flaw(junction, aligned)
     for side in (0, 1):
-        ordered = sorted([(intron[side], junction.aligned) for intron, junction in junctions.items()])
-        sites, before = [site for site, _ in ordered], [0, *accumulate([n for _, n in ordered])]
+        steps = [(intron[side] - NEIGHBOURHOOD, own.aligned) for intron, own in junctions.items()]
+        near = Coverage(steps + [(site + 2 * NEIGHBOURHOOD + 1, -reads) for site, reads in steps]).at
         for intron, junction in junctions.items():
-            site = intron[side]
-            depth = before[bisect_right(sites, site + NEIGHBOURHOOD)] - before[bisect_left(sites, site - NEIGHBOURHOOD)]
-            if depth > junction.depth:
-                junction.depth = depth
+            junction.depth = max(junction.depth, near(intron[side]))
     return junctions
 
 
@@ -134,15 +131,3 @@ def mismatched_reads(reads: Reads, junctions: Mapping[Interval, Junction]) -> di
         for intron, own in crossing.items()
         if junctions[intron].outside_odds > 1 or junctions[intron].clean >= p.MISMATCHED_SUPPORT * len(own)
     }
-
-
-def loses_tract(reads: Reads, longer: Interval, shorter: Interval) -> bool:
-    """Whether the longer intron only removes a few more bases of a tract that is mostly one base.
-
-    Nanopore reads often lose such bases, which then looks like a second splice site.
-    """
-    lost = longer[1] - longer[0] - (shorter[1] - shorter[0])
-    if not (0 < lost <= p.SLIP and longer[0] <= shorter[0] and shorter[1] <= longer[1]):
-        return False
-    tract = reads.bases(longer[0] - p.SLIP, shorter[0]) + reads.bases(shorter[1], longer[1] + 3)
-    return max(map(tract.count, b"ACGT")) >= p.TRACT_SHARE * len(tract)

@@ -16,7 +16,6 @@ from lrsplice.discover.junctions.evidence import (
     AT_AC,
     GapTest,
     Junction,
-    loses_tract,
     mismatched_reads,
     tally_junctions,
 )
@@ -224,7 +223,8 @@ class JunctionFinder:
             for other in self._index.within(0, intron[0], intron[0] + p.SLIP):
                 lost = other[0] - intron[0] + intron[1] - other[1]
                 if 0 < lost <= p.SLIP and other[1] <= intron[1] and other in self.accepted:
-                    rate = p.TRACT_SLIP_RATE if loses_tract(self.reads, intron, other) else p.SLIP_RATE * (lost <= 3)
+                    in_tract = self._repairer.search.loses_tract(*intron, *other)
+                    rate = p.TRACT_SLIP_RATE if in_tract else p.SLIP_RATE * (lost <= 3)
                     junction.slipped = max(junction.slipped, min(rate * self.error, 0.5))
                     junction.misread = max(junction.misread, junction.slipped)
 

@@ -11,7 +11,7 @@ from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._paths import JunctionIndex
 from lrsplice.discover.junctions._realign import JunctionGroup, Realigner
 from lrsplice.discover.junctions._search import Search
-from lrsplice.discover.junctions.evidence import AT_AC, NEAR_GT_AG, OTHER_MOTIF, Junction, loses_tract
+from lrsplice.discover.junctions.evidence import AT_AC, NEAR_GT_AG, OTHER_MOTIF, Junction
 from lrsplice.discover.odds import confusion
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval, total_length
@@ -27,7 +27,7 @@ class Repair(NamedTuple):
 class Repairer:
     def __init__(self, reads: Reads, realigner: Realigner, trusted: JunctionIndex, error: float) -> None:
         self.error = error
-        self.reads, self.realigner, self.trusted, self.search = reads, realigner, trusted, Search(reads)
+        self.realigner, self.trusted, self.search = realigner, trusted, Search(reads)
 
     def repair(self, junction: Junction, groups: list[JunctionGroup]) -> Repair | None:
         """A splicing that is likelier than the junction for all its reads, or for those that share an indel."""
@@ -79,11 +79,7 @@ class Repairer:
         """Nearby introns that give the reads' RNA about `inserted` more bases, with their prior odds."""
         # A canonical junction is never given up for one that has no likeness to a splice motif.
         rarest = OTHER_MOTIF if junction.motif_class > AT_AC else NEAR_GT_AG
-        priors, own = {}, junction.intron
-        for path, kind in self.search.nearby_sites(own, inserted, junction.strand, rarest):
-            if kind <= AT_AC or not (loses_tract(self.reads, path[0], own) or loses_tract(self.reads, own, path[0])):
-                priors[path] = p.MOTIF_ODDS[kind]
-        return priors
+        return self.search.nearby_sites(junction.intron, inserted, junction.strand, rarest)
 
     def _micro_exons(self, junction: Junction, inserted: int) -> dict[Chain, float]:
         """The same for a micro-exon in this intron or one near it, since the aligner may have stretched an exon."""

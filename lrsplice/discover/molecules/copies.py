@@ -17,24 +17,28 @@ FAR = 1 << 33  # beyond any position, so that molecule * FAR + position sorts by
 
 
 class Collapsed(NamedTuple):
-    molecules: Reads
     duplicates: list[tuple[str, int, str]]  # name, sample and status
     crowded: bool  # whether the UMIs are too short for this depth
 
 
 def collapse(reads: Reads) -> Collapsed:
-    """Reads are copies if they are of one sample and cell, have one UMI but for errors, and share exonic bases."""
+    """Leaves one read of each molecule in the bundle.
+
+    Reads are copies if they are of one sample and cell, have one UMI but for errors, and share exonic bases.
+    """
     if not any(labels and labels[1] for labels in reads.labels):
-        return Collapsed(reads, [], False)
+        return Collapsed([], False)
     molecule, crowded = _by_umi(reads.sample.tolist(), reads.labels.tolist())
     if (molecule == np.arange(len(reads))).all():
-        return Collapsed(reads, [], crowded)
+        return Collapsed([], crowded)
     molecule = _split_by_place(reads, molecule)
     chosen = _best_copies(reads, molecule)
     _agree_on_haplotypes(reads, molecule, chosen)
     names = (name for batch in reads.names for name in batch.split("\n"))
-    duplicates = zip(compress(names, (~chosen).tolist()), reads.sample[~chosen].tolist(), strict=True)
-    return Collapsed(reads.subset(chosen), [(name, sample, DUPLICATE) for name, sample in duplicates], crowded)
+    copies = zip(compress(names, (~chosen).tolist()), reads.sample[~chosen].tolist(), strict=True)
+    duplicates = [(name, sample, DUPLICATE) for name, sample in copies]
+    reads.keep(chosen)
+    return Collapsed(duplicates, crowded)
 
 
 def longest_copies(alignments: Iterable[Alignment]) -> list[Alignment]:

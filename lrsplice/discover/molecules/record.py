@@ -32,7 +32,7 @@ class MoleculeRecord:
 
     def add(self, discovery: Discovery) -> None:
         reads = discovery.reads
-        if not any(labels and (labels[0] or labels[2]) for labels in reads.labels):
+        if not any(labels[0] or labels[2] for labels in filter(None, reads.labels.tolist())):
             return
         barcodes, _, haplotypes, phase_sets, _ = zip(*[own or NO_LABELS for own in reads.labels.tolist()], strict=True)
         cell = np.fromiter(map(self._barcodes.__getitem__, barcodes), np.int32, len(reads))

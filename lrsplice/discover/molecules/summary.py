@@ -29,18 +29,18 @@ class LabelTally:
         self.counts.update(other.counts)
         self.crowded += other.crowded
 
-    def molecules(self, reads: Reads) -> tuple[Reads, Iterable[tuple[str, int, str]]]:
-        """The bundle with one read for each molecule, and the other reads' names, samples and status."""
-        if not any(reads.labels):
-            return reads, ()
-        reads, duplicates, crowded = collapse(reads)
+    def drop_copies(self, reads: Reads) -> Iterable[tuple[str, int, str]]:
+        """Leaves one read for each molecule, and returns the other reads' names, samples and status."""
+        if not any(reads.labels.tolist()):
+            return ()
+        duplicates, crowded = collapse(reads)
         self.crowded += crowded
         for sample, labels in zip(reads.sample.tolist(), reads.labels, strict=True):
             if labels and labels[4]:
                 self.counts[sample, labels[4]] += 1
             if labels and labels[2]:
                 self.counts[sample, PHASED] += 1
-        return reads, duplicates
+        return duplicates
 
     def report(self, samples: Sequence[LongSample], summaries: Mapping[str, dict[str, Any]]) -> None:
         """Add `labels` to the summary of each sample that has any, and say what was wrong with them."""

@@ -4,7 +4,8 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ class NamedCatalog:
     ) -> "NamedCatalog":
         entries = list(found.values())
         own = [reads.get(name) or IsoformReads.none(samples) for name in found]
-        totals = [round(float(one.counts.sum()), 2) for one in own]
+        totals = [round(one.total, 2) for one in own]
         if known_only:
             transcripts = with_names(entries, [replace(e.transcript, name="") for e in entries], totals)
         else:
@@ -145,7 +146,7 @@ def _attributes(catalog: NamedCatalog, name: str) -> dict[str, object]:
     cells, match = entry.cells, entry.match
     attributes = {
         "chain_id": entry.transcript.chain_id,
-        "reads": f"{catalog.reads[name].counts.sum():.2f}",
+        "reads": f"{catalog.reads[name].total:.2f}",
         "full_chain_reads": cells.get("full_chain_reads"),
         "confidence": f"{cells['confidence']:.3f}" if "confidence" in cells else None,
         "flags": cells.get("flags"),
@@ -163,7 +164,7 @@ def _isoform_row(entry: Entry, reads: IsoformReads) -> dict[str, Any]:
         "gene_id": transcript.gene_id,
         "exons": len(transcript.exons),
         "length": transcript.length,
-        "reads": reads.counts.sum(),
+        "reads": reads.total,
         "unique_reads": reads.unique,
         "gene_name": transcript.gene_name,
         "category": match.category,
@@ -178,7 +179,7 @@ def _isoform_row(entry: Entry, reads: IsoformReads) -> dict[str, Any]:
 def _gene_rows(catalog: NamedCatalog) -> Iterator[Row]:
     for gene, isoforms in catalog.genes.items():
         reads = [catalog.reads[t.id] for t in isoforms]
-        yield {"gene_id": gene}, np.sum([own.counts + own.gene_only for own in reads], axis=0)
+        yield {"gene_id": gene}, reduce(add, [own.counts + own.gene_only for own in reads])
 
 
 def _site_rows(catalog: NamedCatalog) -> Iterator[Row]:
@@ -186,7 +187,7 @@ def _site_rows(catalog: NamedCatalog) -> Iterator[Row]:
         for kind in SITE_KINDS:
             for position, members in end_sites(isoforms, kind):
                 where = {"contig": isoforms[0].contig, "position": one_based(position), "strand": isoforms[0].strand}
-                reads = np.sum([catalog.reads[isoforms[i].id].counts for i in members], axis=0)
+                reads = reduce(add, [catalog.reads[isoforms[i].id].counts for i in members])
                 yield {"gene_id": gene, "kind": kind, **where}, reads
 
 

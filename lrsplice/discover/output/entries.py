@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,10 @@ class IsoformReads:
     tails: list[np.ndarray] = field(default_factory=list)  # rows of sample and poly(A) tail length
     multimapped: int = 0  # reads that align equally well elsewhere
 
+    @cached_property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
     @classmethod
     def none(cls, samples: int) -> "IsoformReads":
         return cls(np.zeros(samples), 0, np.zeros(samples))
@@ -50,10 +55,10 @@ def describe(
     reference = next((t for t in gene if t.id == match.transcript_id), None) if match.category == FULL else None
     orf = best_orf(transcript, sequence, match.start_codons, gene, reference)
     # A given catalog keeps its own CDS.
-    entry = Entry(transcript if transcript.cds else with_orf(transcript, orf), match, cells)
+    transcript = transcript if transcript.cds else with_orf(transcript, orf)
     if orf:
         cells = cells | {"protein_length": orf.protein_length, "nmd": str(orf.nmd).lower()}
-        entry = entry._replace(cells=cells, protein=protein_of(entry.transcript, sequence))
+    entry = Entry(transcript, match, cells, protein_of(transcript, sequence) if orf else "")
     if reference:
         distance = abs(reference.start - transcript.start) + abs(reference.end - transcript.end)
         entry = entry._replace(reference_name=_reference_name(reference, gene), end_distance=distance)

@@ -61,7 +61,7 @@ class Totals:
 
     def flag_multimapped(self) -> list[str]:
         """Flags the transcripts of a given catalog whose reads mostly align equally well elsewhere, and names them."""
-        names = [name for name, own in self.isoform_reads.items() if own.multimapped > FLAGGED_SHARE * own.counts.sum()]
+        names = [name for name, own in self.isoform_reads.items() if own.multimapped > FLAGGED_SHARE * own.total]
         for name in names:
             self.entries[name].cells["flags"] = Flag.MULTIMAPPED
         return sorted(names)

@@ -66,7 +66,7 @@ def write_fasta(stream: IO[str], records: Iterable[tuple[str, bytes]]) -> None:
     """Write (name, bases) pairs."""
     for name, bases in records:
         text = bases.decode()
-        lines = (text[start : start + FASTA_WIDTH] for start in range(0, len(text), FASTA_WIDTH))
+        lines = [text[start : start + FASTA_WIDTH] for start in range(0, len(text), FASTA_WIDTH)]
         stream.write("\n".join((f">{fasta_name(name)}", *lines, "")))
 
 
