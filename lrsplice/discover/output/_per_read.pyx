@@ -20,8 +20,6 @@ cdef enum:  # in the order of those names
 cdef enum:
     READS, BASES, ERRORS, ASSIGNED_READS, FULL_LENGTH, WITH_TAIL
 
-cdef double FULL_LENGTH_SHARE = 0.9  # of its isoform, that a read must cover
-
 
 def assignment_rows(discovery, list samples, int64_t[:, ::1] statuses):
     """Yields the rows of assignments.tsv.gz in lists. `statuses` counts them, by sample and READ_STATUSES."""
@@ -61,7 +59,7 @@ def count_gene_only(discovery, const int32_t[::1] nearest, int samples):
     return result
 
 
-def add_read_stats(stats, discovery, const vector[int]& length_bounds, const vector[int]& points):
+def add_read_stats(stats, discovery, const vector[int]& length_bounds, const vector[int]& points, double full_length):
     """Adds a bundle to a `ReadStats`. `points` lie along an isoform, in percent of its length."""
     cdef int64_t[:, ::1] sums = stats.sums, lengths = stats.lengths, steps = stats.coverage_steps
     reads = discovery.reads
@@ -93,7 +91,7 @@ def add_read_stats(stats, discovery, const vector[int]& length_bounds, const vec
         steps[s, points_below(points, first, length)] += 1
         steps[s, points_below(points, last, length)] -= 1
         sums[s, <int>ASSIGNED_READS] += 1
-        sums[s, <int>FULL_LENGTH] += <double>(last - first) / length >= FULL_LENGTH_SHARE
+        sums[s, <int>FULL_LENGTH] += <double>(last - first) / length >= full_length
         sums[s, <int>WITH_TAIL] += tail[r, plus] or tagged_tail[r]
 
 

@@ -12,6 +12,7 @@ from lrsplice.store.discovery import READ_STATS
 # The lower bound of each bin of length, four to a doubling. The last bin has no upper bound.
 LENGTHS = [0, *(round(2 ** (quarter / 4)) for quarter in range(24, 61))]
 POINTS = list(range(2, 100, 4))  # along an isoform, in percent of its length from the 5' end
+FULL_LENGTH = 0.9  # of its isoform, that a read must cover
 
 
 class ReadStats:
@@ -28,7 +29,7 @@ class ReadStats:
         self.coverage_steps += other.coverage_steps
 
     def add(self, discovery: Discovery) -> None:
-        add_read_stats(self, discovery, LENGTHS, POINTS)
+        add_read_stats(self, discovery, LENGTHS, POINTS, FULL_LENGTH)
 
     def write(self, folder: Path, samples: Sequence[str]) -> None:
         rows: list[dict[str, object]] = [{"measure": name} for name in SUMS]
