@@ -168,8 +168,9 @@ def test_a_late_chimera_keeps_both_parts(align):
     reads = molecules("main", spliced(a, MAIN), 100, 0.03, rng)
     reads |= molecules("fusion", spliced(a, MAIN[:3]) + b[1000:1150], 6, 0.03, rng)
     reads |= molecules("ligated", spliced(a, MAIN) + "A" * 30 + ADAPTER + PRIMER + b[2000:2200], 6, 0.03, rng)
+    reads |= molecules("folded", spliced(a, MAIN) + reverse(a[6200:6450]), 6, 0.03, rng)
     split = Counter(origin(record) for record in primary(align({"a": a, "b": b}, reads)) if record.has_tag("SA"))
-    assert split == {"fusion": 6, "ligated": 6}
+    assert split == {"fusion": 6, "ligated": 6, "folded": 6}
 
 
 def test_scrambled_reads_at_the_edges_of_contigs_give_valid_records(align, monkeypatch):

@@ -28,6 +28,8 @@ cdef enum:
     EDIT = 3  # what an edit costs, in minimap2's scores like all costs here
     END_JUNCTION = 10  # what a terminal exon must gain
     LOWEST_SCORE = 90  # minimap2 reports no alignment under 80
+    GC_DONOR = 5
+    NO_MOTIF = 10  # at one site
     CLOSE_COST = 12
     CLEAR_STRAND = 7  # by which the motifs of one strand must cost less than those of the other
     OVERSHOOT = 16  # bases by which an anchor may run into an intron by chance
@@ -110,10 +112,10 @@ cdef inline int _site_cost(const uint8_t* site, bint opens, bint minus) noexcept
     if opens != minus:
         if outer == c'G' and second == c'T':
             return 0 if inner == c'A' or inner == c'G' else 3
-        return 5 if outer == c'G' and second == c'C' else 7 if outer == c'A' and second == c'T' else 10
+        return GC_DONOR if outer == c'G' and second == c'C' else 7 if outer == c'A' and second == c'T' else NO_MOTIF
     if outer == c'G' and second == c'A':
         return 0 if inner == c'C' or inner == c'T' else 3
-    return 7 if outer == c'C' and second == c'A' else 10
+    return 7 if outer == c'C' and second == c'A' else NO_MOTIF
 
 
 cdef inline uint8_t _paired(uint8_t base) noexcept:
@@ -190,6 +192,8 @@ cdef class Fitter:
         if not quality:
             return None
         self.read = reverse_complement(read) if self.chain[0].reverse else read
+        if self.table.has_copy and self._has_unknown_junction():
+            return None  # the chain may jump from one copy to another, which leaves each rival only a part of the read
         self._drop_loose_ends()
         cdef Anchor first = _middle(self.chain.front()), last = _middle(self.chain.back())
         cdef End left, right
@@ -223,6 +227,14 @@ cdef class Fitter:
         clips = [(insert_start, first.read - left.read)] * left.unexplained
         clips += [(last.read + right.read, insert_end)] * right.unexplained
         return self.chain[0].reverse, quality, strand, blocks, exons, ends, clips
+
+    cdef bint _has_unknown_junction(self) except -1:
+        cdef size_t index
+        for index in range(1, self.chain.size()):
+            if _spans_intron(self.chain[index - 1], self.chain[index]):
+                if self._paths(self.chain[index - 1], self.chain[index]).empty():
+                    return True
+        return False
 
     cdef int _drop_loose_ends(self) except -1:
         """Drop the anchors of a short last or first exon that no known junction leads to. They may be of a repeat."""
@@ -575,21 +587,22 @@ cdef class Fitter:
                     self._doubt(self.read_at[start], self.read_at[position + 1])
 
     cdef bint _has_better_site(self, Intron intron, int start, int junction, int end) except -1:
-        """Whether an unknown junction with a motif, close to this one, explains the read's bases better."""
+        """Whether an unknown junction close to this one explains the read's bases better. It needs a motif if this has one."""
         cdef bint minus = self._is_minus(intron)
         cdef int to_beat = EDIT * (self.edits_before[end] - self.edits_before[start] - 1) + self._cost(intron)
         cdef int length = self.read_at[end] - self.read_at[start], left, right, left_cost, right_cost, cost
+        cdef int worst_site = NO_MOTIF if self._cost(intron) > NO_MOTIF else GC_DONOR
         cdef string other
         if to_beat < 0:
             return False
         for left in range(max(-SITE_SHIFT, start - junction + 1), SITE_SHIFT + 1):
             left_cost = _site_cost(self.genome + intron.start + left, True, minus)
-            if left and left_cost > 5:
+            if left and left_cost > worst_site:
                 continue
             for right in range(-SITE_SHIFT, min(SITE_SHIFT + 1, end - junction)):
                 right_cost = _site_cost(self.genome + intron.end + right, False, minus)
                 cost = left_cost + right_cost
-                if (right and right_cost > 5) or cost + EDIT * abs(end - start + left - right - length) > to_beat:
+                if (right and right_cost > worst_site) or cost + EDIT * abs(end - start + left - right - length) > to_beat:
                     continue
                 if self.right.knows(intron.start + left, intron.end + right):
                     continue

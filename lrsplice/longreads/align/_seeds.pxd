@@ -18,6 +18,7 @@ cdef class SeedTable:
     cdef int64_t max_intron
     cdef vector[uint64_t] seeds
     cdef vector[Anchor] anchors
+    cdef bint has_copy  # whether a part of the read that was last placed matches a second place too
 
     cdef int place(self, const uint8_t* read, int length, vector[Anchor]& chain) except -1
     cdef void _find_anchors(self, const uint8_t* read, int length)

@@ -161,6 +161,7 @@ cdef class SeedTable:
         cdef size_t best = 0, rival
         cdef int own, other, quality = 60, in_exons = 0
         self._find_anchors(read, length)
+        self.has_copy = False
         while chains.size() <= RIVALS and self.anchors.size():
             chains.push_back(self._take_best_chain())
             if _count_seeds(chains.back()) < 3:
@@ -180,6 +181,7 @@ cdef class SeedTable:
                 if own < 3 * other + min(<int>SAFE_LEAD, 4 + _count_seeds(chains[rival]) // 2):
                     return 0
                 quality = min(quality, own - other)
+                self.has_copy |= _count_seeds(chains[rival]) - other >= SAFE_LEAD
         chain.swap(chains[best])
         for anchor in chain:
             if self.tiles[anchor.genome // TILE] == EXON:

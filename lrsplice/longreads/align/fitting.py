@@ -10,6 +10,7 @@ from lrsplice.io.bam import Hit, sam_lines
 from lrsplice.longreads.align._fit import Fitter
 from lrsplice.longreads.align._seeds import SeedTable
 from lrsplice.longreads.align.flat_genome import FlatGenome
+from lrsplice.longreads.align.minimap import exons_of_hit
 from lrsplice.longreads.align.patches import Block, Patcher, joined_cigar
 from lrsplice.longreads.align.templates import SavedTemplates
 from lrsplice.model.long_reads import Read
@@ -17,6 +18,7 @@ from lrsplice.model.sequence import reverse_complement
 
 LONGEST_READ = 200_000  # twice the longest transcript known. It bounds the memory for seeds
 SHORTEST_PART = 80  # minimap2 reports no alignment of fewer bases
+SLACK = 30  # bases by which a clipped end may align beyond the patched read
 
 
 class DoubtedFit(NamedTuple):
@@ -27,6 +29,13 @@ class DoubtedFit(NamedTuple):
     patches: int
     doubted_bases: int
     clips: list[str]  # unexplained ends that are long enough to align elsewhere in the genome
+    clips_are_patched: bool
+
+    def holds(self, part: Hit) -> bool:
+        """Whether this alignment of a clip is one that the fit already has. Else the read is split or misplaced."""
+        if not self.clips_are_patched or part.reverse or part.contig != self.hit.contig:
+            return False
+        return self.hit.start - SLACK <= part.start and _end(part) <= _end(self.hit) + SLACK
 
 
 def fit_reads(task: tuple[SavedTemplates, list[Read]]) -> list[str | DoubtedFit | None]:
@@ -69,7 +78,13 @@ def _fit(read: Read, fitter: Fitter, genome: FlatGenome, saved: SavedTemplates) 
         return record
     doubted = sum(patch.read_end - patch.read_start for patch in patches) + sum(end - start for start, end in clips)
     long_clips = [bases[start:end].decode() for start, end in clips if end - start >= SHORTEST_PART]
-    return DoubtedFit(record, hit, len(patches), doubted, long_clips)
+    first, last = blocks[0].read_start, blocks[-1].read_end
+    patched = all(max(first - start, end - last) < SHORTEST_PART for start, end in clips)
+    return DoubtedFit(record, hit, len(patches), doubted, long_clips, patched)
+
+
+def _end(hit: Hit) -> int:
+    return exons_of_hit(hit)[-1][1]
 
 
 @lru_cache(maxsize=1)

@@ -15,6 +15,7 @@ from lrsplice.model.transcript import Interval, introns_of
 PADDING = 36  # bases, enough for several seeds
 LONGEST_HOLE = 2000  # minimap2 joins no seeds across more
 MOST_WINDOW_BASES = 30_000  # more come from repeats, which only the index of the whole genome can tell
+WORST_ERROR = 0.3  # a patch with more edits has forced unrelated bases together
 _BETWEEN_MATCHES = re.compile(r"\d+M(.*M)?")
 
 
@@ -51,6 +52,8 @@ class Patcher(NamedTuple):
             return None
         hit = aligned_within(padded, windows, self._text)
         if not hit or hit.reverse or not _BETWEEN_MATCHES.fullmatch(hit.cigar):
+            return None
+        if hit.edits > WORST_ERROR * (hit.read_end - hit.read_start):
             return None
         exons, cigar = exons_of_hit(hit), hit.cigar
         start, end = exons[0][0], exons[-1][1]

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
-from lrsplice.io.bam import Hit, sam_lines
+from lrsplice.io.bam import sam_lines
 from lrsplice.longreads.align.fitting import DoubtedFit
-from lrsplice.longreads.align.minimap import batches, exons_of_hit
+from lrsplice.longreads.align.minimap import batches
 from lrsplice.longreads.align.spliced import SplicedAligner
 from lrsplice.longreads.align.templates import SavedTemplates, Templates
 from lrsplice.model.long_reads import Read
@@ -21,7 +21,6 @@ from lrsplice.model.long_reads import Read
 BLOCK_BASES = 50_000_000  # held in memory and shuffled, because reads from a sorted BAM come gene by gene
 TASK_BASES = 300_000
 FEWEST_MISFIT_BASES = 100_000  # between two updates of the templates
-SLACK = 30  # bases by which a clipped end may align beyond the patched read
 UPDATE_BASES = 1_200_000  # saving so many indexed bases takes a tenth of the time of splice-aligning those misfits
 
 FitTasks = Callable[[Iterable[tuple[SavedTemplates, list[Read]]]], Iterator[list[str | DoubtedFit | None]]]
@@ -89,7 +88,7 @@ class Rounds:
         aligned = self._spliced.align([Read(read.name, clip, None) for read, fit in clipped for clip in fit.clips])
         for read, fit in clipped:
             parts = [part for _ in fit.clips for part in next(aligned)]
-            if any(_lies_elsewhere(part, fit.hit) for part in parts):
+            if not all(part.secondary or fit.holds(part) for part in parts):
                 misfits.append(read)
             else:
                 yield [self._accepted(read, fit, templates)]
@@ -138,11 +137,6 @@ def _read_ahead(blocks: Iterator[list[Read]]) -> Iterator[list[Read]]:
 def _exon_budget(templates: Templates) -> int:
     """The bases of misfits that are worth indexing the exons anew."""
     return FEWEST_MISFIT_BASES * max(1, templates.indexed_bases // UPDATE_BASES)
-
-
-def _lies_elsewhere(part: Hit, fit: Hit) -> bool:
-    within = fit.start - SLACK <= part.start and exons_of_hit(part)[-1][1] <= exons_of_hit(fit)[-1][1] + SLACK
-    return not part.secondary and (part.contig != fit.contig or not within)
 
 
 def _take(reads: list[Read], bases: int) -> list[Read]:
