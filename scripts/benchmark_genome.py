@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pysam
-from lrsplice.longreads.align._seeds import long_kmers
+from lrsplice.longreads.align._copies import kmer_hashes
 from scipy.ndimage import maximum_filter1d
 
 from lrsplice.io.annotation import read_transcripts
@@ -35,7 +35,7 @@ REPEAT_COPIES, REPEAT_REACH = 20, 100  # a repeat is what lies this close to a 2
 
 
 def repeats_of(bases: np.ndarray) -> np.ndarray:
-    hashes = long_kmers(bases, np.arange(len(bases)))
+    hashes = kmer_hashes(bases, 0, 1, len(bases))
     ordered = np.sort(hashes[hashes > 0])
     frequent = np.unique(ordered[REPEAT_COPIES:][ordered[REPEAT_COPIES:] == ordered[:-REPEAT_COPIES]])
     return np.flatnonzero(maximum_filter1d(pd.Series(hashes).isin(frequent).to_numpy(np.uint8), 2 * REPEAT_REACH))

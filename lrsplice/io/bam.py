@@ -92,7 +92,17 @@ def write_unsorted(path: Path, lengths: Mapping[str, int], lines: Iterable[str],
 
 def sort_and_index(source: Path, out: Path, scratch: Path, threads: int = 1, reference: Path | None = None) -> Path:
     """Write `source` as a sorted BAM, and return its index. Ties keep their order, whatever the thread count."""
-    options = ["--no-PG", "-O", "bam", "-m", SORT_MEMORY, "-@", str(threads - 1), "-T", str(scratch / "sorting")]
+    options = [
+        "--no-PG",
+        "-O",
+        "bam",
+        "-m",
+        SORT_MEMORY,
+        "-@",
+        str(threads if threads > 1 else 0),
+        "-T",
+        str(scratch / "sorting"),
+    ]
     options += ["-l", str(COMPRESSION)]
     if reference:
         options += ["--reference", str(reference)]

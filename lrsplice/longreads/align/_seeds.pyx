@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""Seeds: the k-mers that place a read among the known exons, and those that find other copies of an exon."""
+"""Seeds: the k-mers that place a read among the known exons."""
 
 from libc.math cimport log2
 from libc.stdlib cimport llabs
@@ -21,7 +21,6 @@ cdef enum:
     FEWEST_SEEDS = 8
     SAFE_LEAD = 16  # seeds. One base that differs between two copies is worth up to 8
     UNSEEN_EXON = 150  # bases. A longer exon of a close copy would have been found, and would have seeds
-    COPY_K = 20
 
 cpdef enum:
     TILE = 64  # the genome is indexed in tiles of this many bases
@@ -78,37 +77,15 @@ def tile_seeds(const uint8_t[::1] genome, const int64_t[::1] tiles):
     return np.sort(<uint64_t[:seeds.size()]>seeds.data()) if seeds.size() else np.zeros(0, np.uint64)
 
 
-def bucket_starts(const uint64_t[::1] entries):
-    """Where the sorted entries with each run of leading bits begin. A bucket holds about two."""
-    cdef int bits = min(KEY_BITS, max(1, len(entries).bit_length() - 1))
+def bucket_starts(const uint64_t[::1] entries, int size=2):
+    """Where the sorted entries with each run of leading bits begin. A bucket holds up to about `size`."""
+    cdef int bits = min(KEY_BITS, max(1, int(entries.shape[0] // size).bit_length()))
     counts = np.zeros((1 << bits) + 1, np.uint32)
     cdef uint32_t[::1] view = counts
     cdef Py_ssize_t index
     for index in range(entries.shape[0]):
         view[(entries[index] >> 64 - bits) + 1] += 1
     return np.cumsum(counts, out=counts)
-
-
-def long_kmers(const uint8_t[::1] genome, const int64_t[::1] positions):
-    """A hash of the 20-mer at each position, the same on both strands. It is 0 if a base is unknown."""
-    hashes = np.zeros(positions.shape[0], np.uint64)
-    cdef uint64_t[::1] view = hashes
-    cdef uint64_t mask = (1ULL << 2 * COPY_K) - 1, forward = 0, backward = 0, code
-    cdef int64_t index, position, end, done = 0, valid_from = 0
-    for index in range(positions.shape[0]):  # in ascending order, so that overlapping k-mers share their work
-        end = positions[index] + COPY_K
-        if end > genome.shape[0]:
-            break
-        for position in range(max(done, positions[index]), end):
-            code = CODE[genome[position]]
-            if code > 3:
-                valid_from = position + 1
-            forward = (forward << 2 | code & 3) & mask
-            backward = backward >> 2 | (3 - (code & 3)) << 2 * COPY_K - 2
-        done = end
-        if positions[index] >= valid_from:
-            view[index] = (min(forward, backward) + 1) * 0x9E3779B97F4A7C15ULL
-    return hashes
 
 
 cdef bint _in_genome_order(const Anchor& a, const Anchor& b) noexcept:

@@ -22,6 +22,7 @@ from lrsplice.longreads.align.templates import Templates
 from lrsplice.model.long_reads import Read
 from lrsplice.model.transcript import Interval, merge_intervals
 from lrsplice.runtime.executor import Executor
+from lrsplice.runtime.memory import return_free_memory
 from lrsplice.runtime.record import file_crc
 
 UNANNOTATED_MAX_INTRON = 1_250_000  # covers the longest in human and mouse
@@ -117,3 +118,4 @@ def _structures(
 def _free_memory() -> None:
     open_fitter.cache_clear()
     minimap.unload()
+    return_free_memory()

@@ -1,22 +1,29 @@
 """The genome as one array of bases that processes share, and the search in it for other copies of an exon."""
 
 import json
+import mmap
 from bisect import bisect_right
 from pathlib import Path
 
 import numpy as np
 
 from lrsplice.io.genome import Genome
-from lrsplice.longreads.align._seeds import TILE, long_kmers
+from lrsplice.longreads.align._copies import STRIDE, kmer_hashes, tile_hits
+from lrsplice.longreads.align._seeds import TILE, bucket_starts
 
 LARGEST_GENOME = 16_000_000_000  # a seed has 34 bits for its position
 SPACER = 4 * TILE  # unknown bases around each contig, which no alignment crosses
 PIECE = 1 << 22  # bases handled at a time
-STRIDE = 12  # every so many positions of the genome, a 20-mer is kept for the search of copies
-MOST_HITS = 80  # per tile. It finds itself five times, so this is about 15 exact copies or 60 at 93% identity
+BUCKET = 16  # entries, which fill two lines of the cache
 COPY_REACH = 2000  # two hits this close together make a copy; a lone one is chance
 COPY_TILES = 2  # to each side of a hit
 _AS_STORED = bytes(base if base in b"ACGT" else ord("n") for base in range(256))  # so that a read's N matches nothing
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which hashes and is many times slower."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) > 0]
 
 
 class FlatGenome:
@@ -55,39 +62,34 @@ class CopyFinder:
     def __init__(self, genome: FlatGenome) -> None:
         self.genome, self.bases = genome, genome.bases
         count = len(self.bases) // STRIDE
-        # An entry is a hash, whose last bits have given way to the number of the sample.
         self._number_mask = np.uint64((1 << count.bit_length()) - 1)
         # In a file, so that the system can take the memory back while minimap2 builds its index.
         path = genome.path.with_suffix(".kmers")
         with path.open("wb") as file:
             for first in range(0, count, PIECE):
-                numbers = np.arange(first, min(count, first + PIECE))
-                hashes = long_kmers(self.bases, numbers * STRIDE)
-                file.write((hashes & ~self._number_mask | numbers.astype(np.uint64)).data)
+                numbers = np.arange(first, min(count, first + PIECE), dtype=np.uint64)
+                hashes = kmer_hashes(self.bases, first * STRIDE, STRIDE, len(numbers))
+                file.write((hashes & ~self._number_mask | numbers).data)
         self._entries = np.memmap(path, np.uint64)
         self._entries.sort()
+        self._buckets = bucket_starts(self._entries, BUCKET)
+        self.release_pages()
+
+    def release_pages(self) -> None:
+        """Let go of the files' pages. Few of them are needed again, and the system keeps those if it can."""
+        for array in self.bases, self._entries:
+            array.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
 
     def search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these sorted tiles are repeats, and the tiles that hold copies of the others."""
         batches = [self._search(tiles[first : first + PIECE // TILE]) for first in range(0, len(tiles), PIECE // TILE)]
         repeats, copies = zip(*batches, strict=True)
-        return np.concatenate(repeats), np.unique(np.concatenate(copies))
+        return np.concatenate(repeats), distinct(np.concatenate(copies))
 
     def _search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        positions = (tiles[:, None] * TILE + np.arange(TILE)).ravel()
-        hashes = long_kmers(self.bases, positions) & ~self._number_mask
-        asked = np.flatnonzero(hashes)
-        asked = asked[np.argsort(hashes[asked])]  # searches in order stay within the cache
-        first = np.searchsorted(self._entries, hashes[asked])
-        found = self._entries[np.minimum(first, len(self._entries) - 1)] & ~self._number_mask == hashes[asked]
-        asked, first = asked[found], first[found]
-        counts = np.searchsorted(self._entries, hashes[asked] | self._number_mask, "right") - first
-        repeats = np.bincount(asked // TILE, counts, len(tiles)) > MOST_HITS
-        counts[repeats[asked // TILE]] = 0
-        rows = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        hits = (self._entries[rows] & self._number_mask).astype(np.int64) * STRIDE
-        hits = np.unique(hits[hits != np.repeat(positions[asked], counts)])
+        repeats, hits = tile_hits(self.bases, tiles, self._entries, self._buckets, self._number_mask)
+        hits = distinct(hits)
         close = np.flatnonzero(np.diff(hits) <= COPY_REACH)
-        centres = np.unique(hits[np.concatenate([close, close + 1])] // TILE)
+        centres = distinct(hits[np.concatenate([close, close + 1])] // TILE)
         copies = (centres[:, None] + np.arange(-COPY_TILES, COPY_TILES + 1)).ravel()
         return repeats, copies

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.format import write_array_header_1_0
 
 from lrsplice.io.bam import Hit
 from lrsplice.longreads.align._fit import ADAPTER_K
 from lrsplice.longreads.align._seeds import TILE, Tile, bucket_starts, tile_seeds
-from lrsplice.longreads.align.flat_genome import CopyFinder
+from lrsplice.longreads.align.flat_genome import CopyFinder, distinct
 from lrsplice.longreads.align.minimap import exons_of_hit
 from lrsplice.model.long_reads import Read
 from lrsplice.model.sequence import MOTIF_STRAND, reverse_complement
 from lrsplice.model.transcript import Interval, introns_of
+from lrsplice.runtime.executor import on_cluster
 
 ENOUGH = 3  # reads make a junction without a motif. With a motif, one read does
 UNSPLICED_BIN = 256  # an unspliced read makes an exon if an earlier one began or ended this close
@@ -77,11 +79,14 @@ class Templates:
 
     def index_exons(self, folder: Path) -> None:
         """Save the seeds of all exons so far. That takes seconds for a whole annotation, unlike `save`."""
+        new = np.zeros(0, np.uint64)
         if self._new_exons and self.indexed_bases < MOST_INDEXED:
-            self._index(_tiles_of(np.array(self._new_exons)))
+            new = self._new_seeds(_tiles_of(np.array(self._new_exons)))
         self._new_exons = []
-        _save(folder, {"seeds": self._seeds, "buckets": bucket_starts(self._seeds), "tiles": self._tiles})
-        self._seeds = np.load(folder / "seeds.npy", "r")  # the workers' copy
+        _save(folder, {"tiles": self._tiles})
+        self._seeds = _merged(self._seeds, new, folder / "seeds.npy")
+        np.save(folder / "buckets", bucket_starts(self._seeds))
+        self._finder.release_pages()
         if self._owns_exon_folder:
             shutil.rmtree(self._exon_folder)
         self._exon_folder, self._owns_exon_folder = folder, True
@@ -118,19 +123,18 @@ class Templates:
             self._introns = introns[:, np.append(True, np.diff(introns).any(axis=0))]
         self._new_introns = []
 
-    def _index(self, tiles: np.ndarray) -> None:
-        """Index these exons' tiles, and their copies elsewhere: a read from a copy must not settle for the exon."""
+    def _new_seeds(self, tiles: np.ndarray) -> np.ndarray:
+        """Of these exons' tiles, and of their copies elsewhere: a read from a copy must not settle for the exon."""
         tiles = tiles[np.isin(self._tiles[tiles], (Tile.UNSEEN, Tile.COPY))]
         if not len(tiles):
-            return
+            return np.zeros(0, np.uint64)
         repeats, copies = self._finder.search(tiles)
         self._tiles[tiles[repeats & (self._tiles[tiles] == Tile.UNSEEN)]] = Tile.REPEAT
-        new = np.union1d(tiles[~repeats], copies)
+        new = distinct(np.concatenate([tiles[~repeats], copies]))
         new = new[np.isin(self._tiles[new], (Tile.UNSEEN, Tile.REPEAT))]
         self._tiles[new] = Tile.COPY
         self._tiles[tiles[~repeats]] = Tile.EXON
-        self._seeds = np.concatenate([self._seeds, tile_seeds(self._finder.bases, new)])
-        self._seeds.sort(kind="stable")  # which merges the two sorted runs
+        return tile_seeds(self._finder.bases, new)
 
 
 def _save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
@@ -139,10 +143,22 @@ def _save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
         np.save(folder / name, np.ascontiguousarray(array))
 
 
+def _merged(old: np.ndarray, new: np.ndarray, path: Path) -> np.ndarray:
+    """Two sorted arrays, merged in the file that the workers map, so that no further copy takes memory."""
+    with path.open("wb") as file:
+        write_array_header_1_0(file, {"descr": old.dtype.str, "fortran_order": False, "shape": (len(old) + len(new),)})
+        file.writelines([old.data, new.data])
+    merged = np.load(path, "r+")
+    merged.sort(kind="stable")  # which finds the two runs
+    if on_cluster():
+        merged.flush()
+    return merged
+
+
 def _tiles_of(intervals: np.ndarray) -> np.ndarray:
     first, last = intervals[:, 0] // TILE, (intervals[:, 1] - 1) // TILE
     counts = last - first + 1
-    return np.unique(np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))
+    return distinct(np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))
 
 
 class Adapters:
