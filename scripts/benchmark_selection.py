@@ -11,7 +11,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -23,8 +22,7 @@ from lrsplice.discover.bundle import Discovery, DiscoverySettings
 from lrsplice.discover.estimate import Tally, fit_profile
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.isoform import Isoform
-from lrsplice.discover.junctions.finder import JunctionFinder
-from lrsplice.discover.junctions.polish import polish
+from lrsplice.discover.junctions.polish import Splicing, splice_reads
 from lrsplice.discover.merci.programme import Programme
 from lrsplice.discover.merci.solvers import Solution
 from lrsplice.discover.profile import Profile
@@ -57,14 +55,8 @@ class ReadSet:
         self.bundles = self.with_junctions()
         self.profile = self.estimate()
 
-    def with_junctions(self) -> list[tuple[Reads, SimpleNamespace]]:
-        placed = []
-        for reads in pickle.loads(self.stored):
-            finder = JunctionFinder(reads, Guide())
-            placed.append(
-                (reads, SimpleNamespace(splicing=polish(finder), junctions=finder.junctions, error=finder.error))
-            )
-        return placed
+    def with_junctions(self) -> list[tuple[Reads, Splicing]]:
+        return [(reads, splice_reads(reads, Guide())) for reads in pickle.loads(self.stored)]
 
     def estimate(self) -> Profile:
         tally, step = Tally.empty(self.samples), sum(len(reads) for reads, _ in self.bundles) // PROFILED_READS
@@ -75,15 +67,11 @@ class ReadSet:
 
     def discover(self, placed: list, profile: Profile, tally: Tally | None = None) -> list[tuple[tuple, Isoform]]:
         """The isoforms, each with its intron chain."""
-        finders, found = iter(finder for _, finder in placed), []
-        with (
-            patch("lrsplice.discover.bundle.JunctionFinder", lambda *_: next(finders)),
-            patch("lrsplice.discover.bundle.polish", lambda finder: finder.splicing),
-        ):
-            for reads, _ in placed:
-                for isoform in Discovery(reads, profile, DiscoverySettings(), Guide(), tally).kept:
-                    t = isoform.transcript(reads.contig)
-                    found.append(((t.contig, t.strand, t.introns), isoform))
+        found = []
+        for reads, splicing in placed:
+            for isoform in Discovery(reads, splicing, profile, DiscoverySettings(), Guide(), tally).kept:
+                t = isoform.transcript(reads.contig)
+                found.append(((t.contig, t.strand, t.introns), isoform))
         return found
 
     def f1(self, found: set[tuple]) -> float:

@@ -1,4 +1,4 @@
-"""All of discovery, for one bundle of overlapping reads."""
+"""Discovery in one bundle of overlapping reads, once their junctions are placed."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,8 +18,7 @@ from lrsplice.discover.genes import group_genes
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.isoform import STRANDS, Isoform
 from lrsplice.discover.junctions.evidence import Junction
-from lrsplice.discover.junctions.finder import JunctionFinder
-from lrsplice.discover.junctions.polish import Splicing, polish
+from lrsplice.discover.junctions.polish import Splicing
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.proposals import Outside, Proposals
@@ -27,7 +26,7 @@ from lrsplice.discover.reads import Reads
 from lrsplice.discover.select import Selection
 from lrsplice.discover.verdicts import Rejection
 from lrsplice.model.intervals import IntervalIndex
-from lrsplice.model.transcript import Interval, Transcript
+from lrsplice.model.transcript import Transcript
 
 NOVEL_READS = 2  # that an isoform needs by default, unless it is annotated
 ORIENTED_PILE = 12  # reads
@@ -53,10 +52,17 @@ class Discovery:
     """The isoforms of a bundle, the candidates that failed, and what became of each read."""
 
     def __init__(
-        self, reads: Reads, profile: Profile, settings: DiscoverySettings, guide: Guide, tally: Tally | None = None
+        self,
+        reads: Reads,
+        splicing: Splicing,
+        profile: Profile,
+        settings: DiscoverySettings,
+        guide: Guide,
+        tally: Tally | None = None,
     ) -> None:
         """Each locus is noted in the `tally`, if one is given."""
-        self.reads, self.profile, self.settings, self.guide, self._tally = reads, profile, settings, guide, tally
+        self.reads, self.splicing, self.profile, self.settings, self.guide = reads, splicing, profile, settings, guide
+        self._tally = tally
         self.kept: list[Isoform] = []
         self.rejected: list[Isoform] = []
         self.programmes: Counter[str] = Counter()  # by solver, and those that were proved optimal
@@ -65,15 +71,9 @@ class Discovery:
         self._in_locus = np.zeros(len(reads), bool)  # of spliced reads
         self._assignments: list[tuple[np.ndarray, int, Assignment]] = []  # with their reads and first isoform
 
-        finder = JunctionFinder(reads, guide)
-        self.sites: dict[Interval, Junction] = finder.junctions
-        self.error = finder.error
-        self.splicing: Splicing = polish(finder)
-        del finder
-        reads.free_junction_windows()
         self.read_strands = read_strands(reads, profile.library_strand)
         self._strands = self.read_strands.copy()  # a pile of reads may show their strand too
-        for strand, members in partition(reads, self.splicing, self._strands):
+        for strand, members in partition(reads, splicing, self._strands):
             self._locus(members, strand)
             self._in_locus[members] = True
         self._unspliced()
@@ -99,9 +99,10 @@ class Discovery:
         introns = (*locus.support, *[intron for chain in outside.known for intron in chain])
         unseen = Junction((0, 0), b"", confidence=1.0)  # stands for annotated introns outside the bundle
         on_genome = oriented(introns, strand)[::strand]
-        junctions = {own: self.sites.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
+        judged = self.splicing.junctions
+        junctions = {own: judged.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
         strands, threshold = self._strands[members], self.settings.min_confidence
-        proposals = Proposals(locus, junctions, self.profile, self.error, outside, strands, threshold)
+        proposals = Proposals(locus, junctions, self.profile, self.splicing.error, outside, strands, threshold)
         kept, assignment = self._choose(Selection(proposals))
         self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in proposals.candidates if c.rejection]
         if assignment:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from lrsplice.discover.fusions.output import FUSION_FILES, write_fusions
 from lrsplice.discover.fusions.step import find_fusions
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.guide_files import Guides, store_evidence
+from lrsplice.discover.junctions.polish import splice_reads
 from lrsplice.discover.left_out import leave_out
 from lrsplice.discover.molecules.copies import collapse
 from lrsplice.discover.molecules.record import MoleculeRecord, write_record
@@ -29,7 +31,7 @@ from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.output.tables import TableWriter, Totals
 from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.reads import bundles
+from lrsplice.discover.reads import Reads, bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.reference import read_on_genome, split_by_genome
@@ -59,6 +61,7 @@ log = logging.getLogger(__name__)
 PILOT_BATCHES = 24
 PILOT_READS, PILOT_SAMPLE_READS = 12_000, 200  # in all, and at least this many for each sample
 PILOT_BUNDLES = 4  # no bundle may use up more of that than its part among this many
+BUNDLES_TOGETHER, READS_TOGETHER = 64, 10_000  # at either number, the bundles that have been read are run
 
 
 @dataclass(frozen=True)
@@ -214,17 +217,19 @@ def _estimate_profile(job: _Job, batches: list[list[Region]], executor: Executor
     return fit_profile(track(tallies, "Profiling reads", len(chosen)), len(job.samples))
 
 
+@rare_collection()
 def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tally:
-    tally, profile = Tally.empty(len(job.samples)), Profile.initial(len(job.samples))
+    tally, profile, sampled = Tally.empty(len(job.samples)), Profile.initial(len(job.samples)), []
     with open_samples(job.samples) as source:
-        for region in regions:
-            for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, [], sampled=True):
-                collapse(reads)
-                reads.thin(depth)
-                Discovery(reads, profile, DiscoverySettings(), Guide(), tally)
-                budget -= len(reads)
-                if budget <= 0:
-                    return tally
+        found = (bundles(source.fetch(own.contig, own.start), own, job.genome, [], sampled=True) for own in regions)
+        for reads in chain.from_iterable(found):
+            collapse(reads)
+            reads.thin(depth)
+            sampled.append(reads)
+            if (budget := budget - len(reads)) <= 0:
+                break
+    for reads, splicing in [(reads, splice_reads(reads, Guide())) for reads in sampled]:
+        Discovery(reads, splicing, profile, DiscoverySettings(), Guide(), tally)
     return tally
 
 
@@ -232,29 +237,42 @@ def _run_pilot(job: _Job, budget: int, depth: int, regions: list[Region]) -> Tal
 def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Collection[tuple[int, str]]]) -> Totals:
     number, regions, fused = batch
     molecules = MoleculeRecord()
-    method = CatalogCount if job.known_only else Discovery
     with open_parts(job.parts, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
         writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
+        waiting: list[tuple[Reads, Guide]] = []
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
                 writer.add_uncounted(writer.totals.labels.drop_copies(reads))
                 writer.add_uncounted(leave_out(reads, fused))
-                if not len(reads):
-                    continue
-                guide = guide_for(reads)
-                reads.reach(guide.introns, job.genome)
-                writer.add(discovery := method(reads, profile, job.settings, guide))
-                molecules.add(discovery)
-                writer.totals.joins.add(discovery, job.samples)
-                del discovery, reads  # or they would be held while the next bundle is read
+                if len(reads):
+                    waiting.append((reads, guide := guide_for(reads)))
+                    reads.reach(guide.introns, job.genome)
+                del reads  # or a deep bundle would be held while the next is read
+                if len(waiting) == BUNDLES_TOGETHER or sum([len(own) for own, _ in waiting]) > READS_TOGETHER:
+                    _run_bundles(job, profile, waiting, writer, molecules)
+                    waiting.clear()
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
+        _run_bundles(job, profile, waiting, writer, molecules)
         if not regions:
             for index, sample in enumerate(job.samples):
                 for file in sample.files:
                     writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
     molecules.save(job.parts, number)
     return writer.totals
+
+
+def _run_bundles(
+    job: _Job, profile: Profile, waiting: list[tuple[Reads, Guide]], writer: TableWriter, molecules: MoleculeRecord
+) -> None:
+    """Each step is taken for several bundles in turn, which keeps its code in the processor's cache."""
+    method = CatalogCount if job.known_only else Discovery
+    spliced = [(reads, splice_reads(reads, guide), guide) for reads, guide in waiting]
+    discoveries = [method(reads, splicing, profile, job.settings, guide) for reads, splicing, guide in spliced]
+    writer.add(discoveries)
+    for discovery in discoveries:
+        molecules.add(discovery)
+        writer.totals.joins.add(discovery, job.samples)
 
 
 def _write_outputs(

@@ -18,6 +18,9 @@ from libcpp.vector cimport vector
 from lrsplice.io._bam cimport FAILED, FURTHER_ALIGNMENT, IN_GENOME, IN_READ, REVERSE, SKIP, SOFT_CLIP, UNMAPPED
 from lrsplice.io._bam cimport Fixed, Layout, Number, number_at, record_layout, tag_bytes, value_bytes
 
+cdef extern from "string.h":
+    size_t strnlen(const char* text, size_t most)
+
 cdef int LONGEST_TAIL = 2**15 - 1  # lengths are held in 16 bits
 cdef bytes BASES = b"=ACMGRSVTWYHKDBN"
 cdef uint8_t[512] BASE_PAIRS = [BASES[code] for byte in range(256) for code in (byte >> 4, byte & 15)]
@@ -76,8 +79,9 @@ cdef class BamRecord(Record):
     cdef int load(self, const uint8_t* data, int64_t size) except -1:
         cdef Layout layout = record_layout(data, size, &self.fixed)
         cdef int64_t at = layout.tags
+        cdef const char* name = <const char*>data + sizeof(Fixed)
         self.flag, self.start, self.quality = self.fixed.flag, self.fixed.start, self.fixed.quality
-        self.query_name = data[sizeof(Fixed) : layout.cigar - 1].partition(b"\0")[0].decode()
+        self.query_name = name[: strnlen(name, self.fixed.name_bytes - 1)].decode()
         self.cigar, self.sequence = data + layout.cigar, data + layout.sequence
         self.tags.clear()
         while at < size:

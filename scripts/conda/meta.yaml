@@ -31,6 +31,7 @@ requirements:
     - flask >=3.1
     - formulaic >=1.1
     - intervaltree >=3.1
+    - python-isal >=1.6.1
     - jinja2 >=3.1
     - mappy >=2.31
     - matplotlib-base >=3.10
@@ -48,7 +49,6 @@ requirements:
     - scipy >=1.13
     - threadpoolctl >=3.5
     - xopen >=2.0
-    - python-zlib-ng >=0.4.1
 
 test:
   commands:

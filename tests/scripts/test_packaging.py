@@ -9,7 +9,7 @@ from lrsplice.version import VERSION
 
 CONDA_NAMES = {
     "python-edlib": "edlib",
-    "python-zlib-ng": "zlib-ng",
+    "python-isal": "isal",
     "matplotlib-base": "matplotlib",
     "ortools-python": "ortools",
 }

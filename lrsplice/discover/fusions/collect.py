@@ -44,7 +44,7 @@ def _joining_introns(discovery: Discovery) -> Iterator[Interval]:
     reads, known = discovery.reads, discovery.guide.known
     long = [
         (start, end, site.aligned)
-        for (start, end), site in discovery.sites.items()
+        for (start, end), site in discovery.splicing.junctions.items()
         if end - start >= SHORTEST_JOINING_INTRON and site.aligned >= LEAST_READS - 1
     ]
     if not long:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lrsplice.discover.guide import Guide
 from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._polish import Polisher
+from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.junctions.finder import JunctionFinder
 from lrsplice.discover.reads import Reads
 from lrsplice.model.transcript import Chain, Interval
@@ -27,6 +29,15 @@ class Splicing:
     chain_index: np.ndarray  # per read
     span: np.ndarray  # per read: where it ends
     core: np.ndarray  # the span less any overhang past a splice site, which says nothing of structure
+    junctions: dict[Interval, Junction]  # also those that are not trusted
+    error: float  # the reads' mean error rate
+
+
+def splice_reads(reads: Reads, guide: Guide) -> Splicing:
+    """Judges a bundle's junctions, and gives each read its intron chain."""
+    splicing = polish(JunctionFinder(reads, guide))
+    reads.free_junction_windows()
+    return splicing
 
 
 def polish(finder: JunctionFinder) -> Splicing:
@@ -47,7 +58,7 @@ def polish(finder: JunctionFinder) -> Splicing:
         introns_ahead = [intron for intron in accepted if not _leads_into_tail(reads, intron, side)]
         polisher.extend(side, sorted(introns_ahead, key=None if side else lambda intron: intron[::-1]))
     chains, index = polisher.chains()
-    splicing = Splicing(list(map(IntronChain._make, chains)), index, span, core)
+    splicing = Splicing(list(map(IntronChain._make, chains)), index, span, core, finder.junctions, finder.error)
     if mismatched := [(read, i) for i, own in finder.mismatched.items() if i in accepted for read in own]:
         _splice_mismatched(splicing, mismatched)
     return splicing

@@ -1,4 +1,4 @@
-"""The rows that one bundle adds to each of discovery's output files."""
+"""The rows that bundles add to each of discovery's output files."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -78,16 +78,11 @@ class TableWriter:
     def __post_init__(self) -> None:
         self.totals = Totals(ReadStats(len(self.samples)))
 
-    def add(self, discovery: Discovery) -> None:
-        if discovery.kept:
-            self._isoform_reads(discovery)
-            if not isinstance(discovery, CatalogCount):
-                self._isoforms(discovery)
-        self._reads(discovery)
-        self.totals.read_stats.add(discovery)
-        self._decisions(discovery)
-        self.totals.found["chimeric_reads"] += len(discovery.reads.split)
-        self.totals.found.update(discovery.programmes)
+    def add(self, discoveries: Sequence[Discovery]) -> None:
+        """One table after another, which is quicker than one bundle after another."""
+        for add in self._isoform_reads, self._isoforms, self._reads, self.totals.read_stats.add, self._decisions:
+            for discovery in discoveries:
+                add(discovery)
 
     def add_uncounted(self, reads: Iterable[tuple[str, int, str]]) -> None:
         """Reads that discovery never saw: name, sample and reason."""
@@ -105,6 +100,8 @@ class TableWriter:
             self._add_entry(t, self.genome.spliced(t), match, genes[t.gene_id], {})
 
     def _isoforms(self, discovery: Discovery) -> None:
+        if not discovery.kept or isinstance(discovery, CatalogCount):
+            return
         names, classifier, genes = _names(discovery), Classifier(discovery.guide.known), by_gene(discovery.guide.known)
         for isoform in sorted(discovery.kept, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript = isoform.transcript(discovery.reads.contig)
@@ -134,6 +131,7 @@ class TableWriter:
         return bases if transcript.strand == "+" else reverse_complement(bases)
 
     def _reads(self, discovery: Discovery) -> None:
+        self.totals.found["chimeric_reads"] += len(discovery.reads.split)
         statuses = np.zeros((len(self.samples), len(READ_STATUSES)), np.int64)
         for rows in assignment_rows(discovery, self.samples, statuses):
             self.streams[ASSIGNMENTS.file].write(ASSIGNMENTS.lines(rows))
@@ -142,6 +140,7 @@ class TableWriter:
 
     def _decisions(self, discovery: Discovery) -> None:
         contig, names = discovery.reads.contig, _names(discovery)
+        self.totals.found.update(discovery.programmes)
         for isoform in sorted(discovery.rejected, key=lambda isoform: (isoform.exons, isoform.id)):
             transcript, reason = isoform.transcript(contig), str(isoform.candidate.rejection)
             introns = ",".join([span_text(*intron) for intron in transcript.introns])
@@ -151,7 +150,7 @@ class TableWriter:
         rows = [
             (contig, one_based(start), end, site.motif.decode(), site.aligned, site.clean)
             + (site.preferring, site.opposing, site.confidence, site.rejection or "trusted")
-            for (start, end), site in sorted(discovery.sites.items())
+            for (start, end), site in sorted(discovery.splicing.junctions.items())
             if site.aligned or site.preferring
         ]
         self.streams[INTRONS.file].write(INTRONS.lines(rows))
