@@ -17,7 +17,7 @@ from lrsplice.version import VERSION
 LONGEST_BAI_CONTIG = 1 << 29
 COPY_SECONDS = 10  # an index that was copied with its file may be this much older
 COMPRESSION = 2  # the usual level, 6, takes a tenth of the time of aligning
-SORT_MEMORY = "256M"  # per thread
+SORT_MEGABYTES, THREAD_MEGABYTES = 768, 128  # for all threads together, and the least for each
 _TURNED = {"TS:A:+": "TS:A:-", "TS:A:-": "TS:A:+"}  # from the read's direction to the genome's
 
 
@@ -92,18 +92,9 @@ def write_unsorted(path: Path, lengths: Mapping[str, int], lines: Iterable[str],
 
 def sort_and_index(source: Path, out: Path, scratch: Path, threads: int = 1, reference: Path | None = None) -> Path:
     """Write `source` as a sorted BAM, and return its index. Ties keep their order, whatever the thread count."""
-    options = [
-        "--no-PG",
-        "-O",
-        "bam",
-        "-m",
-        SORT_MEMORY,
-        "-@",
-        str(threads if threads > 1 else 0),
-        "-T",
-        str(scratch / "sorting"),
-    ]
-    options += ["-l", str(COMPRESSION)]
+    memory, helpers = max(THREAD_MEGABYTES, SORT_MEGABYTES // threads), threads if threads > 1 else 0
+    options = ["--no-PG", "-O", "bam", "-l", str(COMPRESSION), "-T", str(scratch / "sorting")]
+    options += ["-m", f"{memory}M", "-@", str(helpers)]
     if reference:
         options += ["--reference", str(reference)]
     with quiet_htslib():

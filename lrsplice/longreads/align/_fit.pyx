@@ -210,9 +210,11 @@ cdef class Fitter:
             self.strand = 1 if plus else -1
         self._align(first.read - left.read, last.read + right.read, -left.genome, right.genome)
         cdef int size = self.template.size(), edits = self.edits_before.back()
-        if edits > WORST_ERROR * size or size - EDIT * edits < LOWEST_SCORE:
-            return None
         cdef double error = edits / <double>size
+        if self.doubts.size():  # the path has a hole, whose edits say nothing about the read
+            error = self._error_outside_doubts()
+        if error > WORST_ERROR or size * (1 - EDIT * error) < LOWEST_SCORE:
+            return None
         if left.doubtful:
             self._doubt(-1, first.read - left.read + JUNCTION_FLANK)
         if right.doubtful:
@@ -282,6 +284,18 @@ cdef class Fitter:
             start = intron.end
         return [*exons, (start, end)]
 
+    cdef double _error_outside_doubts(self) noexcept:
+        cdef int size = self.template.size(), edits = self.edits_before.back(), done = 0, start, end
+        for doubt in self.doubts:  # which are in order so far
+            start = max(done, self._on_template(doubt.first))
+            done = end = max(start, self._on_template(doubt.second))
+            size -= end - start
+            edits -= self.edits_before[end] - self.edits_before[start]
+        return edits / <double>size if size >= LOWEST_SCORE else 1
+
+    cdef int _on_template(self, int position) noexcept:
+        return lower_bound(self.read_at.begin(), self.read_at.end() - 1, position) - self.read_at.begin()
+
     cdef void _doubt(self, int start, int end) noexcept:
         self.doubts.push_back(pair[int, int](start, end))
 
@@ -304,7 +318,7 @@ cdef class Fitter:
     cdef int _clean_point(self, int position, int step) noexcept:
         """The nearest template position beyond this one of the read that is amid matches and clear of junctions."""
         cdef int size = self.template.size()
-        cdef int point = lower_bound(self.read_at.begin(), self.read_at.end(), position) - self.read_at.begin()
+        cdef int point = self._on_template(position)
         cdef vector[int].iterator junction
         while CLEAN < point < size - CLEAN:
             junction = lower_bound(self.junctions.begin(), self.junctions.end(), point - SITE_SHIFT)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import mappy
+import numpy as np
 
 from lrsplice.io.bam import Hit
 from lrsplice.io.files import damaged
@@ -24,6 +25,7 @@ PRESET = "splice"  # looks for splice motifs on both strands
 DESCRIPTION = f"mappy {mappy.__version__}, preset {PRESET}"
 USUAL_MAX_INTRON = 200_000  # of the preset
 PROBES, PROBE_BASES = 16, 256  # stretches of each contig that a saved index must share with the genome
+_ONES = np.ones(64)
 _ON_GENOME = re.compile(r"(\d+)[MD]")
 _AS_INDEXED = bytes(base if base in b"ACGT" else ord("T" if base == ord("U") else "N") for base in range(256))
 
@@ -94,6 +96,9 @@ def hits_of(aligner: mappy.Aligner, bases: str, name: str | None = None) -> list
     """The name seeds the choice among equally good places, which spreads reads over identical paralogues."""
     if (thread := threading.get_ident()) not in _buffers:
         _buffers[thread] = mappy.ThreadBuffer()
+    # Compressing with ISA-L leaves the AVX registers in use, and on AMD processors minimap2's SSE code then takes three
+    # times as long. NumPy's loops end by releasing them.
+    np.multiply(_ONES, 2)
     return list(map(_hit_of, aligner.map(bases, buf=_buffers[thread], name=name))) if bases else []
 
 
