@@ -12,6 +12,7 @@ import logging
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -134,11 +135,16 @@ def _true_changes(result: Result, levels: pd.DataFrame, groups: pd.Series) -> pd
     return medians.diff().iloc[1].abs().groupby(level=0).max()
 
 
-def speed(bench: Bench) -> None:
+def _large_study(bench: Bench) -> None:
     if not (bench.work / "studies/large/study.json").exists():
         reference = random_reference(LARGE_GENES, contigs=200)
         cohort = write_cohort(bench.work / "large", reference, LARGE_GROUP, switched=LARGE_GENES // 3)
         bench.study("large", cohort.sheet, isoforms=cohort.catalog)
+
+
+def speed(bench: Bench) -> None:
+    with ProcessPoolExecutor(1) as pool:  # or the commands would inherit its peak of memory
+        pool.submit(_large_study, bench).result()
     for study, method in (bench.mouse(), "dsr"), (bench.mouse(), "dsa"), (bench.work / "studies/large", "het"):
         out = bench.work / "result.tsv"
         command = ["lrsplice", "test", study, "--compare", "condition", "--method", method, "-t", "1", "-o", out]

@@ -81,12 +81,12 @@ def switch_table(
     best = best.drop(columns="utr3_change", errors="ignore")  # the event's mean, where a switch has its pair's
     rows = {row["gene_id"]: {"contrast": job.design.effect_names[0]} | row for row in best.to_dict("records")}
     for block in job.study.batches(platform=job.platform):
-        if rows.keys().isdisjoint(block.genes.index):
+        if not (genes := rows.keys() & block.genes.index.tolist()):
             continue
         events, long_reads = defaultdict(list), _long_reads(job, block)
-        for event in block.event_records(rows):
+        for event in block.event_records(genes):
             events[event.gene_id].append(event)
-        for graph in block.graphs(rows):
+        for graph in block.graphs(genes):
             row = rows[graph.gene_id]
             if pair := _name_isoforms(row, graph, changes):
                 down, up = (graph.isoforms[i] for i in pair)

@@ -51,6 +51,7 @@ class RowReader:
             raise InputError(f"{path} is missing or damaged ({error}). Run lrsplice quantify again.") from error
         sizes = [self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups)]
         self._bounds = np.cumsum([0, *sizes])
+        self._latest: dict[int, pa.Table] = {}  # the group read last, in which the next range often begins
 
     def table(self, start: int = 0, stop: int | None = None) -> pa.Table:
         file = pq.ParquetFile(self._source, metadata=self._metadata, pre_buffer=False)
@@ -58,8 +59,10 @@ class RowReader:
         if start >= stop:
             return file.schema_arrow.empty_table()
         first, last = np.searchsorted(self._bounds, [start, stop - 1], "right") - 1
-        groups = file.read_row_groups(range(first, last + 1), use_threads=False)
-        return groups.slice(start - self._bounds[first], stop - start)
+        known = self._latest
+        groups = [known[i] if i in known else file.read_row_group(i, use_threads=False) for i in range(first, last + 1)]
+        self._latest = {last: groups[-1]}
+        return pa.concat_tables(groups).slice(start - self._bounds[first], stop - start)
 
     def matrix(self, start: int, stop: int) -> np.ndarray:
         column = self.table(start, stop)["values"].combine_chunks()

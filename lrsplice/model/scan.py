@@ -62,17 +62,17 @@ class JunctionCounts:
     def lookup(
         self, starts: ArrayLike, ends: ArrayLike, strand: str | np.ndarray = ".", values: np.ndarray | None = None
     ) -> np.ndarray:
-        """For each intron, `unique` (or `values`, one per row) summed over the rows that its strand allows."""
+        """For each intron, `unique` (or `values`, whose last axis has the rows) summed where its strand allows."""
         keys, wanted = intron_keys(self.start, self.end), np.atleast_1d(intron_keys(starts, ends))
         codes = STRAND_CODE[strand] if isinstance(strand, str) else strand
         values = self.unique if values is None else values
-        total = np.zeros(len(wanted), values.dtype)
+        total = np.zeros((*values.shape[:-1], len(wanted)), values.dtype)
         first = keys.searchsorted(wanted)
         for step in range(len(STRAND_CODE) if len(keys) else 0):
             rows = np.minimum(first + step, len(keys) - 1)
             if not (found := (rows == first + step) & (keys[rows] == wanted)).any():
                 break
-            total += values[rows] * (found & (self.strand[rows] * codes >= 0))
+            total += values.take(rows, axis=-1) * (found & (self.strand[rows] * codes >= 0))
         return total
 
 

@@ -107,10 +107,9 @@ class Library:
         if found.positions is not None:
             reads, variance = without_stacks(junction, by_position, len(found), remove=self.remove_stacks)
         start, end, strand, _ = table.T
-        reads, variance = (found.lookup(start, end, strand, values) for values in (reads, variance))
+        reads, variance, listed = found.lookup(start, end, strand, np.array([reads, variance, np.ones(len(found))]))
         if not self.scan.lists_all:
-            unlisted = found.lookup(start, end, strand, np.ones(len(found))) == 0
-            reads[unlisted] = variance[unlisted] = np.nan
+            reads[listed == 0] = variance[listed == 0] = np.nan
         return reads, variance
 
     def _introns(self, coverage: Coverage, table: np.ndarray, thinned: Thinning) -> Counts:
