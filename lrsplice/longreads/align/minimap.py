@@ -94,12 +94,12 @@ def aligner_of(reference: Path, max_intron: int) -> mappy.Aligner:
 
 def hits_of(aligner: mappy.Aligner, bases: str, name: str | None = None) -> list[Hit]:
     """The name seeds the choice among equally good places, which spreads reads over identical paralogues."""
-    if (thread := threading.get_ident()) not in _buffers:
-        _buffers[thread] = mappy.ThreadBuffer()
+    thread = threading.get_ident()
+    buffer = _buffers[thread] = _buffers.get(thread) or mappy.ThreadBuffer()
     # Compressing with ISA-L leaves the AVX registers in use, and on AMD processors minimap2's SSE code then takes three
     # times as long. NumPy's loops end by releasing them.
     np.multiply(_ONES, 2)
-    return list(map(_hit_of, aligner.map(bases, buf=_buffers[thread], name=name))) if bases else []
+    return list(map(_hit_of, aligner.map(bases, buf=buffer, name=name))) if bases else []
 
 
 def exons_of_hit(hit: Hit) -> list[Interval]:
