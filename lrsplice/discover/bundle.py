@@ -22,11 +22,12 @@ from lrsplice.discover.junctions.polish import Splicing
 from lrsplice.discover.options import MIN_CONFIDENCE, MIN_READS, SOLVER, Solver
 from lrsplice.discover.profile import Profile
 from lrsplice.discover.proposals import Outside, Proposals
-from lrsplice.discover.reads import Reads
+from lrsplice.discover.reads import DEEP_BUNDLE, Reads
 from lrsplice.discover.select import Selection
 from lrsplice.discover.verdicts import Rejection
 from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.transcript import Transcript
+from lrsplice.runtime.memory import return_free_memory
 
 NOVEL_READS = 2  # that an isoform needs by default, unless it is annotated
 ORIENTED_PILE = 12  # reads
@@ -103,6 +104,8 @@ class Discovery:
         junctions = {own: judged.get(intron, unseen) for own, intron in zip(introns, on_genome, strict=True)}
         strands, threshold = self._strands[members], self.settings.min_confidence
         proposals = Proposals(locus, junctions, self.profile, self.splicing.error, outside, strands, threshold)
+        if len(members) > DEEP_BUNDLE:
+            return_free_memory()
         kept, assignment = self._choose(Selection(proposals))
         self.rejected += [Isoform.of(c, self.reads.contig, strand) for c in proposals.candidates if c.rejection]
         if assignment:

@@ -46,7 +46,7 @@ from lrsplice.model.long_reads import Alignment, LongSample, Region
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.errors import InputError
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.memory import rare_collection
+from lrsplice.runtime.memory import rare_collection, return_free_memory
 from lrsplice.runtime.messages import examples
 from lrsplice.runtime.options import checked
 from lrsplice.runtime.output import scratch_folder, staged_folder, writes
@@ -178,6 +178,7 @@ def discover(
         places = [str(batch[0]) for batch in batches] + ["unmapped reads"]
         parts = list(track(results, "Finding isoforms", len(places), places.__getitem__))
         fusions, fused = find_fusions(parts, known, genes, samples, opened, executor)
+        return_free_memory()
         again = executor.map(partial(_run_batch, job, profile), [(i, batches[i], own) for i, own in fused.items()])
         for number, part in zip(fused, track(again, "Setting fusion reads apart", len(fused)), strict=True):
             parts[number] = part
@@ -259,6 +260,7 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
                 for file in sample.files:
                     writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
     molecules.save(job.parts, number)
+    return_free_memory()
     return writer.totals
 
 

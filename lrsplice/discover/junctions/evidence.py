@@ -53,8 +53,8 @@ class GapTest:
     Those arise in molecules that hold both ends of the gap, and in a small share of them.
     """
 
-    def __init__(self, reads: Reads) -> None:
-        self.reads = reads
+    def __init__(self, reads: Reads, groups: Mapping[Interval, list[JunctionGroup]]) -> None:
+        self.reads, self.groups = reads, groups
 
     def flaw(self, junction: Junction, showing: int) -> str:
         """Why a junction without a canonical motif, or a tiny one, is no intron; empty if it may be one."""
@@ -62,24 +62,22 @@ class GapTest:
         if junction.motif_class == OTHER_MOTIF and end - start < p.LONGEST_DELETION:
             return JunctionRejection.UNUSUAL_MOTIF
         inward = min(LONGEST_REPEAT, (end - start) // 2)
-        share = showing / (showing + min(self._coverage(start + inward), self._coverage(end - inward)))
+        share = showing / (showing + min(self._coverage.at(start + inward), self._coverage.at(end - inward)))
         if junction.motif_class == GT_AG:
             return JunctionRejection.ALIGNMENT_ERROR if showing < 2 or share < p.UNUSUAL_SHARE else ""
         if share < p.SWITCH_SHARE and self._repeat_length(junction.intron) >= p.SWITCH_REPEAT:
             return JunctionRejection.TEMPLATE_SWITCHING
         return JunctionRejection.UNUSUAL_MOTIF if share < p.UNUSUAL_SHARE else ""
 
-    def _coverage(self, position: int) -> int:
-        """The reads whose exons hold this base."""
-        starts, ends = self._exon_bounds
-        return int(starts.searchsorted(np.int32(position), "right") - ends.searchsorted(np.int32(position), "right"))
-
     @cached_property
-    def _exon_bounds(self) -> list[np.ndarray]:
-        bounds = [np.concatenate([self.reads.span[:, side], self.reads.intron[:, 1 - side]]) for side in (0, 1)]
-        for positions in bounds:
-            positions.sort()
-        return bounds
+    def _coverage(self) -> Coverage:
+        steps = []
+        for (start, end), groups in self.groups.items():
+            steps += [(start, -(spliced := sum(map(len, groups)))), (end, spliced)]
+        for side, step in enumerate((1, -1)):
+            ends, reads = np.unique(self.reads.span[:, side], return_counts=True)
+            steps += zip(ends.tolist(), (step * reads).tolist(), strict=True)
+        return Coverage(steps)
 
     def _repeat_length(self, intron: Interval) -> int:
         """Bases that are the same around both ends of the intron."""

@@ -37,13 +37,14 @@ class JunctionFinder:
     """After `__init__`, `accepted` holds the trusted junctions, and each group its `paths` through them."""
 
     def __init__(self, reads: Reads, guide: Guide) -> None:
-        self.reads, self.realigner, self.gaps = reads, Realigner(reads), GapTest(reads)
+        self.reads, self.realigner = reads, Realigner(reads)
         self.error = float(reads.error.sum()) / len(reads)
         self.groups = self.realigner.groups()
         self._aligned_groups: dict[Interval, list[JunctionGroup]] = defaultdict(list)
         for group in self.groups:
             for intron in group.introns:
                 self._aligned_groups[intron].append(group)
+        self.gaps = GapTest(reads, self._aligned_groups)
         self.junctions = tally_junctions(reads, self.realigner, self._aligned_groups, self.gaps)
         for intron, odds in guide.intron_odds(self.junctions).items():
             self._junction(intron).outside_odds = odds
@@ -51,7 +52,6 @@ class JunctionFinder:
         self._index = JunctionIndex()
         self.mismatched: dict[Interval, list[int]] = {}
         self._admit()
-        del self.gaps  # in a deep bundle its sorted exons are large
         self._reject_paralogues()
         self.mismatched = mismatched_reads(reads, self.accepted)
         self._reconsider()
