@@ -31,7 +31,7 @@ from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.output.tables import TableWriter, Totals
 from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.reads import Reads, bundles
+from lrsplice.discover.reads import END_WINDOWS, Reads, bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.reference import read_on_genome, split_by_genome
@@ -270,6 +270,9 @@ def _run_bundles(
     """Each step is taken for several bundles in turn, which keeps its code in the processor's cache."""
     method = CatalogCount if job.known_only else Discovery
     spliced = [(reads, splice_reads(reads, guide), guide) for reads, guide in waiting]
+    for reads, splicing, guide in spliced:
+        writer.totals.joins.add_clips(reads, splicing, guide)
+        reads.free(END_WINDOWS)
     discoveries = [method(reads, splicing, profile, job.settings, guide) for reads, splicing, guide in spliced]
     writer.add(discoveries)
     for discovery in discoveries:

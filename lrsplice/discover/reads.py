@@ -19,8 +19,9 @@ from lrsplice.runtime.memory import return_free_memory
 MARGIN = 100
 BATCH_BASES = 4_000_000  # reads are held whole only until this many bases have gathered
 DEEP_BUNDLE = 100_000  # reads
-JUNCTION_WINDOWS = "flank_errors", "inserted", "window", "filled"
-PER_INTRON = "intron", *JUNCTION_WINDOWS
+JUNCTION_WINDOWS = "flank_errors", "window", "filled"
+END_WINDOWS = "end_window", "end_filled"
+PER_INTRON = "intron", "inserted", *JUNCTION_WINDOWS
 _END = attrgetter("end")
 
 
@@ -86,10 +87,10 @@ class Reads:
         if len(self) > DEEP_BUNDLE:
             return_free_memory()
 
-    def free_junction_windows(self) -> None:
-        """Once junctions are placed, a deep bundle gives up what only that step needs: a quarter of its memory."""
+    def free(self, arrays: Iterable[str]) -> None:
+        """A deep bundle gives up these arrays once no step needs them. The windows are half of its memory."""
         if len(self) > DEEP_BUNDLE:
-            for name in JUNCTION_WINDOWS:
+            for name in arrays:
                 setattr(self, name, getattr(self, name)[:0].copy())
             return_free_memory()
 
@@ -171,8 +172,13 @@ class _Builder:
     def finish(self) -> Reads:
         if self.waiting:
             self._reduce()
-        arrays, self.arrays = self.arrays, {}  # so that the reads alone hold them, and can free them
-        return Reads(self.contig, self.origin, self.reference, self.names, self.split, **arrays)
+        reads = Reads(self.contig, self.origin, self.reference, self.names, self.split, **self.arrays)
+        self.names, self.split, self.arrays = (
+            ReadNames(),
+            [],
+            {},
+        )  # so that the reads alone hold them, and can free them
+        return reads
 
     def _reduce(self) -> None:
         end, held = max(map(_END, self.waiting)) + MARGIN, self.origin + len(self.reference)

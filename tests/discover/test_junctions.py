@@ -12,8 +12,7 @@ from simulator.records import alignment
 
 from lrsplice.discover import cuts
 from lrsplice.discover.guide import Guide
-from lrsplice.discover.junctions.finder import JunctionFinder
-from lrsplice.discover.junctions.polish import polish
+from lrsplice.discover.junctions.polish import splice_reads
 from lrsplice.discover.reads import bundles
 from lrsplice.model.long_reads import Region
 from lrsplice.model.sequence import reverse_complement
@@ -75,9 +74,8 @@ class Gene:
         genome = self.reference.write_genome(self.folder / "genome.fa")
         (reads,) = bundles(sorted(self.alignments), Region("chr1", 0, LENGTH), genome, [])
         guide = Guide((0, LENGTH), [transcript(self.place(exons), self.strand) for exons in known])
-        finder = JunctionFinder(reads, guide)
-        self.junctions = {self.place([intron])[0]: junction for intron, junction in finder.junctions.items()}
-        splicing = polish(finder)
+        splicing = splice_reads(reads, guide)
+        self.junctions = {self.place([intron])[0]: junction for intron, junction in splicing.junctions.items()}
         chains = [None if chain.unresolved else self.place(chain.introns) for chain in splicing.chains]
         return Counter(chains[index] for index in splicing.chain_index)
 
@@ -250,7 +248,7 @@ def test_any_alignments_give_ordered_chains_within_their_reads(tmp_path_factory,
         gene.sequence(gene.rna(exons), 1, error=0.05) if draw.random() < 0.3 else gene.aligned_as(exons, 2)
     genome = gene.reference.write_genome(gene.folder / "genome.fa")
     (reads,) = bundles(sorted(gene.alignments), Region("chr1", 0, LENGTH), genome, [])
-    splicing = polish(JunctionFinder(reads, Guide()))
+    splicing = splice_reads(reads, Guide())
     for (start, end), index in zip(splicing.span.tolist(), splicing.chain_index, strict=True):
         edges = [start, *(edge for intron in splicing.chains[index].introns for edge in intron), end]
         assert all(left < right for left, right in pairwise(edges))

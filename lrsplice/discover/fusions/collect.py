@@ -10,10 +10,12 @@ from lrsplice.discover.fusions.clips import ClippedSite, clipped_sites
 from lrsplice.discover.fusions.joins import Join, Side, molecule_of, split_joins
 from lrsplice.discover.fusions.neighbours import relation
 from lrsplice.discover.fusions.parameters import LEAST_READS, SHORTEST_JOINING_INTRON
+from lrsplice.discover.guide import Guide
+from lrsplice.discover.junctions.polish import Splicing
 from lrsplice.discover.reads import Reads
 from lrsplice.model.long_reads import LongSample
 from lrsplice.model.sequence import MOTIF_STRAND
-from lrsplice.model.transcript import Interval, Transcript, introns_of
+from lrsplice.model.transcript import Interval, Transcript
 
 
 @dataclass
@@ -30,8 +32,10 @@ class BatchJoins:
             self.joins += split_joins(alignment, reads.contig, _genome_contigs(samples[alignment.sample]))
         for intron in _joining_introns(discovery):
             self.joins += _intron_joins(reads, intron)
-        introns = {intron for isoform in discovery.kept for intron in introns_of(isoform.exons)}
-        self.clipped += clipped_sites(reads, introns.union(discovery.guide.introns))
+
+    def add_clips(self, reads: Reads, splicing: Splicing, guide: Guide) -> None:
+        introns = {intron for chain in splicing.chains for intron in chain.introns}
+        self.clipped += clipped_sites(reads, introns.union(guide.introns))
 
 
 @lru_cache(maxsize=1024)

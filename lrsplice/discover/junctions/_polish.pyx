@@ -77,14 +77,11 @@ cdef class Polisher:
         return self.pieces.setdefault((introns, unresolved), len(self.pieces))
 
     def keep(self, group):
-        """Leave the group's reads as they are aligned, unless one may hold a missed exon. Returns whether it did."""
+        """Leave the group's reads as they are aligned."""
         cdef arrays.array rows = group.rows
         cdef int i, number = self.number(group.introns, ())
         for i in range(len(rows)):
-            if self.inserted[rows.data.as_ints[i]] >= UNALIGNED_EXON:
-                return False
             self.piece[rows.data.as_ints[i]] = number
-        return True
 
     def choose(self, group, list edits, list bonuses, bytes own_edits, bint is_deletion):
         """Give each read the path with the fewest edits less its bonus, if it fits about as well as its alignment.

@@ -14,6 +14,7 @@ from lrsplice.discover.junctions._motifs cimport motif_class, motif_strand
 
 cdef int SHIFT = min(parameters.SHIFT, 100), FLANK = parameters.FLANK, DECISIVE_LEAD = parameters.DECISIVE_LEAD
 cdef int SHORT_EXON = parameters.SHORT_EXON, SHORT_TERMINAL_EXON = parameters.SHORT_TERMINAL_EXON
+cdef int UNALIGNED_EXON = parameters.UNALIGNED_EXON
 cdef arrays.array NO_ROWS = array("i")
 
 cdef enum:
@@ -152,6 +153,14 @@ cdef class Realigner:
                 error += self.error[r]
                 votes += self.motif_votes[r] - own_vote
         return aligned, clean, shifted, anchor, fit / aligned, error / aligned, (votes > 0) - (votes < 0)
+
+    def may_hold_exon(self, JunctionGroup group):
+        """Whether one of its reads has enough spare bases at the junction for an exon that the aligner missed."""
+        cdef int i
+        for i in range(len(group.rows)):
+            if self.inserted[group.rows.data.as_ints[i]] >= UNALIGNED_EXON:
+                return True
+        return False
 
     def motif_class(self, tuple intron, int strand):
         """An index into MOTIF_ODDS, on the given strand or, if that is 0, on the better one."""

@@ -10,9 +10,10 @@ import numpy as np
 from lrsplice.discover.guide import Guide
 from lrsplice.discover.junctions import parameters as p
 from lrsplice.discover.junctions._polish import Polisher
+from lrsplice.discover.junctions._realign import JunctionGroup
 from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.junctions.finder import JunctionFinder
-from lrsplice.discover.reads import Reads
+from lrsplice.discover.reads import JUNCTION_WINDOWS, Reads
 from lrsplice.model.transcript import Chain, Interval
 
 
@@ -33,35 +34,53 @@ class Splicing:
     error: float  # the reads' mean error rate
 
 
+class _Choice(NamedTuple):
+    """What `Polisher.choose` needs to splice a group's reads."""
+
+    group: JunctionGroup
+    edits: list[bytes]  # per path and read
+    bonuses: list[float]
+    own_edits: bytes
+    is_deletion: bool
+
+
 def splice_reads(reads: Reads, guide: Guide) -> Splicing:
     """Judges a bundle's junctions, and gives each read its intron chain."""
-    splicing = polish(JunctionFinder(reads, guide))
-    reads.free_junction_windows()
-    return splicing
+    finder = JunctionFinder(reads, guide)
+    settled, choices = [], []
+    for group in finder.groups:
+        if group.paths == [group.introns] and not finder.realigner.may_hold_exon(group):
+            settled.append(group)
+        else:
+            choices.append(_choice(finder, group))
+    junctions, accepted, crossing, error = finder.junctions, finder.accepted, finder.mismatched, finder.error
+    del finder  # it holds the windows
+    reads.free(JUNCTION_WINDOWS)
 
-
-def polish(finder: JunctionFinder) -> Splicing:
-    reads, accepted, edits = finder.reads, finder.accepted, finder.realigner.edits
     span, core = reads.span.copy(), reads.span.copy()
     polisher = Polisher(reads, span, core)
-    edits_per_nat = 0.6 / -log(min(max(finder.error, 0.004), 0.2))
-    for group in finder.groups:
-        introns, paths = group.introns, group.paths
-        if paths == [introns] and polisher.keep(group):
-            continue
-        # A read that fits two paths about equally goes to the commoner.
-        bonuses = [edits_per_nat * log(0.5 + min([accepted[i].preferring for i in path])) for path in paths]
-        is_deletion = not paths and introns[-1][1] - introns[0][0] < p.LONGEST_DELETION
-        own = edits(group, introns) if paths else b""
-        polisher.choose(group, [edits(group, path) for path in paths], bonuses, own, is_deletion)
+    for group in settled:
+        polisher.keep(group)
+    for choice in choices:
+        polisher.choose(*choice)
     for side in (0, 1):
         introns_ahead = [intron for intron in accepted if not _leads_into_tail(reads, intron, side)]
         polisher.extend(side, sorted(introns_ahead, key=None if side else lambda intron: intron[::-1]))
     chains, index = polisher.chains()
-    splicing = Splicing(list(map(IntronChain._make, chains)), index, span, core, finder.junctions, finder.error)
-    if mismatched := [(read, i) for i, own in finder.mismatched.items() if i in accepted for read in own]:
+    splicing = Splicing(list(map(IntronChain._make, chains)), index, span, core, junctions, error)
+    if mismatched := [(read, i) for i, own in crossing.items() if i in accepted for read in own]:
         _splice_mismatched(splicing, mismatched)
     return splicing
+
+
+def _choice(finder: JunctionFinder, group: JunctionGroup) -> _Choice:
+    introns, paths, edits = group.introns, group.paths, finder.realigner.edits
+    # A read that fits two paths about equally goes to the commoner.
+    edits_per_nat = 0.6 / -log(min(max(finder.error, 0.004), 0.2))
+    bonuses = [edits_per_nat * log(0.5 + min([finder.accepted[i].preferring for i in path])) for path in paths]
+    is_deletion = not paths and introns[-1][1] - introns[0][0] < p.LONGEST_DELETION
+    own = edits(group, introns) if paths else b""
+    return _Choice(group, [edits(group, path) for path in paths], bonuses, own, is_deletion)
 
 
 def _leads_into_tail(reads: Reads, intron: Interval, side: int) -> bool:
