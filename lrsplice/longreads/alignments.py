@@ -19,6 +19,7 @@ from lrsplice.model.long_reads import GRID, AlignedFile, Alignment, LongSample, 
 
 UNMAPPED, FURTHER_ALIGNMENT = 0x4, 0x900
 READS_PER_BATCH = 6000
+INDEX_BYTES_PER_READ = 4000  # each batch loads all indexes, and this many bytes take a tenth of a read's time
 CRAM_BYTES_PER_READ = 500
 
 
@@ -34,12 +35,13 @@ def plan_batches(samples: Sequence[LongSample], lengths: Mapping[str, int]) -> l
                 totals = {entry.contig: entry.total for entry in opened.get_index_statistics()}
                 reads.update({contig: totals[name] for contig, name in file.contigs.items()})
     batches: list[list[Region]] = []
-    load = float(READS_PER_BATCH)
+    index_bytes = sum(file.index.stat().st_size for sample in samples for file in sample.files)
+    load = size = max(READS_PER_BATCH, index_bytes / INDEX_BYTES_PER_READ)
     for contig, length in lengths.items():
         lines = ceil(length / GRID)
-        pieces = min(ceil(reads[contig] / READS_PER_BATCH), lines)
+        pieces = min(ceil(reads[contig] / size), lines)
         for i in range(pieces):
-            if load + reads[contig] / pieces > READS_PER_BATCH:
+            if load + reads[contig] / pieces > size:
                 batches.append([])
                 load = 0
             batches[-1].append(

@@ -143,6 +143,17 @@ def test_tiny_introns_are_not_deletions(gene, length):
     assert gene.chains()[introns(exons)] >= 28
 
 
+def test_reads_that_smear_a_tiny_intron_count_for_it(gene):
+    spliced, whole = [(1000, 1200), (1224, 1500)], [(1000, 1500)]
+    gene.genome(spliced)
+    gene.aligned_as(whole, 100)
+    gene.aligned_as(spliced, 8)
+    other_bases = bytes(gene.rna([(1200, 1224)])).translate(bytes.maketrans(b"ACGT", b"CGTA"))
+    gene.aligned_as(whole, 20, rna=gene.rna(spliced[:1]) + other_bases + gene.rna(spliced[1:]))
+    found = gene.chains()
+    assert found[()] == 100 and found[introns(spliced)] == 28
+
+
 @pytest.mark.parametrize("annotated", [True, False])
 def test_a_short_gap_without_a_motif_is_an_intron_only_if_annotated(gene, annotated):
     spliced = [MAIN[0], (1500, 1560), (1586, 1650), *MAIN[2:]]

@@ -56,13 +56,18 @@ class GapTest:
     def __init__(self, reads: Reads, groups: Mapping[Interval, list[JunctionGroup]]) -> None:
         self.reads, self.groups = reads, groups
 
-    def flaw(self, junction: Junction, showing: int) -> str:
-        """Why a junction without a canonical motif, or a tiny one, is no intron; empty if it may be one."""
+    def flaw(self, junction: Junction, showing: int, lacking: int = 0) -> str:
+        """Why a junction without a canonical motif, or a tiny one, is no intron; empty if it may be one.
+
+        `lacking` are the reads that are aligned across it but do not hold its bases.
+        """
         start, end = junction.intron
         if junction.motif_class == OTHER_MOTIF and end - start < p.LONGEST_DELETION:
             return JunctionRejection.UNUSUAL_MOTIF
         inward = min(LONGEST_REPEAT, (end - start) // 2)
-        share = showing / (showing + min(self._coverage.at(start + inward), self._coverage.at(end - inward)))
+        share = (showing + lacking) / (
+            showing + min(self._coverage.at(start + inward), self._coverage.at(end - inward))
+        )
         if junction.motif_class == GT_AG:
             return JunctionRejection.ALIGNMENT_ERROR if showing < 2 or share < p.UNUSUAL_SHARE else ""
         if share < p.SWITCH_SHARE and self._repeat_length(junction.intron) >= p.SWITCH_REPEAT:
@@ -103,6 +108,11 @@ def tally_junctions(
             junction.rejection = JunctionRejection.UNUSUAL_MOTIF
         elif kind > AT_AC or intron[1] - intron[0] < p.TINY_INTRON:
             junction.rejection = gaps.flaw(junction, aligned)
+    # An aligner writes a tiny intron as one gap only in the cleaner reads, and smears it in the others.
+    tiny = {i: own for i, own in junctions.items() if own.rejection == JunctionRejection.ALIGNMENT_ERROR}
+    tiny = {i: own for i, own in tiny.items() if own.clean >= p.UNUSUAL_READS}
+    for intron, lacking in mismatched_reads(reads, tiny).items() if tiny else ():
+        tiny[intron].rejection = gaps.flaw(tiny[intron], tiny[intron].aligned, len(lacking))
     for side in (0, 1):
         steps = [(intron[side] - NEIGHBOURHOOD, own.aligned) for intron, own in junctions.items()]
         near = Coverage(steps + [(site + 2 * NEIGHBOURHOOD + 1, -reads) for site, reads in steps]).at
