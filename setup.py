@@ -10,7 +10,8 @@ kernels = [
     Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0"])
     for source in sorted(Path("lrsplice").rglob("*.pyx"))
 ]
-directives = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+unchecked = dict.fromkeys(["boundscheck", "wraparound", "initializedcheck"], False)
+directives = {"language_level": 3, "cdivision": True, **unchecked}
 setup(
     # No search finds lrsplice.example: it is the top-level data folder.
     packages=[

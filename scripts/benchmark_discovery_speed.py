@@ -23,8 +23,9 @@ TILED = {
     "arabidopsis-drna": (REAL / "arabidopsis-drna", REAL / "arabidopsis-drna/genome.fa.gz", 50),
     "arabidopsis-ont": (REAL / "arabidopsis-ont", REAL / "arabidopsis-ont/genome.fa.gz", 80),
 }
+REPEATS = 3  # of each program in turn; the median is reported
 DEEP_CONTIG, DEEP_COPIES = "SIRV6", 19
-SETS = [*TILED, "chr21-structures", "deep-locus", "chained"]
+SETS = [*TILED, "chr21-structures", "deep-locus", "chained", "chains"]
 
 
 class Usage(NamedTuple):
@@ -73,7 +74,9 @@ def beside_stringtie(name: str, folder: Path) -> None:
             run_script("bench/reads_from_bed.py", REAL / name, folder)
         reads = sorted(folder.glob("D*.bam"))
         pooled = merged(reads, folder / "merged.bam")
-    peer, ours = measure("stringtie", "-L", pooled, "-o", folder / "peer.gtf"), discover(reads, genome, folder / "out")
+    peer_command = "stringtie", "-L", pooled, "-o", folder / "peer.gtf"
+    runs = [(measure(*peer_command), discover(reads, genome, folder / "out")) for _ in range(REPEATS)]
+    peer, ours = (sorted(own)[REPEATS // 2] for own in zip(*runs, strict=True))
     print(f"{name}, {_summary(folder / 'out')}: {ours}. StringTie: {peer}. Ratio {ours.cpu / peer.cpu:.2f}.")
 
 

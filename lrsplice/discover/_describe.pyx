@@ -22,6 +22,7 @@ cdef uint64_t LOWEST_BITS = 0x0101010101010101  # of eight bases
 cdef uint8_t[16] KIND = list(b"MIDNS\0\0MM".ljust(16, b"\0"))  # by its number in a BAM file
 cdef uint8_t[256] IN_READ = [letter in b"MIS" for letter in range(256)]
 cdef uint8_t[256] IN_GENOME = [letter in b"MDN" for letter in range(256)]
+cdef uint8_t[256] IS_INDEL = [letter in b"ID" for letter in range(256)]
 
 cdef enum:
     HALF_WINDOW = 32
@@ -81,7 +82,7 @@ cdef inline void advance(Stretch* stretch, int gain, int position, vector[Stretc
     stretch.best = max(stretch.best, stretch.score)
     cdef bint goes_on = stretch.score > 0
     if stretch.best >= MISMATCHED_SCORE and not goes_on:
-        mismatched.push_back(stretch[0])
+        mismatched.push_back(Stretch(stretch.read, 0, stretch.best, stretch.start, stretch.end))
     stretch.start = stretch.start if goes_on else position
     stretch.score *= goes_on
     stretch.best *= goes_on
@@ -248,26 +249,30 @@ cdef class _Read:
 
     cdef void count_errors(self, int number, vector[Stretch]& mismatched) noexcept:
         """Give each operation the errors before it, and list the stretches of genome that the read fits badly."""
-        cdef int k, i, step, wrong, errors = 0
+        cdef int k, i, step, wrong, size, position, errors = 0
         cdef Stretch stretch = Stretch(number, 0, 0, self.operation[0].genome, 0)
-        cdef Operation* own
+        cdef const uint8_t* genome = self.genome
+        cdef const uint8_t* bases
+        cdef bint can_overread
+        cdef Operation* own = self.operation.data()
         for k in range(self.operations + 1):
-            own = &self.operation[k]
-            own.errors_before = errors
+            own.errors_before, size, position = errors, own.size, own.genome
             if own.kind == b"M":
-                for i in range(0, own.size, 8):
-                    step = min(8, own.size - i)
-                    if own.read + i + 8 <= self.size:
-                        wrong = mismatches_in_word(self.bases + own.read + i, self.genome + own.genome + i, step)
+                bases, can_overread = self.bases + own.read, own.read + size + 8 <= self.size
+                for i in range(0, size, 8):
+                    step = min(8, size - i)
+                    if can_overread:
+                        wrong = mismatches_in_word(bases + i, genome + position + i, step)
                     else:
-                        wrong = mismatches(self.bases + own.read + i, self.genome + own.genome + i, step)
+                        wrong = mismatches(bases + i, genome + position + i, step)
                     errors += wrong
-                    advance(&stretch, 3 * wrong - step, own.genome + i + step, mismatched)
-            elif own.kind == b"N" or own.kind == b"S" or own.kind == 0:  # no stretch crosses these
-                advance(&stretch, -stretch.score, own.genome + own.size * IN_GENOME[own.kind], mismatched)
-            else:
-                errors += own.size
-                advance(&stretch, 2 * own.size, own[1].genome, mismatched)
+                    advance(&stretch, 3 * wrong - step, position + i + step, mismatched)
+            elif IS_INDEL[own.kind]:
+                errors += size
+                advance(&stretch, 2 * size, own[1].genome, mismatched)
+            else:  # no stretch crosses an intron, a clip or the read's end
+                advance(&stretch, -stretch.score, position + size * IN_GENOME[own.kind], mismatched)
+            own += 1
 
     cdef int flank_errors(self, int k, int step) noexcept:
         """Errors in FLANK read bases from operation `k` on, in the direction `step`."""

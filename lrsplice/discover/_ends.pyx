@@ -187,6 +187,9 @@ cdef class Side:
         cdef ReadEnds* read
         cdef int i, position
         self.by_chain = [SideReads.__new__(SideReads) for _ in self.locus.chains]
+        everyone.values.reserve(self.locus.size)
+        for i, own in enumerate(self.by_chain):
+            own.values.reserve(self.locus.reads_with(i))
         for i in range(self.locus.size):
             read = &self.locus.read[i]
             if sample_reads[read.sample]:

@@ -57,6 +57,10 @@ cdef class Coverage:
         cdef int depth = 0, last = 0
         cdef int64_t area = 0
         sort(steps.begin(), steps.end())
+        cdef size_t usual = min(steps.size(), 1024)
+        self.positions.reserve(usual)
+        self.depth.reserve(usual)
+        self.area.reserve(usual)
         for step in steps:
             area += depth * (<int64_t>step.first - last)
             depth, last = depth + step.second, step.first

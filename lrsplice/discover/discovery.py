@@ -31,7 +31,7 @@ from lrsplice.discover.output.read_stats import ReadStats
 from lrsplice.discover.output.tables import TableWriter, Totals
 from lrsplice.discover.peaks import peaks_on_genome
 from lrsplice.discover.profile import Profile
-from lrsplice.discover.reads import END_WINDOWS, Reads, bundles
+from lrsplice.discover.reads import DEEP_BUNDLE, END_WINDOWS, Reads, bundles
 from lrsplice.io.annotation.lookup import GeneLookup
 from lrsplice.io.genome import Genome, open_genome
 from lrsplice.io.reference import read_on_genome, split_by_genome
@@ -241,6 +241,7 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
     with open_parts(job.parts, number) as streams, open_samples(job.samples) as source, job.guides.open() as guide_for:
         writer = TableWriter(streams, [sample.name for sample in job.samples], job.genome, job.annotated)
         waiting: list[tuple[Reads, Guide]] = []
+        room = READS_TOGETHER
         for region in regions:
             excluded: list[Alignment] = []
             for reads in bundles(source.fetch(region.contig, region.start), region, job.genome, excluded):
@@ -249,10 +250,11 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
                 if len(reads):
                     waiting.append((reads, guide := guide_for(reads)))
                     reads.reach(guide.introns, job.genome)
+                room -= len(reads)
                 del reads  # or a deep bundle would be held while the next is read
-                if len(waiting) == BUNDLES_TOGETHER or sum([len(own) for own, _ in waiting]) > READS_TOGETHER:
+                if len(waiting) == BUNDLES_TOGETHER or room < 0:
                     _run_bundles(job, profile, waiting, writer, molecules)
-                    waiting.clear()
+                    waiting, room = [], READS_TOGETHER
             writer.add_uncounted((read.name, read.sample, read.excluded) for read in excluded)
         _run_bundles(job, profile, waiting, writer, molecules)
         if not regions:
@@ -260,7 +262,8 @@ def _run_batch(job: _Job, profile: Profile, batch: tuple[int, list[Region], Coll
                 for file in sample.files:
                     writer.add_uncounted((name, index, reason) for name, reason in unplaced_reads(file))
     molecules.save(job.parts, number)
-    return_free_memory()
+    if writer.totals.reads.total() > DEEP_BUNDLE:
+        return_free_memory()
     return writer.totals
 
 
@@ -280,6 +283,7 @@ def _run_bundles(
         writer.totals.joins.add(discovery, job.samples)
 
 
+@rare_collection()
 def _write_outputs(
     job: _Job,
     parts: list[Totals],

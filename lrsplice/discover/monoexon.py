@@ -14,8 +14,9 @@ from lrsplice.discover._segment import Site
 from lrsplice.discover.candidates import Candidate
 from lrsplice.discover.junctions.parameters import OVERHANG
 from lrsplice.discover.odds import log_ratio, log_real, log_sum, probability
-from lrsplice.discover.variants import Contrast, SplicingTests, introns_within
+from lrsplice.discover.variants import Contrast, SplicingTests
 from lrsplice.discover.verdicts import Rejection
+from lrsplice.model.transcript import introns_within
 
 STARTS_PER_END = 3
 NEGLIGIBLE = 0.02  # a lower confidence is not worth a row among the rejected candidates
@@ -103,7 +104,7 @@ def _test(side: Side, site: Site, peak: int, positions: Positions, length: float
 
 
 def _test_retention(candidate: Candidate, tests: SplicingTests) -> None:
-    if not (retained := list(introns_within(tests.major, candidate.exons))):
+    if not (retained := introns_within(tests.major, candidate.exons)):
         return
     reads, spliced = candidate.start.reads, max([tests.locus.support[intron] for intron in retained])
     artefact = tests.artefacts["retention"]

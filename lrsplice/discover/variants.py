@@ -4,7 +4,7 @@ A *variant* is an intron, or the retention of one, that most reads at its place 
 that show it. A chain is then tested against the stronger chain whose artefacts would give most reads like its own.
 """
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -16,7 +16,7 @@ from lrsplice.discover._locus import Group, Locus
 from lrsplice.discover.junctions.evidence import Junction
 from lrsplice.discover.odds import Artefact, confusion, log_ratio, log_real, probability
 from lrsplice.discover.profile import Profile
-from lrsplice.model.transcript import Chain, Interval, exons_of, shared_bases
+from lrsplice.model.transcript import Chain, Interval, exons_of, introns_within, shared_bases
 
 PARENTS_PER_SITE = 3  # the strongest chains at each of a chain's splice sites may be its parent
 DEEP = 20  # reads that a chain needs to show its artefacts
@@ -336,14 +336,6 @@ def _close_to(intron: Interval, introns: list[Interval]) -> list[Interval]:
     (start, end), close = intron, parameters.CLOSE
     near = introns[bisect_left(introns, (start - close,)) : bisect_left(introns, (start + close + 1,))]
     return [other for other in near if 0 < abs(other[0] - start) + abs(other[1] - end) <= close]
-
-
-def introns_within(introns: list[Interval], exons: tuple[Interval, ...]) -> Iterator[Interval]:
-    """Those of the sorted introns that lie inside one of the exons."""
-    for start, end in exons:
-        for intron in introns[bisect_right(introns, (start + 1,)) : bisect_left(introns, (end,))]:
-            if intron[1] < end:
-                yield intron
 
 
 def differences(chain: Chain, span: Interval, parent: Chain, parent_span: Interval) -> list[Difference]:

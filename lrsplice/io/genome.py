@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,10 +14,12 @@ from lrsplice.io.fasta_index import indexed_fasta
 from lrsplice.io.files import damaged
 from lrsplice.model.coordinates import span_text
 from lrsplice.model.sequence import reverse_complement
-from lrsplice.model.transcript import Transcript
+from lrsplice.model.transcript import Interval, Transcript
 from lrsplice.runtime.messages import examples
 
 log = logging.getLogger(__name__)
+
+BASES_PER_FETCH = 2000  # reading this many takes about as long as a further call
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,21 @@ class Genome:
             raise damaged(self.source or self.path, f"{contig}:{span_text(start, end)} cannot be read") from error
         return (b"N" * (min(0, end) - min(0, start)) + bases).ljust(end - start, b"N")
 
+    def fetch_each(self, contig: str, intervals: Sequence[Interval]) -> list[bytes]:
+        """The same for several intervals. Those that lie close together are read at once."""
+        first, last = min(intervals)[0], max([end for _, end in intervals])
+        if last - first > BASES_PER_FETCH * len(intervals):
+            return [self.fetch(contig, start, end) for start, end in intervals]
+        bases = self.fetch(contig, first, last)
+        return [bases[start - first : end - first] for start, end in intervals]
+
     def motif(self, contig: str, start: int, end: int) -> bytes:
         """An intron's first two and last two bases, on the forward strand: a key of MOTIF_STRAND if it is usual."""
         return self.fetch(contig, start, start + 2) + self.fetch(contig, end - 2, end)
 
     def spliced(self, transcript: Transcript) -> bytes:
         """The transcript's sequence, 5' to 3'."""
-        bases = b"".join(self.fetch(transcript.contig, start, end) for start, end in transcript.exons)
+        bases = b"".join(self.fetch_each(transcript.contig, transcript.exons))
         return reverse_complement(bases) if transcript.strand == "-" else bases
 
     def _fasta(self) -> pysam.FastaFile:

@@ -1,5 +1,7 @@
 """Arithmetic on exons and introns. Intervals are pairs of whole numbers, and lists of them run left to right."""
 
+from bisect import bisect_left
+
 from libc.stdint cimport int64_t
 
 
@@ -57,6 +59,24 @@ def shared_bases(a, b):
                 break
             k += 1
     return total
+
+
+def introns_within(list introns, exons):
+    """Those of the sorted introns that lie inside one of the exons."""
+    cdef list found = []
+    cdef int64_t start, end, first, last
+    cdef Py_ssize_t k = -1
+    for start, end in exons:
+        if k < 0:
+            k = bisect_left(introns, (start + 1,))
+        while k < len(introns):
+            first, last = introns[k]
+            if first >= end:
+                break
+            if start < first and last < end:
+                found.append(introns[k])
+            k += 1
+    return found
 
 
 def blocks_of(exons, int64_t first, int64_t stop):

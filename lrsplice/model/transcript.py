@@ -10,6 +10,7 @@ from lrsplice.model._exons import (
     blocks_of,
     exons_of as exons_of,
     introns_of as introns_of,
+    introns_within as introns_within,
     merge_intervals as merge_intervals,
     shared_bases as shared_bases,
     total_length as total_length,

@@ -3,7 +3,15 @@
 from hypothesis import given, strategies as st
 
 from lrsplice.model.sequence import translate, translate_everywhere
-from lrsplice.model.transcript import Transcript, exons_of, introns_of, merge_intervals, shared_bases, total_length
+from lrsplice.model.transcript import (
+    Transcript,
+    exons_of,
+    introns_of,
+    introns_within,
+    merge_intervals,
+    shared_bases,
+    total_length,
+)
 
 INTERVALS = st.lists(
     st.tuples(st.integers(-40, 40), st.integers(1, 15)).map(lambda own: (own[0], sum(own))), min_size=1
@@ -20,6 +28,8 @@ def test_unions_and_overlaps(first, second):
     assert bases(a) == bases(first) and total_length(a) == len(bases(first))
     assert all(start < end for start, end in introns_of(a))
     assert exons_of(a[0][0], introns_of(a), a[-1][1]) == tuple(a)
+    inside = [(start, end) for start, end in sorted(second) if bases([(start - 1, end + 1)]) <= bases(a)]
+    assert introns_within(sorted(second), a) == inside
     assert shared_bases(a, iter(b)) == shared_bases(b, a) == len(bases(a) & bases(b))
 
 

@@ -65,14 +65,14 @@ def _clip(reads: Reads, read: int, inner: bytes, outer: bytes) -> Clip:
 
 def _probes(isoforms: Iterable[Transcript], genome: Genome) -> Iterator[tuple[Transcript, int, int, bytes]]:
     """For each end of an exon: a transcript, the direction and position, and what a read shows after a join to it."""
-    hosts = {(t.contig, intron): t for t in isoforms for intron in t.introns}
-    seen = set()
-    for (contig, (start, end)), host in reversed(hosts.items()):
-        if (contig, 1, start) not in seen:
-            yield host, 1, start, reverse_complement(genome.fetch(contig, start - CLIP_PROBE, start))
-        if (contig, -1, end) not in seen:
-            yield host, -1, end, genome.fetch(contig, end, end + CLIP_PROBE)
-        seen |= {(contig, 1, start), (contig, -1, end)}
+    genes: dict[tuple[str, str], dict[tuple[int, int], Transcript]] = defaultdict(dict)
+    for t in isoforms:
+        for start, end in t.introns:
+            genes[t.contig, t.gene_id] |= {(1, start): t, (-1, end): t}
+    for (contig, _), hosts in genes.items():
+        stretches = [(at - CLIP_PROBE, at) if direction > 0 else (at, at + CLIP_PROBE) for direction, at in hosts]
+        for ((direction, at), host), bases in zip(hosts.items(), genome.fetch_each(contig, stretches), strict=True):
+            yield host, direction, at, reverse_complement(bases) if direction > 0 else bases
 
 
 def clip_joins(sites: Sequence[ClippedSite], isoforms: Iterable[Transcript], genome: Genome) -> Iterator[Join]:
