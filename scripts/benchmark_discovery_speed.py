@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -109,6 +110,16 @@ def chained(folder: Path) -> None:
                 raise SystemExit(f"{name} depends on the number of workers.")
 
 
+def chains(folder: Path) -> None:
+    """One gene with three sets of mutually exclusive exons, as in Dscam."""
+    for reads in (3000, 30_000):
+        inputs = folder / f"dscam_{reads}"
+        if not inputs.exists():
+            run_script("cases/shapes/scale.py", "dscam", reads, folder=folder)
+        usage = discover([inputs / "r.bam"], inputs / "g.fa", inputs / "out")
+        print(f"chains, {_summary(inputs / 'out')}: {usage}.")
+
+
 def _summary(out: Path) -> str:
     summary = json.loads((out / "summary.json").read_text())
     return f"{summary['total_reads']:,} reads, {summary['isoforms']:,} isoforms"
@@ -118,12 +129,8 @@ def main(work: Path, names: list[str]) -> None:
     for name in names or SETS:
         folder = work.resolve() / name
         folder.mkdir(parents=True, exist_ok=True)
-        if name == "deep-locus":
-            deep_locus(folder)
-        elif name == "chained":
-            chained(folder)
-        else:
-            beside_stringtie(name, folder)
+        shapes = {"deep-locus": deep_locus, "chained": chained, "chains": chains}
+        shapes.get(name, partial(beside_stringtie, name))(folder)
         sys.stdout.flush()
 
 
