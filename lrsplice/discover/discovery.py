@@ -283,7 +283,6 @@ def _run_bundles(
         writer.totals.joins.add(discovery, job.samples)
 
 
-@rare_collection()
 def _write_outputs(
     job: _Job,
     parts: list[Totals],

@@ -13,10 +13,8 @@ from lrsplice.model.intervals import IntervalIndex
 from lrsplice.model.long_reads import LongSample
 from lrsplice.model.transcript import Transcript
 from lrsplice.runtime.executor import Executor
-from lrsplice.runtime.memory import rare_collection
 
 
-@rare_collection()
 def find_fusions(
     batches: Sequence[Totals],
     counted: Iterable[Transcript],
