@@ -69,12 +69,12 @@ cdef inline int64_t _position(uint64_t seed) noexcept:
 
 
 def tile_seeds(const uint8_t[::1] genome, const int64_t[::1] tiles):
-    """The sorted seeds that begin in these tiles."""
+    """The seeds that begin in these tiles."""
     cdef vector[uint64_t] seeds
     cdef int64_t tile
     for tile in tiles:
         _add_seeds(&genome[0], tile * TILE, min((tile + 1) * TILE + K - 1, genome.shape[0]), seeds)
-    return np.sort(<uint64_t[:seeds.size()]>seeds.data()) if seeds.size() else np.zeros(0, np.uint64)
+    return np.array(<uint64_t[:seeds.size()]>seeds.data()) if seeds.size() else np.zeros(0, np.uint64)
 
 
 def bucket_starts(const uint64_t[::1] entries, int size=2):

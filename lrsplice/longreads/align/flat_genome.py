@@ -3,6 +3,7 @@
 import json
 import mmap
 from bisect import bisect_right
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,11 @@ def distinct(numbers: np.ndarray) -> np.ndarray:
     """As `np.unique`, which hashes and is many times slower."""
     numbers = np.sort(numbers)
     return numbers[np.diff(numbers, prepend=-1) > 0]
+
+
+def _release(array: np.ndarray) -> None:
+    """Let go of a mapped file's pages. Few of them are needed again, and the system keeps those if it can."""
+    array.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
 
 
 class FlatGenome:
@@ -70,19 +76,22 @@ class CopyFinder:
                 numbers = np.arange(first, min(count, first + PIECE), dtype=np.uint64)
                 hashes = kmer_hashes(self.bases, first * STRIDE, STRIDE, len(numbers))
                 file.write((hashes & ~self._number_mask | numbers).data)
+                _release(self.bases)
         self._entries = np.memmap(path, np.uint64)
         self._entries.sort()
         self._buckets = bucket_starts(self._entries, BUCKET)
-        self.release_pages()
+        _release(self._entries)
 
-    def release_pages(self) -> None:
-        """Let go of the files' pages. Few of them are needed again, and the system keeps those if it can."""
-        for array in self.bases, self._entries:
-            array.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+    def in_batches(self, tiles: np.ndarray) -> Iterator[np.ndarray]:
+        """A few of these tiles at a time. The genome's pages that they needed are let go in between."""
+        for first in range(0, len(tiles), PIECE // TILE):
+            yield tiles[first : first + PIECE // TILE]
+            _release(self.bases)
 
     def search(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these sorted tiles are repeats, and the tiles that hold copies of the others."""
-        batches = [self._search(tiles[first : first + PIECE // TILE]) for first in range(0, len(tiles), PIECE // TILE)]
+        batches = list(map(self._search, self.in_batches(tiles)))
+        _release(self._entries)
         repeats, copies = zip(*batches, strict=True)
         return np.concatenate(repeats), distinct(np.concatenate(copies))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,8 @@ class Templates:
         self._seeds = np.zeros(0, np.uint64)
         self._introns = np.array([[0], [0]])  # a row of starts and one of ends, never empty
         self._intron_reads, self._unspliced = Counter[Interval](), set[int]()
-        self._new_introns, self._new_exons = list[Interval](), list[Interval]()
+        self._new_introns = list[Interval]()
+        self._shown = np.zeros(len(self._tiles), bool)  # the tiles of exons, indexed or not
         self._adapters = Adapters()
         self._exon_folder = Path()  # where `index_exons` last saved
         self._owns_exon_folder = False
@@ -53,11 +55,16 @@ class Templates:
         self._add_new_introns()
         own = copy(self)
         own._tiles, own._adapters, own._owns_exon_folder = self._tiles.copy(), Adapters(), False
-        own._intron_reads, own._unspliced, own._new_introns, own._new_exons = Counter(), set(), [], []
+        own._intron_reads, own._unspliced, own._new_introns, own._shown = (
+            Counter(),
+            set(),
+            [],
+            np.zeros_like(self._shown),
+        )
         return own
 
     def add_annotated(self, contig: str, exons: Iterable[Interval], introns: Iterable[Interval]) -> None:
-        self._new_exons += self._shifted(contig, exons)
+        self._add_exons(self._shifted(contig, exons))
         self._new_introns += self._shifted(contig, introns)
 
     def learn(self, read: Read, hits: Sequence[Hit]) -> None:
@@ -73,20 +80,19 @@ class Templates:
                 ):
                     self._new_introns.append((start, end))
             if len(exons) > 1:
-                self._new_exons += exons
+                self._add_exons(exons)
             else:
                 self._count_unspliced(*exons[0])
 
     def index_exons(self, folder: Path) -> None:
         """Save the seeds of all exons so far. That takes seconds for a whole annotation, unlike `save`."""
-        new = np.zeros(0, np.uint64)
-        if self._new_exons and self.indexed_bases < MOST_INDEXED:
-            new = self._new_seeds(_tiles_of(np.array(self._new_exons)))
-        self._new_exons = []
+        tiles = np.flatnonzero(self._shown)
+        self._shown[tiles] = False
+        new = self._mark(tiles if self.indexed_bases < MOST_INDEXED else tiles[:0])
         _save(folder, {"tiles": self._tiles})
-        self._seeds = _merged(self._seeds, new, folder / "seeds.npy")
+        seeds = (tile_seeds(self._finder.bases, batch) for batch in self._finder.in_batches(new))
+        self._seeds = _merged(self._seeds, seeds, folder / "seeds.npy")
         np.save(folder / "buckets", bucket_starts(self._seeds))
-        self._finder.release_pages()
         if self._owns_exon_folder:
             shutil.rmtree(self._exon_folder)
         self._exon_folder, self._owns_exon_folder = folder, True
@@ -107,13 +113,17 @@ class Templates:
         offset = self._finder.genome.offset_of[contig]
         return [(offset + start, offset + end) for start, end in intervals]
 
+    def _add_exons(self, exons: Iterable[Interval]) -> None:
+        for start, end in exons:
+            self._shown[start // TILE : (end - 1) // TILE + 1] = True
+
     def _has_motif(self, start: int, end: int) -> bool:
         return self._finder.genome.fetch(start, 2) + self._finder.genome.fetch(end - 2, 2) in MOTIF_STRAND
 
     def _count_unspliced(self, start: int, end: int) -> None:
         places = start // UNSPLICED_BIN, end // UNSPLICED_BIN
         if any(place in self._unspliced for place in places):
-            self._new_exons.append((start, end))
+            self._add_exons([(start, end)])
         self._unspliced.update(places)
 
     def _add_new_introns(self) -> None:
@@ -123,18 +133,21 @@ class Templates:
             self._introns = introns[:, np.append(True, np.diff(introns).any(axis=0))]
         self._new_introns = []
 
-    def _new_seeds(self, tiles: np.ndarray) -> np.ndarray:
-        """Of these exons' tiles, and of their copies elsewhere: a read from a copy must not settle for the exon."""
+    def _mark(self, tiles: np.ndarray) -> np.ndarray:
+        """Mark these exons' tiles and their copies, and return those that lack seeds.
+
+        Copies are indexed too, because a read from a copy must not settle for the exon.
+        """
         tiles = tiles[np.isin(self._tiles[tiles], (Tile.UNSEEN, Tile.COPY))]
         if not len(tiles):
-            return np.zeros(0, np.uint64)
+            return tiles
         repeats, copies = self._finder.search(tiles)
         self._tiles[tiles[repeats & (self._tiles[tiles] == Tile.UNSEEN)]] = Tile.REPEAT
         new = distinct(np.concatenate([tiles[~repeats], copies]))
         new = new[np.isin(self._tiles[new], (Tile.UNSEEN, Tile.REPEAT))]
         self._tiles[new] = Tile.COPY
         self._tiles[tiles[~repeats]] = Tile.EXON
-        return tile_seeds(self._finder.bases, new)
+        return new
 
 
 def _save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
@@ -143,22 +156,20 @@ def _save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
         np.save(folder / name, np.ascontiguousarray(array))
 
 
-def _merged(old: np.ndarray, new: np.ndarray, path: Path) -> np.ndarray:
-    """Two sorted arrays, merged in the file that the workers map, so that no further copy takes memory."""
+def _merged(old: np.ndarray, new: Iterable[np.ndarray], path: Path) -> np.ndarray:
+    """The sorted `old` seeds and the new ones, merged in the file that the workers map, which spares memory."""
     with path.open("wb") as file:
-        write_array_header_1_0(file, {"descr": old.dtype.str, "fortran_order": False, "shape": (len(old) + len(new),)})
-        file.writelines([old.data, new.data])
+        header = {"descr": old.dtype.str, "fortran_order": False}
+        write_array_header_1_0(file, header | {"shape": old.shape})
+        count = sum(file.write(part.data) for part in chain([old], new)) // old.itemsize
+        file.seek(0)
+        write_array_header_1_0(file, header | {"shape": (count,)})  # which is padded to the same length
     merged = np.load(path, "r+")
+    merged[len(old) :].sort()
     merged.sort(kind="stable")  # which finds the two runs
     if on_cluster():
         merged.flush()
     return merged
-
-
-def _tiles_of(intervals: np.ndarray) -> np.ndarray:
-    first, last = intervals[:, 0] // TILE, (intervals[:, 1] - 1) // TILE
-    counts = last - first + 1
-    return distinct(np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))
 
 
 class Adapters:
