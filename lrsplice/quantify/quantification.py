@@ -316,8 +316,8 @@ def _chunk(
         for graph, own in zip(graphs, hidden, strict=True)
     ]
     genes = Genes(graphs, events, hidden, block.edge_rows, block.isoform_rows)
-    matrices = {
-        platform: {name: values.take(columns[platform], axis=1) for name, values in signal.matrices(genes).items()}
-        for platform, signal in signals.items()
-    }
+    matrices = {name: signal.matrices(genes) for name, signal in signals.items()}
+    for platform, own in matrices.items():
+        for name in own:  # one at a time, so that no second copy of them all is held
+            own[name] = own[name].take(columns[platform], axis=1)
     return StudyChunk.of(genes, genes.tables(block.indistinguishable, block.identifiable), matrices, min_reads)
