@@ -32,7 +32,7 @@ def reached(out, pattern):
 
 def aligning(process, out):
     """The workers, once they are at the alignment."""
-    wait_for(lambda: reached(out, "discovery/.lrsplice-work/*/files/*/files/unsorted.bam"))
+    wait_for(lambda: reached(out, "discovery/.lrsplice-work/*/files/*/files/unsorted.sam.gz"))
     return wait_for(psutil.Process(process.pid).children)
 
 
