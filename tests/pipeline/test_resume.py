@@ -88,6 +88,9 @@ def test_a_rerun_repeats_only_what_a_change_affects(project, caplog):
         plan = project.run("changed", "data/changed.tsv", **{"method": "isoform"} | options).plan
         return plan["step"][plan["status"] == "done"].tolist()
 
+    def scan_dates(out):
+        return {path.name: path.stat().st_mtime_ns for path in Path(out, "scans").iterdir()}
+
     shutil.copytree("whole", "changed")
     sheet = pd.read_table("data/samples.tsv").assign(batch=list("abaabb"))
     sheet.to_csv("data/changed.tsv", sep="\t", index=False)
@@ -103,7 +106,7 @@ def test_a_rerun_repeats_only_what_a_change_affects(project, caplog):
             "lrsplice.catalog.validate.validation.read_transcripts", lambda *_, **__: project.run("x", "none.tsv")
         )
         redone()
-    assert "Reusing the alignments of 4" in caplog.text and "stored scan" in caplog.text
+    assert "Reusing the alignments of 4" in caplog.text and scan_dates("changed") == scan_dates("whole")
     assert len(list(Path("changed/discovery/alignments").glob("*.bam"))) == 5
     # The run failed after discovery, and nothing of the earlier catalog lies beside the new one.
     assert sorted(os.listdir("changed")) == ["discovery", "lrsplice-run.json", "results", "scans"]
