@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pysam
 import pytest
+from scipy.stats import poisson
 from simulator import CDNA, Reference, build_reference, draw_reads, transcript, write_fastq
 
 from lrsplice import api
+from lrsplice.discover.fusions.calling import poisson_tail
 from lrsplice.discover.fusions.output import frame
 
 ADAPTER = b"GAAGATAGAGCGACAGGCAAGTTTTCTGTTGGTGCTGATATTGCTGGG"
@@ -135,3 +137,9 @@ def test_no_annotation_is_needed(lab):
 )
 def test_frames(five, three, expected):
     assert frame(five, three) == expected
+
+
+@pytest.mark.parametrize("mean", [1e-12, 0.01, 4, 20, 900])
+@pytest.mark.parametrize("least", [1, 3, 19, 1000])
+def test_the_chance_of_recurring_chimeras_is_poisson(least, mean):
+    assert poisson_tail(least, mean) == pytest.approx(poisson.sf(least - 1, mean), rel=1e-8, abs=1e-300)

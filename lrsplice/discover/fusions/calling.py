@@ -215,11 +215,15 @@ class _Candidate:
 
     def _could_be_chance(self, expected: float) -> bool:
         """Whether any of the run's chimeras might recur this often, by Poisson's law."""
-        from scipy.special import pdtrc
-
         expected = max(expected, 1e-12)
-        again = pdtrc(len(self.fusion.molecules) - 1, expected) / -math.expm1(-expected)
+        again = poisson_tail(len(self.fusion.molecules), expected) / -math.expm1(-expected)
         return again * max(1, self.run.joins - len(self.cluster.joins)) > p.CHANCE_CALLS
+
+
+def poisson_tail(least: int, mean: float) -> float:
+    """The chance of at least so many. Importing SciPy for it would cost more time and memory than most searches."""
+    counts = range(least, least + round(2 * mean) + 50)
+    return sum(math.exp(n * math.log(mean) - mean - math.lgamma(n + 1)) for n in counts)
 
 
 def _has_several_ends(partner: Partner) -> bool:
